@@ -1,0 +1,1 @@
+"""The cliff commands: each parses its arguments, calls the library and shapes rows."""

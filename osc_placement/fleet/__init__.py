@@ -1,0 +1,1 @@
+"""Work over many providers. Not part of the public Python surface."""

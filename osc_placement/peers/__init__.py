@@ -1,0 +1,1 @@
+"""Read-only clients for Nova and Ironic. Not part of the public Python surface."""

@@ -1,0 +1,5 @@
+import sys
+
+from osc_placement.sandbox.cli import main
+
+sys.exit(main())

@@ -1,0 +1,166 @@
+"""A real Placement service for tests and benchmarks, run through ``placement-sandbox``."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import requests
+
+# Set to a MySQL server's URL to run the tests there, each sandbox in a database of its own.
+DATABASE_SERVER = os.environ.get("PLACEMENT_TEST_DATABASE")
+
+_LAUNCH = """
+import sys
+from osc_placement.sandbox.cli import main
+if sys.argv[1]:
+    from placement import microversion
+    del microversion.VERSIONS[microversion.VERSIONS.index(sys.argv[1]) + 1:]
+sys.exit(main(sys.argv[2:]))
+"""
+
+
+def clean_environment():
+    """The process's variables, less any that could point a client at a real cloud."""
+    prefixes = ("OS_", "PLACEMENT_", "CLIFF_", "PYTHONPATH")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
+    return {**kept, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{kept.get('PATH', '')}"}
+
+
+def read_exports(stream):
+    """The variables that a starting sandbox prints, read up to its 'ready' line."""
+    variables = {}
+    for line in stream:
+        if line.startswith("#"):
+            return variables
+        if line.startswith("export "):
+            name, _, value = shlex.split(line)[1].partition("=")
+            variables[name] = value
+    raise RuntimeError("The sandbox ended before it was ready.")
+
+
+class Sandbox:
+    """A running service: ``url``, ``token``, and ``env`` for a client's process.
+
+    ``max_version`` makes the service stop at that microversion, as an older release does.
+    ``config`` is added to placement.conf. ``args`` go to ``placement-sandbox``.
+    """
+
+    def __init__(self, *args, max_version="", config="", database_server=DATABASE_SERVER):
+        self.folder = Path(tempfile.mkdtemp(prefix="placement-test-"))
+        (self.folder / "sandbox.lock").touch()
+        (self.folder / "placement.conf").write_text(
+            f"[placement_database]\nsqlite_synchronous = false\n{config}\n"
+        )
+        if database_server:
+            self._database = _MySQL(database_server)
+            args = (*args, "--database", self._database.url)
+        else:
+            self._database = _SQLite(self.folder / "placement.db")
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _LAUNCH, max_version, "--data", self.folder, *args],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=clean_environment(),
+        )
+        self.variables = read_exports(self._process.stdout)
+        self.url = self.variables["OS_ENDPOINT"]
+        self.token = self.variables["OS_TOKEN"]
+        self.env = {**clean_environment(), **self.variables}
+        self._session = requests.Session()
+        self._started_as = self.save()
+
+    def http(self, method, path, body=None, version="latest", **params):
+        """One request that passes through none of the product's code."""
+        headers = {
+            "X-Auth-Token": self.token,
+            "OpenStack-API-Version": f"placement {version}",
+            "Accept": "application/json",
+        }
+        return self._session.request(
+            method, self.url + path, json=body, params=params, headers=headers, timeout=120
+        )
+
+    def save(self):
+        """The database's present state, for ``reset``."""
+        return self._database.save()
+
+    def reset(self, state=None):
+        """Go back to a saved state; by default, the one at start-up."""
+        self._database.restore(state or self._started_as)
+
+    def stop(self):
+        self._session.close()
+        self._process.terminate()
+        self._process.communicate()
+        self._database.drop()
+        shutil.rmtree(self.folder)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class _SQLite:
+    def __init__(self, path):
+        self._path = path
+
+    def save(self):
+        with contextlib.closing(sqlite3.connect(self._path)) as live:
+            return live.serialize()
+
+    def restore(self, state):
+        with (
+            contextlib.closing(sqlite3.connect(":memory:")) as saved,
+            contextlib.closing(sqlite3.connect(self._path)) as live,
+        ):
+            saved.deserialize(state)
+            live.execute("PRAGMA synchronous = OFF")
+            saved.backup(live)
+
+    def drop(self):
+        """Nothing to do: the file goes with the folder."""
+
+
+class _MySQL:
+    def __init__(self, server):
+        import sqlalchemy
+
+        self._name = f"placement_{uuid.uuid4().hex}"
+        url = sqlalchemy.make_url(server)
+        self.url = url.set(database=self._name).render_as_string(hide_password=False)
+        self._engine = sqlalchemy.create_engine(url)
+        with self._engine.begin() as connection:
+            connection.exec_driver_sql(f"CREATE DATABASE {self._name} CHARACTER SET utf8mb4")
+
+    def save(self):
+        with self._engine.begin() as connection:
+            run = connection.exec_driver_sql
+            tables = run(f"SHOW TABLES FROM {self._name}").scalars().all()
+            return {
+                table: [tuple(row) for row in run(f"SELECT * FROM {self._name}.{table}")]
+                for table in tables
+            }
+
+    def restore(self, state):
+        with self._engine.begin() as connection:
+            run = connection.exec_driver_sql
+            run("SET FOREIGN_KEY_CHECKS = 0")
+            for table, rows in state.items():
+                run(f"DELETE FROM {self._name}.{table}")
+                if rows:
+                    marks = ", ".join(["%s"] * len(rows[0]))
+                    run(f"INSERT INTO {self._name}.{table} VALUES ({marks})", rows)
+
+    def drop(self):
+        with self._engine.begin() as connection:
+            connection.exec_driver_sql(f"DROP DATABASE {self._name}")
+        self._engine.dispose()
