@@ -1,0 +1,1 @@
+"""Replays recorded invocations against the sandbox; docs/replay.md is the manual."""

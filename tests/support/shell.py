@@ -1,5 +1,6 @@
 """Runs ``openstack`` or ``placement`` in a fresh process each time, without the start-up cost."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -23,6 +24,7 @@ class Shell:
     """One warm program. ``python`` picks the environment that it comes from."""
 
     def __init__(self, program="openstack", python=sys.executable):
+        self._name = f"The program {program} of {python}"
         nowhere = str(Path(__file__).with_name("no-clouds.yaml"))
         self._process = subprocess.Popen(
             # -P keeps this folder's module names from shadowing the program's.
@@ -47,8 +49,12 @@ class Shell:
             "cwd": str(cwd or os.getcwd()),
             "timeout": timeout,
         }
-        print(json.dumps(request), file=self._process.stdin, flush=True)
-        return Result(*json.loads(self._process.stdout.readline()))
+        with contextlib.suppress(BrokenPipeError):
+            print(json.dumps(request), file=self._process.stdin, flush=True)
+        reply = self._process.stdout.readline()
+        if not reply:
+            raise ChildProcessError(f"{self._name} did not start, or has died.")
+        return Result(*json.loads(reply))
 
     def stop(self):
         self._process.communicate()

@@ -1,0 +1,5 @@
+import sys
+
+from tests.replay.runner import main
+
+sys.exit(main())
