@@ -1,0 +1,203 @@
+"""/allocations, /resource_providers/{uuid}/allocations and /reshaper"""
+
+import dataclasses
+import datetime
+import email.utils
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import requests
+
+from osc_placement.api.connection import Operations
+from osc_placement.api.editing import Edit, read_modify_write
+from osc_placement.api.errors import Conflict, InvalidInput
+from osc_placement.api.identifiers import canonical, path, provider_path
+from osc_placement.api.inventories import GENERATION, InventoryFields, inventories_body
+from osc_placement.api.models import Amounts, Consumer, Share, Versioned
+from osc_placement.api.replies import amounts, field, optional
+from osc_placement.api.versions import Since
+
+#: How the service shows a consumer that has no type. It refuses the word in a write.
+UNTYPED = "unknown"
+_GHOST = "expected 0 but got None"
+
+_Write = Callable[["Allocations", Sequence[Consumer]], object]
+
+
+class Allocations(Operations):
+    def get(self, consumer: str) -> Consumer:
+        uuid = canonical(consumer)
+        return self._call_with_reply(
+            "GET", path("allocations", uuid), lambda body, reply: self._consumer(uuid, body, reply)
+        )
+
+    def on_provider(self, provider: str) -> Versioned[dict[str, Share]]:
+        """Shares by consumer UUID."""
+        return self._call("GET", provider_path(provider, "allocations"), _shares)
+
+    def set(self, consumer: Consumer) -> None:
+        """Replace all that it holds, provided that its ``generation`` is still the stored one."""
+        url = path("allocations", canonical(consumer.uuid))
+        if not consumer.allocations and not self._api.supports(Since.CONSUMER_GENERATION):
+            self.delete(consumer.uuid)
+        elif self._has_effect(consumer):
+            self._write([consumer], lambda api, one: api._send("PUT", url, api._body(one[0])))
+
+    def set_many(self, consumers: Iterable[Consumer]) -> None:
+        """Like ``set``, for all of them or none."""
+        self._api.require(Since.SET_MANY_ALLOCATIONS)
+        if pending := [consumer for consumer in consumers if self._has_effect(consumer)]:
+            url = path("allocations")
+            self._write(pending, lambda api, many: api._send("POST", url, api._bodies(many)))
+
+    def reshape(
+        self,
+        inventories: Mapping[str, Versioned[Mapping[str, InventoryFields]]],
+        consumers: Iterable[Consumer],
+    ) -> None:
+        """Replace providers' inventories and consumers' allocations in one step.
+
+        ``inventories`` are by provider UUID. The service asks for the ``service`` role.
+        """
+        self._api.require(Since.RESHAPER)
+        providers = {
+            canonical(uuid): inventories_body(classes.value, classes.generation)
+            for uuid, classes in inventories.items()
+        }
+        self._write(
+            [consumer for consumer in consumers if self._has_effect(consumer)],
+            lambda api, many: api._send(
+                "POST",
+                path("reshaper"),
+                {"inventories": providers, "allocations": api._bodies(many)},
+            ),
+        )
+
+    def edit(
+        self,
+        consumer: str,
+        change: Callable[[Consumer], Consumer],
+        *,
+        write_unchanged: bool = False,
+    ) -> Edit[Consumer]:
+        """Store what ``change`` makes of a consumer; it is called again after a conflict.
+
+        Only from ``Since.CONSUMER_GENERATION`` can the service notice a conflict.
+        """
+        self._api.require(Since.CONSUMER_OWNER_IN_REPLY)
+
+        def write(wanted: Consumer) -> Consumer:
+            self.set(wanted)
+            return self.get(consumer)
+
+        return read_modify_write(
+            lambda: self.get(consumer), change, write, write_unchanged=write_unchanged
+        )
+
+    def delete(self, consumer: str) -> None:
+        """Remove all that it holds, whatever that is by now."""
+        self._send("DELETE", path("allocations", canonical(consumer)))
+
+    def _has_effect(self, consumer: Consumer) -> bool:
+        # An empty write for a consumer that holds nothing would leave a ghost.
+        guarded = self._api.supports(Since.CONSUMER_GENERATION)
+        return bool(consumer.allocations) or consumer.generation is not None or not guarded
+
+    def _write(self, consumers: Sequence[Consumer], send: _Write) -> None:
+        api = self._able_to_write(consumers)
+        try:
+            send(api, consumers)
+        except Conflict as conflict:
+            if _GHOST not in conflict.message:
+                raise
+            self._write_past_ghosts(consumers, lambda guessed: send(api, guessed), conflict)
+
+    def _write_past_ghosts(
+        self,
+        consumers: Sequence[Consumer],
+        send: Callable[[Sequence[Consumer]], object],
+        conflict: Conflict,
+    ) -> None:
+        """A failed write can leave a consumer that reads as unknown but has generation 0."""
+        new = [consumer for consumer in consumers if consumer.generation is None]
+        if any(self.get(consumer.uuid).allocations for consumer in new):
+            raise conflict
+        if len(new) > 1:
+            conflict.message += "; an earlier failed write left one of these consumers behind"
+            conflict.message += ", so write the new ones singly"
+            raise conflict
+        send([dataclasses.replace(c, generation=0) if c in new else c for c in consumers])
+
+    def _able_to_write(self, consumers: Sequence[Consumer]) -> "Allocations":
+        """Untyped consumers can only be written below the version that demands a type."""
+        typed = [consumer for consumer in consumers if consumer.consumer_type is not None]
+        if typed:
+            self._api.require(Since.CONSUMER_TYPES)
+        if len(typed) == len(consumers) or not self._api.supports(Since.CONSUMER_TYPES):
+            return self
+        # A write at the older version keeps stored types, but cannot set one.
+        for consumer in typed:
+            if self.get(consumer.uuid).consumer_type != consumer.consumer_type:
+                raise InvalidInput(
+                    f"One write cannot both give {consumer.uuid} a type and leave another "
+                    "consumer untyped."
+                )
+        return Allocations(self._api.at(Since.CONSUMER_TYPES.previous()))
+
+    def _bodies(self, consumers: Sequence[Consumer]) -> dict[str, object]:
+        return {canonical(consumer.uuid): self._body(consumer) for consumer in consumers}
+
+    def _body(self, consumer: Consumer) -> dict[str, object]:
+        held = {canonical(uuid): dict(share) for uuid, share in consumer.allocations.items()}
+        body: dict[str, object] = {}
+        if self._api.supports(Since.ALLOCATIONS_AS_MAPPING):
+            body["allocations"] = {uuid: {"resources": share} for uuid, share in held.items()}
+        else:
+            body["allocations"] = [
+                {"resource_provider": {"uuid": uuid}, "resources": share}
+                for uuid, share in held.items()
+            ]
+        if self._api.supports(Since.CONSUMER_OWNER):
+            body |= {"project_id": consumer.project_id, "user_id": consumer.user_id}
+        if self._api.supports(Since.CONSUMER_GENERATION):
+            body["consumer_generation"] = consumer.generation
+        if self._api.supports(Since.CONSUMER_TYPES):
+            body["consumer_type"] = consumer.consumer_type
+        return body
+
+    def _consumer(self, uuid: str, body: object, reply: requests.Response) -> Consumer:
+        held = field(body, "allocations", dict)
+        if not held:
+            return Consumer(uuid, {})
+        owned = self._api.supports(Since.CONSUMER_OWNER_IN_REPLY)
+        guarded = self._api.supports(Since.CONSUMER_GENERATION)
+        consumer_type = optional(body, "consumer_type", str)
+        return Consumer(
+            uuid,
+            shares_by_provider(held),
+            project_id=field(body, "project_id", str) if owned else None,
+            user_id=field(body, "user_id", str) if owned else None,
+            consumer_type=None if consumer_type == UNTYPED else consumer_type,
+            generation=field(body, "consumer_generation", int) if guarded else None,
+            provider_generations={key: field(held[key], "generation", int) for key in held},
+            last_modified=_last_modified(reply),
+        )
+
+
+def shares_by_provider(held: Mapping[str, object]) -> dict[str, Amounts]:
+    return {provider: amounts(share, "resources") for provider, share in held.items()}
+
+
+def _shares(body: object) -> Versioned[dict[str, Share]]:
+    shares = {
+        consumer: Share(amounts(share, "resources"), optional(share, "consumer_generation", int))
+        for consumer, share in field(body, "allocations", dict).items()
+    }
+    return Versioned(shares, field(body, GENERATION, int))
+
+
+def _last_modified(reply: requests.Response) -> datetime.datetime | None:
+    try:
+        moment = email.utils.parsedate_to_datetime(reply.headers.get("Last-Modified", ""))
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
