@@ -58,6 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="URL",
         help="a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name (default: SQLite)",
     )
+    parser.add_argument("--demo", action="store_true", help="start with a small demo cloud")
     return parser
 
 
@@ -117,6 +118,10 @@ def _run(options: argparse.Namespace, command: Sequence[str]) -> int:
         service.serve(listener, folder, token, database),
     ):
         endpoint = f"http://{service.LOOPBACK}:{listener.getsockname()[1]}"
+        if options.demo:
+            from osc_placement.sandbox import seeding
+
+            seeding.seed_demo(endpoint, token)
         variables = environment.client_variables(endpoint, token, folder, os.environ)
         if command:
             return child.run(command, environment.command_environment(variables, os.environ))

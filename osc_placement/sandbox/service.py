@@ -68,7 +68,7 @@ def serve(
 ) -> Iterator[None]:
     """Bring the schema up to date, then answer requests until the block ends."""
     import sqlalchemy
-    import waitress
+    import waitress.server
 
     url = database or sqlalchemy.URL.create("sqlite", database=str(folder.database))
     on_sqlite = url.get_backend_name() == "sqlite"
@@ -79,7 +79,7 @@ def serve(
         folder.write_config(url.render_as_string(hide_password=False))
     except OSError as error:
         raise SandboxError(f"Cannot write to {folder.path}: {error.strerror}.") from error
-    server = waitress.create_server(
+    server = waitress.server.create_server(
         guard(_load(folder, url), token),
         sockets=[listener],
         # SQLite fails concurrent writers on its locks instead of queueing them.
@@ -91,7 +91,7 @@ def serve(
         yield
     finally:
         # Lets a request in progress finish before its database is removed.
-        server.task_dispatcher.shutdown()  # type: ignore[union-attr]
+        server.task_dispatcher.shutdown()
 
 
 def _log_to(path: Path) -> None:

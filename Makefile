@@ -1,0 +1,52 @@
+# Each target installs what it needs into .venv. ARGS goes to the target's runner.
+PYTHON ?= python3
+VENV ?= .venv
+BIN ?= $(VENV)/bin
+INSTALLED = $(BIN)/.installed
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: test lint unit functional replay record integration bench demo docs install clean
+.NOTPARALLEL:
+
+test: lint unit functional replay
+
+install: $(INSTALLED)
+
+$(INSTALLED): setup.cfg setup.cfg-entrypoints constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=/path/to/python")'
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[sandbox,test]'
+	@touch $@
+
+demo: $(INSTALLED)
+	@$(BIN)/placement-sandbox --demo -- sh docs/demo.sh
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+unit functional: $(INSTALLED)
+	$(BIN)/stestr --test-path tests/$@ run $(ARGS)
+
+replay: $(INSTALLED)
+	$(BIN)/python -m tests.replay --program openstack $(ARGS)
+
+record: $(INSTALLED)
+	$(BIN)/python -m tests.replay.record $(ARGS)
+
+integration: $(INSTALLED)
+	$(BIN)/python -m tests.integration.install
+	$(BIN)/stestr --test-path tests/integration run $(ARGS)
+	$(BIN)/python -m tests.integration.services.mariadb -- \
+		$(BIN)/stestr --test-path tests/functional run
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: $(INSTALLED)
+	$(BIN)/python -m tests.support.command_reference
+
+clean:
+	rm -rf .venv .venv-reference .venv-services .tox .stestr build dist *.egg-info

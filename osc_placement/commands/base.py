@@ -1,0 +1,166 @@
+"""What every command shares: help, the client and its version, safe output, exit codes."""
+
+import argparse
+import functools
+import inspect
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, NoReturn, cast
+
+from osc_lib.command import command
+
+from osc_placement.api import Client, InvalidInput, Since, Version
+from osc_placement.api.text import printable
+from osc_placement.api.versions import DEFAULT, Preference
+from osc_placement.commands import cloud, output
+from osc_placement.commands.output import Row
+from osc_placement.commands.progress import progress_on
+from osc_placement.fleet.parallel import DEFAULT_PARALLEL, Runner
+
+Args = argparse.Namespace
+Parser = argparse.ArgumentParser
+Table = tuple[Sequence[str], Sequence[Row]]
+Record = tuple[Sequence[str], Row]
+
+EXIT_FAILED = 1
+EXIT_FOUND = 3
+EXIT_INTERRUPTED = 130
+
+
+def needs(version: Version) -> str:
+    """The end of an option's help text."""
+    return f"Needs API {version}."
+
+
+class Command(command.Command):
+    """A command that prints nothing. Its docstring is its help text."""
+
+    #: The first microversion that has the command.
+    since: ClassVar[Version] = Since.ALWAYS
+    #: Whether it uses the highest microversion of both sides, unless the user pinned one.
+    uses_newest: ClassVar[bool] = False
+    #: Command lines for the help, without the program's name.
+    examples: ClassVar[Sequence[str]] = ()
+
+    #: ``take_action`` sets this to print its rows and still exit with another code than 0.
+    exit_code = 0
+    _runner: Runner | None = None
+
+    def add_arguments(self, parser: Parser) -> None:
+        """Add the command's own arguments. No I/O happens here."""
+
+    def get_parser(self, prog_name: str) -> Parser:
+        self._parser = parser = super().get_parser(prog_name)
+        parser.formatter_class = _keeping_layout(cast(type, parser.formatter_class))
+        self.add_arguments(parser)
+        return parser
+
+    def get_description(self) -> str:
+        need = "any version of" if self.since == Since.ALWAYS else f"version {self.since} of"
+        return f"{inspect.getdoc(type(self))}\n\nNeeds {need} the Placement API."
+
+    def get_epilog(self) -> str:
+        # cliff's own lists every installed distribution, which costs more than a request.
+        return "\n".join(["Example:", *(f"  {self.example_line(line)}" for line in self.examples)])
+
+    def example_line(self, words: str) -> str:
+        """``words`` as they are typed in the running program."""
+        program = self.app.NAME
+        return f"{program} {words.removeprefix(f'{program} ')}"
+
+    def run(self, parsed_args: Args) -> int:
+        code = super().run(parsed_args)
+        if self._runner and self._runner.interrupted:
+            return EXIT_INTERRUPTED
+        return code or self.exit_code
+
+    @property
+    def manager(self) -> cloud.ClientManager:
+        return cast(cloud.ClientManager, self.app.client_manager)
+
+    def connect(self, *additions: Version) -> Client:
+        """The client, once the command's version check has passed.
+
+        ``additions`` are the versions that options beyond the classic ones need. Using one
+        counts as asking for its version, unless the user pinned another.
+        """
+        api = self.manager.placement
+        if self.uses_newest:
+            api = api.raised_to()
+        elif additions:
+            api = api.raised_to(max(additions))
+        api.require(self.since, *additions)
+        return api
+
+    def runner(self, api: Client, parallel: int = DEFAULT_PARALLEL) -> Runner:
+        api.transport.allow_connections(parallel)
+        self._runner = Runner(parallel, progress_on(self.app.stderr))
+        return self._runner
+
+    @property
+    def on_terminal(self) -> bool:
+        """Whether someone is likely to be reading stderr."""
+        return self.app.stderr.isatty()
+
+    def warn(self, message: str) -> None:
+        self.log.warning("%s", printable(message))
+
+    def usage_error(self, message: str) -> NoReturn:
+        self._parser.error(printable(message))
+
+    def expected_version(self) -> Version:
+        """The version in use as far as it can be told without asking the service."""
+        try:
+            return Preference.parse(cloud.requested_version(self.manager)).version
+        except (AttributeError, InvalidInput):
+            # Help can be built before there is a client manager, and a bad version fails later.
+            return DEFAULT
+
+
+class Lister(Command, command.Lister):
+    """A command that prints rows."""
+
+    @property
+    def need_sort_by_cliff(self) -> bool:
+        return False
+
+    def produce_output(
+        self, parsed_args: Args, column_names: Sequence[str], data: Iterable[Sequence[Any]]
+    ) -> int:
+        known = [self._normalize_column_name(name) for name in column_names]
+        wanted = [self._normalize_column_name(name) for name in parsed_args.sort_columns]
+        if indexes := [known.index(name) for name in wanted if name in known]:
+            data = output.sort_rows(data, indexes, descending=parsed_args.sort_direction == "desc")
+        rows = [output.safe_row(parsed_args.formatter, row) for row in data]
+        return super().produce_output(parsed_args, column_names, rows)
+
+
+class ShowOne(Command, command.ShowOne):
+    """A command that prints one object."""
+
+    def produce_output(
+        self, parsed_args: Args, column_names: Sequence[str], data: Sequence[Any]
+    ) -> int:
+        row = output.safe_row(parsed_args.formatter, data)
+        return super().produce_output(parsed_args, column_names, row)
+
+
+@functools.cache
+def _keeping_layout(base: type) -> type[argparse.HelpFormatter]:
+    """A help formatter that keeps paragraphs apart, and indented ones as they are."""
+
+    def fill(_self: object, text: str, width: int, indent: str) -> str:
+        return "\n\n".join(
+            textwrap.indent(paragraph, indent)
+            if "\n  " in f"\n{paragraph}"
+            else textwrap.fill(
+                " ".join(paragraph.split()),
+                width,
+                initial_indent=indent,
+                subsequent_indent=indent,
+                break_on_hyphens=False,
+            )
+            for paragraph in text.split("\n\n")
+        )
+
+    return type("HelpFormatter", (base,), {"_fill_text": fill})

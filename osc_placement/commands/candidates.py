@@ -1,0 +1,95 @@
+"""allocation candidate list"""
+
+import os
+import shlex
+
+from osc_placement.api import Candidate, ProviderSummary, Request, Since
+from osc_placement.commands import filters, request_options, values
+from osc_placement.commands.base import Args, Lister, Parser, Table, needs
+from osc_placement.commands.output import Row, Shown
+
+
+class ListCandidates(Lister):
+    """List the ways in which a request for resources could be met.
+
+    Rows with the same number make up one candidate: an amount from each of one or more
+    providers. Nothing is claimed. When there is none, 'allocation candidate explain' says why.
+    """
+
+    since = Since.CANDIDATES
+    examples = (
+        "allocation candidate list --resource VCPU=2 --resource MEMORY_MB=2048",
+        "allocation candidate list --resource MEMORY_MB=2048 --group _gpu --resource VGPU=1 --long",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        request_options.add_request_options(parser, classic=True)
+        parser.add_argument(
+            "--limit",
+            metavar="<limit>",
+            help=f"Ask for at most this many candidates. {needs(Since.CANDIDATE_LIMIT)}",
+        )
+        parser.add_argument(
+            "--mappings",
+            action="store_true",
+            help=(
+                "Add the column 'groups': those that the row's provider serves, the unnumbered "
+                f"one being ''. {needs(Since.MAPPINGS)}"
+            ),
+        )
+        parser.add_argument(
+            "--long", action="store_true", help="Add the column 'name': the provider's name."
+        )
+
+    def take_action(self, args: Args) -> Table:
+        self.connect()
+        outline = request_options.outline(args)
+        mappings = [Since.MAPPINGS] if args.mappings else []
+        api = self.connect(*request_options.additions(outline), *mappings)
+        if args.limit is not None:
+            api.require(Since.CANDIDATE_LIMIT)
+        api.require(*outline.needs())
+        limit = None if args.limit is None else values.whole_number("--limit", args.limit)
+        request = request_options.parse_request(args, api.providers.resolve)
+        filters.warn_if_deprecated(self, args)
+
+        found = api.candidates.list(request, limit=limit)
+        if not found.candidates and self.on_terminal:
+            self.warn(f"No allocation candidates. To see why: {self._explain_line(request)}")
+        has_traits = api.supports(Since.CANDIDATES_BY_TRAIT)
+        names = {found.uuid: found.name for found in api.providers.list()} if args.long else {}
+        columns = ["#", "allocation", "resource provider", "inventory used/capacity"]
+        optional = (("traits", has_traits), ("groups", args.mappings), ("name", args.long))
+        columns += [name for name, wanted in optional if wanted]
+        rows: list[Row] = []
+        for number, candidate in enumerate(found.candidates, start=1):
+            for uuid, amounts in candidate.allocations.items():
+                summary = found.summaries[uuid]
+                taken = ",".join(f"{name}={amount}" for name, amount in amounts.items())
+                row: list[object] = [number, taken, uuid, _usage(summary)]
+                if has_traits:
+                    row.append(",".join(summary.traits))
+                if args.mappings:
+                    row.append(_groups(candidate, uuid))
+                if args.long:
+                    row.append(names.get(uuid))
+                rows.append(row)
+        return columns, rows
+
+    def _explain_line(self, request: Request) -> str:
+        """It carries the flags that chose the cloud, and never a credential."""
+        words = ["allocation candidate explain", request_options.as_options(request)]
+        for setting, flag in (("cloud", "--os-cloud"), ("region_name", "--os-region-name")):
+            value = getattr(self.app.options, setting, None)
+            if value and value != os.environ.get(f"OS_{setting.upper()}"):
+                words.append(f"{flag} {shlex.quote(value)}")
+        return self.example_line(" ".join(words))
+
+
+def _usage(summary: ProviderSummary) -> str:
+    return ",".join(f"{name}={use.used}/{use.capacity}" for name, use in summary.resources.items())
+
+
+def _groups(candidate: Candidate, uuid: str) -> Shown:
+    served = sorted(name for name, providers in candidate.mappings.items() if uuid in providers)
+    return Shown(served, ",".join(name or "''" for name in served))

@@ -1,0 +1,72 @@
+"""Keeps stored text from acting as anything but text in each output format."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from cliff.columns import FormattableColumn
+
+from osc_placement.api.text import UNPRINTABLE, printable
+
+Row = Sequence[object]
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Shown(FormattableColumn[object]):
+    """A cell that reads as ``text`` in a table, and is ``value`` in every other format."""
+
+    def __init__(self, value: object, text: str) -> None:
+        super().__init__(value)
+        self._text = text
+
+    def human_readable(self) -> str:
+        return "\n".join(printable(line) for line in self._text.split("\n"))
+
+
+def plain(cell: object) -> object:
+    return cell.machine_readable() if isinstance(cell, FormattableColumn) else cell
+
+
+def safe_row(formatter: str, row: Row) -> Row:
+    if formatter in ("json", "yaml"):
+        return row
+    escape = _ESCAPES.get(formatter, printable)
+    cells = row if formatter == "table" else map(plain, row)
+    if formatter == "shell":
+        cells = map(str, cells)
+    # A list or dict prints through repr, which spells out unprintable characters itself.
+    return [escape(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def sort_rows(rows: Iterable[Row], indexes: Sequence[int], *, descending: bool) -> list[Row]:
+    """Sort on any columns, where cliff gives up on mixed types and on dicts."""
+    return sorted(
+        rows, key=lambda row: [_sort_key(plain(row[i])) for i in indexes], reverse=descending
+    )
+
+
+def _sort_key(value: object) -> tuple[int, float, str]:
+    if isinstance(value, int | float):
+        return 0, value, ""
+    return (2, 0, "") if value is None else (1, 0, str(value))
+
+
+def _for_spreadsheet(text: str) -> str:
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _for_shell(text: str) -> str:
+    """For the inside of double quotes; cliff escapes the quote mark itself."""
+    return UNPRINTABLE.sub(_printed_by_shell, re.sub(r"([\\$`])", r"\\\1", text))
+
+
+def _printed_by_shell(found: re.Match[str]) -> str:
+    # The variable gets the exact value, while the output stays harmless on a terminal.
+    if found[0] == "\n":
+        return "\n"
+    octets = "".join(f"\\{octet:03o}" for octet in found[0].encode(errors="replace"))
+    return f"$(printf '{octets}')"
+
+
+_ESCAPES: dict[str, Callable[[str], str]] = {"csv": _for_spreadsheet, "shell": _for_shell}

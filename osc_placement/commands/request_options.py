@@ -1,0 +1,156 @@
+"""The options that describe a request, shared by candidate list, explain and fit."""
+
+import argparse
+import shlex
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from osc_placement.api import InvalidInput, Request, Since, Version
+from osc_placement.api.request import GROUP_NAME, UNNUMBERED
+from osc_placement.api.versions import DEFAULT
+from osc_placement.commands import filters, values
+from osc_placement.commands.base import Args, Parser, needs
+
+
+class _StartGroup(argparse.Action):
+    def __call__(
+        self, parser: Parser, namespace: Args, value: Any, option_string: str | None = None
+    ) -> None:
+        namespace.current_group = value
+        filters.words_of_group(namespace, value)
+
+
+def add_request_options(parser: Parser, *, classic: bool = False) -> None:
+    filters.add_group_option(
+        parser,
+        "--resource",
+        "<resource_class>=<value>",
+        "An amount that is needed, such as VCPU=4; repeat for several classes.",
+    )
+    filters.add_filters(
+        parser,
+        traits=Since.CANDIDATES_BY_TRAIT,
+        aggregates=Since.CANDIDATES_BY_AGGREGATE,
+        trees=Since.CANDIDATES_IN_TREE,
+        classic=classic,
+    )
+    parser.add_argument(
+        "--group",
+        metavar="<group>",
+        action=_StartGroup,
+        default=argparse.SUPPRESS,
+        help=(
+            "Start a group that one provider must serve. The resources, traits, aggregates and "
+            f"tree that follow belong to it. {needs(Since.NUMBERED_GROUPS)} "
+            f"A name such as _gpu in place of a number needs {Since.NAMED_GROUPS}."
+        ),
+    )
+    parser.add_argument(
+        "--group-policy",
+        choices=["none", "isolate"],
+        help="Whether groups may share a provider (none, the default) or not (isolate).",
+    )
+    for option, rule in (("--root-required", "must"), ("--root-forbidden", "must not")):
+        parser.add_argument(
+            option,
+            metavar="<trait>",
+            action="append",
+            default=[],
+            help=f"The tree's root {rule} have this trait; repeatable. {needs(Since.ROOT_TRAITS)}",
+        )
+    parser.add_argument(
+        "--same-subtree",
+        metavar="<group>,<group>",
+        action="append",
+        default=[],
+        help=(
+            "One of these groups' providers must be an ancestor of the others, or the same. "
+            f"Such a group may go without resources. {needs(Since.SAME_SUBTREE)}"
+        ),
+    )
+
+
+def outline(args: Args) -> Request:
+    """The request with unchecked values, for the version checks."""
+    groups: dict[str, filters.GroupWords] = args.groups or {}
+    if not any(words.resource for words in groups.values()):
+        raise InvalidInput("At least one --resource must be specified.")
+    subtrees = _subtrees(args)
+    for name, words in groups.items():
+        if not words.resource and not any(name and name in names for names in subtrees):
+            raise InvalidInput(
+                f"Group {name!r} needs a --resource, or a mention in --same-subtree."
+                if name
+                else "The options before the first --group need a --resource of their own."
+            )
+    return Request(
+        {name: words.outline() for name, words in groups.items()},
+        root_required=tuple(args.root_required),
+        root_forbidden=tuple(args.root_forbidden),
+        same_subtree=subtrees,
+    )
+
+
+def additions(request: Request) -> list[Version]:
+    """The versions to ask for: none for a classic request, else all that it needs."""
+    needed = list(request.needs())
+    is_classic = all(version <= DEFAULT or version == Since.ANY_TRAITS for version in needed)
+    return [] if is_classic else needed
+
+
+def parse_request(args: Args, resolve: Callable[[str], str]) -> Request:
+    groups: dict[str, filters.GroupWords] = args.groups or {}
+    for name in groups:
+        if name != UNNUMBERED and not GROUP_NAME.fullmatch(name):
+            raise values.refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
+    for names in _subtrees(args):
+        if strangers := [name for name in names if not name or name not in groups]:
+            why = f"no --group is named {strangers[0]!r}"
+            raise values.refusal("--same-subtree", ",".join(names), why)
+    for value in args.root_required:
+        if "," in value:
+            why = "the service has no 'A or B' for roots; repeat the option for 'A and B'"
+            raise values.refusal("--root-required", value, why)
+    return Request(
+        {name: words.parse(values.requested_amounts, resolve) for name, words in groups.items()},
+        group_policy=args.group_policy or "none",
+        root_required=_traits("--root-required", args.root_required),
+        root_forbidden=_traits("--root-forbidden", args.root_forbidden),
+        same_subtree=_subtrees(args),
+    )
+
+
+def as_options(request: Request) -> str:
+    """Options that give ``request`` again, quoted for a shell."""
+    return " ".join(
+        f"{option}={shlex.quote(value)}" if value[:1] == "-" else f"{option} {shlex.quote(value)}"
+        for option, value in _options(request)
+    )
+
+
+def _options(request: Request) -> Iterator[tuple[str, str]]:
+    for name, group in sorted(request.groups.items(), key=lambda item: item[0] != UNNUMBERED):
+        if name != UNNUMBERED:
+            yield "--group", name
+        yield from (("--resource", f"{key}={amount}") for key, amount in group.resources.items())
+        yield from (("--required", trait) for trait in group.required)
+        yield from (("--required", ",".join(traits)) for traits in group.any_of)
+        yield from (("--forbidden", trait) for trait in group.forbidden)
+        yield from (("--member-of", ",".join(uuids)) for uuids in group.member_of)
+        yield from (("--not-member-of", uuid) for uuid in group.not_member_of)
+        if group.in_tree:
+            yield "--in-tree", group.in_tree
+    if request.group_policy != "none":
+        yield "--group-policy", request.group_policy
+    yield from (("--root-required", trait) for trait in request.root_required)
+    yield from (("--root-forbidden", trait) for trait in request.root_forbidden)
+    yield from (("--same-subtree", ",".join(names)) for names in request.same_subtree)
+
+
+def _subtrees(args: Args) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(name.strip() for name in value.split(",")) for value in args.same_subtree)
+
+
+def _traits(option: str, given: list[str]) -> tuple[str, ...]:
+    names = (name for value in given for name in values.trait_names(option, value))
+    return tuple(dict.fromkeys(names))

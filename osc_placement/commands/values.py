@@ -1,0 +1,142 @@
+"""Parsers of option values. A bad one is refused with its option's name, before any write."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import TypeVar
+
+from osc_placement.api import InvalidInput
+
+N = TypeVar("N", int, float)
+
+INVENTORY_FIELDS = ("allocation_ratio", "min_unit", "max_unit", "reserved", "step_size", "total")
+
+
+def refusal(option: str, value: str, why: str) -> InvalidInput:
+    return InvalidInput(f"Invalid {option} {value!r}: {why}.")
+
+
+def not_empty(option: str, value: str | None) -> str | None:
+    """An unset shell variable must not turn a filter off."""
+    if value == "":
+        raise refusal(option, value, "it is empty")
+    return value
+
+
+def whole_number(option: str, value: str, text: str | None = None) -> int:
+    """``text`` is the part of ``value`` to read, by default all of it."""
+    text = value if text is None else text
+    try:
+        return int(text)
+    except ValueError:
+        raise refusal(option, value, f"{text!r} is not a whole number") from None
+
+
+def ratio(option: str, value: str, text: str | None = None) -> float:
+    text = value if text is None else text
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise refusal(option, value, f"{text!r} is not a finite number")
+
+
+def upper_case(option: str, value: str, name: str | None = None) -> str:
+    """The name of an existing class or trait."""
+    name = value if name is None else name
+    if not name:
+        raise refusal(option, value, "a name is empty")
+    if name != name.upper() and re.fullmatch(r"\w+", name, re.ASCII):
+        why = f"classes and traits are in upper case, so you may mean {name.upper()!r}"
+        raise refusal(option, value, why)
+    return name
+
+
+def listed_name(option: str, value: str, name: str) -> str:
+    """The same, for a name that goes into a query's list, where these marks have a meaning."""
+    if set(name) & set(",:!"):
+        raise refusal(option, value, f"{name!r} is not a class or trait")
+    return upper_case(option, value, name)
+
+
+def trait_names(option: str, value: str, text: str | None = None) -> tuple[str, ...]:
+    """``A,B``"""
+    names = (value if text is None else text).split(",")
+    return tuple(listed_name(option, value, name.strip()) for name in names)
+
+
+def put_once(found: dict[str, N], key: str, number: N, option: str, value: str) -> None:
+    if found.setdefault(key, number) != number:
+        raise refusal(option, value, f"{key} was already given as {found[key]}")
+
+
+def requested_amounts(values: Iterable[str]) -> dict[str, int]:
+    """``CLASS=N``, as in a request for candidates."""
+    amounts: dict[str, int] = {}
+    for value in values:
+        if value.count("=") != 1:
+            raise InvalidInput("Arguments to --resource must be of form <resource_class>=<value>")
+        _add_amount(amounts, value, *value.split("="))
+    return amounts
+
+
+def filter_amounts(values: Iterable[str]) -> dict[str, int]:
+    """``CLASS=N`` or ``CLASS:N``, several to a value, as in a provider list."""
+    amounts: dict[str, int] = {}
+    for value in values:
+        for pair in value.replace(":", "=").split(","):
+            if pair.count("=") != 1:
+                raise refusal("--resource", value, "it must be of form <resource_class>=<value>")
+            _add_amount(amounts, value, *pair.split("="))
+    return amounts
+
+
+def _add_amount(amounts: dict[str, int], value: str, name: str, amount: str) -> None:
+    option = "--resource"
+    name = listed_name(option, value, name)
+    put_once(amounts, name, whole_number(option, value, amount), option, value)
+
+
+def inventory_fields(values: Iterable[str]) -> dict[str, dict[str, float]]:
+    """``CLASS[:FIELD]=VALUE``, as fields by class."""
+    option = "--resource"
+    classes: dict[str, dict[str, float]] = {}
+    for value in values:
+        if value.count("=") != 1:
+            raise InvalidInput('Resource argument must have "name=value" format')
+        target, text = value.split("=")
+        if target.count(":") > 1:
+            raise InvalidInput("Resource argument can contain only one colon")
+        name, field = target.split(":") if ":" in target else (target, "total")
+        if not (name and field and text):
+            raise InvalidInput("Name, field and value must be not empty")
+        if field not in INVENTORY_FIELDS:
+            raise InvalidInput(f"Unknown inventory field {field}")
+        parse = ratio if field == "allocation_ratio" else whole_number
+        fields = classes.setdefault(upper_case(option, value, name), {})
+        put_once(fields, field, parse(option, value, text), option, value)
+    return classes
+
+
+def allocation(value: str) -> tuple[str, dict[str, int]]:
+    """``rp=PROVIDER,CLASS=N,...``, as the provider's name or UUID and its amounts."""
+    option = "--allocation"
+    if "," not in value:
+        raise InvalidInput("Incorrect allocation string format")
+    providers = set()
+    amounts: dict[str, int] = {}
+    for pair in value.split(","):
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise refusal(option, value, f"{pair!r} is not rp=<provider> or <class>=<amount>")
+        if name == "rp":
+            providers.add(text)
+        else:
+            name = upper_case(option, value, name)
+            put_once(amounts, name, whole_number(option, value, text), option, value)
+    if not providers:
+        raise InvalidInput("Resource provider parameter is required for allocation string")
+    if len(providers) > 1 or not amounts:
+        raise refusal(option, value, "give one provider, and at least one class, in each")
+    return providers.pop(), amounts

@@ -1,0 +1,24 @@
+"""Deletes a provider with its descendants."""
+
+from osc_placement.api import Client, InvalidInput, RequestGroup, Since
+from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.trees import with_descendants
+
+
+def delete_with_descendants(api: Client, runner: Runner, uuid: str) -> None:
+    """Delete children before parents; nothing at all while any of them holds allocations."""
+    api.require(Since.PROVIDER_TREES)
+    top = api.providers.get(uuid)
+    doomed = with_descendants([top.uuid], api.providers.list(RequestGroup(in_tree=top.uuid)))
+    shares = runner.read(
+        "Reading allocations", doomed, lambda provider: api.allocations.on_provider(provider.uuid)
+    )
+    held = [
+        f"{provider.name} by {', '.join(sorted(consumers.value))}"
+        for provider, consumers in shares.items()
+        if consumers.value
+    ]
+    if held:
+        raise InvalidInput(f"Nothing was deleted: allocations are held on {'; '.join(held)}.")
+    for provider in reversed(shares):
+        api.providers.delete(provider.uuid)
