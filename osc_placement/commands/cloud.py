@@ -1,13 +1,16 @@
 """Makes clients from the credentials that the host program resolved."""
 
+import contextlib
 import os
 from typing import Any, Protocol
 
+from keystoneauth1 import exceptions as keystone
+from keystoneauth1.identity import BaseIdentityPlugin
 from keystoneauth1.session import Session
 
 from osc_placement.api import Client
 from osc_placement.api.connection import SERVICE_TYPE
-from osc_placement.api.transport import foreign_errors
+from osc_placement.api.transport import Transport, foreign_errors
 from osc_placement.api.versions import NEGOTIATE
 
 
@@ -47,3 +50,15 @@ def placement_client(manager: ClientManager) -> Client:
             SERVICE_TYPE, manager.region_name or None, manager.interface or "public"
         )
     return Client(manager.session, endpoint or "", version=requested_version(manager))
+
+
+def peer_transport(manager: ClientManager, service_type: str, name: str) -> Transport | None:
+    """The way to Nova or Ironic, or None if the cloud has no such service."""
+    endpoint = endpoint_override(manager, service_type)
+    # Without Keystone there is no catalog, and every lookup would give Placement's endpoint.
+    if not endpoint and isinstance(manager.session.auth, BaseIdentityPlugin):
+        with foreign_errors(), contextlib.suppress(keystone.EndpointNotFound):
+            endpoint = manager.get_endpoint_for_service_type(
+                service_type, manager.region_name or None, manager.interface or "public"
+            )
+    return Transport(manager.session, endpoint, name) if endpoint else None
