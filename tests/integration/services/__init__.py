@@ -1,0 +1,1 @@
+"""Launchers for real services. See docs/integration-tests.md."""

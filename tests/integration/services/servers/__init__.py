@@ -1,0 +1,1 @@
+"""Programs that the launchers run in the services' virtual environment."""
