@@ -1,6 +1,7 @@
 """resource provider allocation set, unset, show and delete"""
 
 import dataclasses
+import functools
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -77,7 +78,7 @@ class SetAllocations(Lister):
         demand(self, args, _required_at(api.version))
         if not args.allocation:
             raise InvalidInput("At least one resource allocation must be specified")
-        allocations = _merged(api, [values.allocation(value) for value in args.allocation])
+        allocations = _parse_allocations(api, args.allocation)
         typed = api.supports(Since.CONSUMER_TYPES)
         ignored = "not affect allocation for --os-placement-api-version less than"
         if (args.project_id or args.user_id) and not api.supports(Since.CONSUMER_OWNER):
@@ -98,11 +99,11 @@ class SetAllocations(Lister):
         return allocation_table(api, api.allocations.get(args.uuid))
 
 
-def _merged(api: Client, given: Sequence[tuple[str, dict[str, int]]]) -> dict[str, dict[str, int]]:
-    uuids = {name: api.providers.resolve(name) for name in dict(given)}
+def _parse_allocations(api: Client, given: Sequence[str]) -> dict[str, dict[str, int]]:
+    resolve = functools.cache(api.providers.resolve)
     allocations: dict[str, dict[str, int]] = {}
-    for provider, amounts in given:
-        held = allocations.setdefault(uuids[provider], {})
+    for provider, amounts in map(values.allocation, given):
+        held = allocations.setdefault(resolve(provider), {})
         for name, amount in amounts.items():
             if held.setdefault(name, amount) != amount:
                 raise InvalidInput(

@@ -4,7 +4,7 @@ import os
 import shlex
 
 from osc_placement.api import Candidate, ProviderSummary, Request, Since
-from osc_placement.commands import filters, request_options, values
+from osc_placement.commands import request_options, values
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
 from osc_placement.commands.output import Row, Shown
 
@@ -42,22 +42,15 @@ class ListCandidates(Lister):
         )
 
     def take_action(self, args: Args) -> Table:
-        self.connect()
-        outline = request_options.outline(args)
-        mappings = [Since.MAPPINGS] if args.mappings else []
-        api = self.connect(*request_options.additions(outline), *mappings)
-        if args.limit is not None:
-            api.require(Since.CANDIDATE_LIMIT)
-        api.require(*outline.needs())
+        used = ((args.limit is not None, Since.CANDIDATE_LIMIT), (args.mappings, Since.MAPPINGS))
+        own_needs = [version for given, version in used if given]
+        api, request = request_options.read_request(self, args, own_needs=own_needs)
         limit = None if args.limit is None else values.whole_number("--limit", args.limit)
-        request = request_options.parse_request(args, api.providers.resolve)
-        filters.warn_if_deprecated(self, args)
-
         found = api.candidates.list(request, limit=limit)
         if not found.candidates and self.on_terminal:
             self.warn(f"No allocation candidates. To see why: {self._explain_line(request)}")
         has_traits = api.supports(Since.CANDIDATES_BY_TRAIT)
-        names = {found.uuid: found.name for found in api.providers.list()} if args.long else {}
+        names = {rp.uuid: rp.name for rp in api.providers.list()} if args.long else {}
         columns = ["#", "allocation", "resource provider", "inventory used/capacity"]
         optional = (("traits", has_traits), ("groups", args.mappings), ("name", args.long))
         columns += [name for name, wanted in optional if wanted]

@@ -30,15 +30,20 @@ class GroupWords:
             resources=dict.fromkeys(self.resource, 1),
             required=tuple(self.required),
             any_of=tuple((value,) for value in self.required if _is_choice(value)),
-            forbidden=(*self.forbidden, *(v for v in self.required if v.startswith("!"))),
+            forbidden=tuple(self.forbidden),
             member_of=self._member_of(),
             not_member_of=tuple(self.not_member_of),
             in_tree=repr(self.in_tree) if self.in_tree else None,
         )
 
     def parse(
-        self, amounts: Callable[[Sequence[str]], dict[str, int]], resolve: Callable[[str], str]
+        self,
+        amounts: Callable[[Sequence[str]], dict[str, int]],
+        resolve: Callable[[str], str],
+        *,
+        can_forbid: bool = True,
     ) -> RequestGroup:
+        """Without ``can_forbid``, ``--required !T`` is left for the service to refuse."""
         resources = amounts(self.resource)
         required: list[str] = []
         any_of: list[tuple[str, ...]] = []
@@ -47,11 +52,13 @@ class GroupWords:
             if _is_choice(value):
                 any_of.append(values.trait_names("--required", value, value.removeprefix(_ANY)))
             else:
-                into = forbidden if value.strip().startswith("!") else required
-                into += values.trait_names("--required", value, value.strip().lstrip("!"))
+                (name,) = values.trait_names("--required", value)
+                if name.startswith("!") and can_forbid:
+                    forbidden.append(name.lstrip("!"))
+                else:
+                    required.append(name)
         for value in self.forbidden:
-            names = ",".join(name.strip().lstrip("!") for name in value.split(","))
-            forbidden += values.trait_names("--forbidden", value, names)
+            forbidden += [name.lstrip("!") for name in values.trait_names("--forbidden", value)]
         for value in self.not_member_of:
             values.not_empty("--not-member-of", value)
         tree = values.not_empty("--in-tree", self.in_tree[-1] if self.in_tree else None)

@@ -9,7 +9,8 @@ from osc_placement.api.text import UNPRINTABLE, printable
 
 Row = Sequence[object]
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# A dash before a lone word can run nothing, and such names keep their spelling.
+_FORMULA = re.compile(r"\s*(?:[=+@]|-(?![A-Za-z_]*$))")
 
 
 class Shown(FormattableColumn[object]):
@@ -53,7 +54,7 @@ def _sort_key(value: object) -> tuple[int, float, str]:
 
 def _for_spreadsheet(text: str) -> str:
     text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _for_shell(text: str) -> str:

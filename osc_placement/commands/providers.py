@@ -91,10 +91,16 @@ class ListProviders(Lister):
         words = filters.words_of_group(args)
         needed = list(words.outline().filter_needs())
         api = self.connect(*(needed if words.not_member_of else ()))
+        if words.aggregate_uuid:
+            api.require(Since.PROVIDERS_BY_AGGREGATE)
         api.require(*needed)
         name = values.not_empty("--name", args.name)
         uuid = values.not_empty("--uuid", args.uuid)
-        group = words.parse(values.filter_amounts, api.providers.resolve)
+        group = words.parse(
+            values.filter_amounts,
+            api.providers.resolve,
+            can_forbid=api.supports(Since.FORBIDDEN_TRAITS),
+        )
         filters.warn_if_deprecated(self, args)
         uuid = uuid and api.providers.resolve(uuid)
         return _table(api, api.providers.list(group, name=name, uuid=uuid))

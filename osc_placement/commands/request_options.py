@@ -2,14 +2,14 @@
 
 import argparse
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from osc_placement.api import InvalidInput, Request, Since, Version
-from osc_placement.api.request import GROUP_NAME, UNNUMBERED
+from osc_placement.api import Client, InvalidInput, Request, Since, Version
+from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
 from osc_placement.api.versions import DEFAULT
 from osc_placement.commands import filters, values
-from osc_placement.commands.base import Args, Parser, needs
+from osc_placement.commands.base import Args, Command, Parser, needs
 
 
 class _StartGroup(argparse.Action):
@@ -70,49 +70,72 @@ def add_request_options(parser: Parser, *, classic: bool = False) -> None:
     )
 
 
-def outline(args: Args) -> Request:
-    """The request with unchecked values, for the version checks."""
+def read_request(
+    command: Command, args: Args, *, own_needs: Sequence[Version] = ()
+) -> tuple[Client, Request]:
+    """The request, and a client whose version can send it.
+
+    ``own_needs`` are the versions that the command's other options need.
+    """
+    command.connect()
     groups: dict[str, filters.GroupWords] = args.groups or {}
     if not any(words.resource for words in groups.values()):
         raise InvalidInput("At least one --resource must be specified.")
-    subtrees = _subtrees(args)
+    outline = Request(
+        {name: words.outline() for name, words in groups.items()},
+        root_required=tuple(args.root_required),
+        root_forbidden=tuple(args.root_forbidden),
+        same_subtree=_subtrees(args),
+    )
+    _check_groups(groups, outline.same_subtree)
+    needed = [*own_needs, *outline.needs()]
+    api = command.connect() if all(map(_is_classic, needed)) else command.connect(*needed)
+    # Scripts may rely on which of several faults is told.
+    api.require(*own_needs, *map(group_needs, groups))
+    for words in groups.values():
+        values.check_amounts_form(words.resource)
+    api.require(*needed)
+    request = _parse_request(api, args)
+    filters.warn_if_deprecated(command, args)
+    return api, request
+
+
+def _is_classic(version: Version) -> bool:
+    """Whether only options of the classic command need it, which never raise the version."""
+    return version <= DEFAULT or version == Since.ANY_TRAITS
+
+
+def _check_groups(
+    groups: Mapping[str, filters.GroupWords], subtrees: Sequence[Sequence[str]]
+) -> None:
     for name, words in groups.items():
+        if name != UNNUMBERED and not GROUP_NAME.fullmatch(name):
+            raise values.refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
         if not words.resource and not any(name and name in names for names in subtrees):
             raise InvalidInput(
                 f"Group {name!r} needs a --resource, or a mention in --same-subtree."
                 if name
                 else "The options before the first --group need a --resource of their own."
             )
-    return Request(
-        {name: words.outline() for name, words in groups.items()},
-        root_required=tuple(args.root_required),
-        root_forbidden=tuple(args.root_forbidden),
-        same_subtree=subtrees,
-    )
-
-
-def additions(request: Request) -> list[Version]:
-    """The versions to ask for: none for a classic request, else all that it needs."""
-    needed = list(request.needs())
-    is_classic = all(version <= DEFAULT or version == Since.ANY_TRAITS for version in needed)
-    return [] if is_classic else needed
-
-
-def parse_request(args: Args, resolve: Callable[[str], str]) -> Request:
-    groups: dict[str, filters.GroupWords] = args.groups or {}
-    for name in groups:
-        if name != UNNUMBERED and not GROUP_NAME.fullmatch(name):
-            raise values.refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
-    for names in _subtrees(args):
+    for names in subtrees:
         if strangers := [name for name in names if not name or name not in groups]:
             why = f"no --group is named {strangers[0]!r}"
             raise values.refusal("--same-subtree", ",".join(names), why)
+
+
+def _parse_request(api: Client, args: Args) -> Request:
+    can_forbid = api.supports(Since.FORBIDDEN_TRAITS)
     for value in args.root_required:
         if "," in value:
             why = "the service has no 'A or B' for roots; repeat the option for 'A and B'"
             raise values.refusal("--root-required", value, why)
     return Request(
-        {name: words.parse(values.requested_amounts, resolve) for name, words in groups.items()},
+        {
+            name: words.parse(
+                values.requested_amounts, api.providers.resolve, can_forbid=can_forbid
+            )
+            for name, words in args.groups.items()
+        },
         group_policy=args.group_policy or "none",
         root_required=_traits("--root-required", args.root_required),
         root_forbidden=_traits("--root-forbidden", args.root_forbidden),
@@ -153,4 +176,7 @@ def _subtrees(args: Args) -> tuple[tuple[str, ...], ...]:
 
 def _traits(option: str, given: list[str]) -> tuple[str, ...]:
     names = (name for value in given for name in values.trait_names(option, value))
-    return tuple(dict.fromkeys(names))
+    found = tuple(dict.fromkeys(names))
+    if negated := [name for name in found if name.startswith("!")]:
+        raise values.refusal(option, negated[0], "leave the '!' out; --root-forbidden forbids")
+    return found

@@ -2,14 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from osc_placement.api import InvalidInput
+from osc_placement.api import BadRequest, InvalidInput
 
 N = TypeVar("N", int, float)
 
 INVENTORY_FIELDS = ("allocation_ratio", "min_unit", "max_unit", "reserved", "step_size", "total")
+_BADLY_FORMED = (
+    "Badly formed resources parameter. Expected resources query string parameter in form: "
+    "?resources=VCPU:2,MEMORY_MB:1024."
+)
 
 
 def refusal(option: str, value: str, why: str) -> InvalidInput:
@@ -55,13 +59,14 @@ def upper_case(option: str, value: str, name: str | None = None) -> str:
 
 def listed_name(option: str, value: str, name: str) -> str:
     """The same, for a name that goes into a query's list, where these marks have a meaning."""
-    if set(name) & set(",:!"):
+    if set(name) & set(",:"):
         raise refusal(option, value, f"{name!r} is not a class or trait")
-    return upper_case(option, value, name)
+    upper_case(option, value, name.lstrip("!"))
+    return name
 
 
 def trait_names(option: str, value: str, text: str | None = None) -> tuple[str, ...]:
-    """``A,B``"""
+    """``A,B``, where a name may have a ``!`` in front."""
     names = (value if text is None else text).split(",")
     return tuple(listed_name(option, value, name.strip()) for name in names)
 
@@ -71,12 +76,16 @@ def put_once(found: dict[str, N], key: str, number: N, option: str, value: str) 
         raise refusal(option, value, f"{key} was already given as {found[key]}")
 
 
-def requested_amounts(values: Iterable[str]) -> dict[str, int]:
+def check_amounts_form(values: Iterable[str]) -> None:
+    if any(value.count("=") != 1 for value in values):
+        raise InvalidInput("Arguments to --resource must be of form <resource_class>=<value>")
+
+
+def requested_amounts(values: Sequence[str]) -> dict[str, int]:
     """``CLASS=N``, as in a request for candidates."""
+    check_amounts_form(values)
     amounts: dict[str, int] = {}
     for value in values:
-        if value.count("=") != 1:
-            raise InvalidInput("Arguments to --resource must be of form <resource_class>=<value>")
         _add_amount(amounts, value, *value.split("="))
     return amounts
 
@@ -85,10 +94,12 @@ def filter_amounts(values: Iterable[str]) -> dict[str, int]:
     """``CLASS=N`` or ``CLASS:N``, several to a value, as in a provider list."""
     amounts: dict[str, int] = {}
     for value in values:
-        for pair in value.replace(":", "=").split(","):
-            if pair.count("=") != 1:
-                raise refusal("--resource", value, "it must be of form <resource_class>=<value>")
-            _add_amount(amounts, value, *pair.split("="))
+        not_empty("--resource", value)
+        for pair in value.replace("=", ":").split(","):
+            if pair.count(":") != 1:
+                # A typed request cannot carry this to the service, whose refusal scripts know.
+                raise BadRequest(400, f"{_BADLY_FORMED} Got: {pair}.")
+            _add_amount(amounts, value, *pair.split(":"))
     return amounts
 
 
