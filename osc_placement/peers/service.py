@@ -1,0 +1,105 @@
+"""What reading Nova and Ironic have in common: one microversion, GET only, and pages."""
+
+import abc
+import functools
+import urllib.parse
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, TypeVar
+
+import requests
+
+from osc_placement.api import HTTPError, UnexpectedReply, UnsupportedVersion, Version
+from osc_placement.api.replies import WrongShape, field
+from osc_placement.api.transport import Transport
+
+T = TypeVar("T")
+
+
+class Peer(abc.ABC):
+    """Another OpenStack service. It is only ever read. Threads may share one."""
+
+    #: The microversion of every request: the oldest that has all the fields we need.
+    version: ClassVar[Version]
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+
+    def get(
+        self, path: str, decode: Callable[[Any], T], *, query: Mapping[str, str] | None = None
+    ) -> T:
+        """What ``decode`` makes of the JSON at ``path``, which has no version in front."""
+        return self._get(self._root + path, decode, query or {})
+
+    def pages(
+        self,
+        path: str,
+        key: str,
+        decode: Callable[[Any], T],
+        *,
+        query: Mapping[str, str] | None = None,
+    ) -> Iterator[T]:
+        """What ``decode`` makes of each item under ``key``, on every page to the last."""
+
+        def page(body: object) -> tuple[list[T], str | None]:
+            link = self._next_link(body, key)
+            return [decode(item) for item in field(body, key, list)], link and _marker(link)
+
+        asked = dict(query or {})
+        followed: set[str] = set()
+        while True:
+            items, marker = self.get(path, page, query=asked)
+            yield from items
+            if not marker:
+                return
+            if marker in followed:
+                raise UnexpectedReply(f"{self.transport.service}'s pages of {key} go in a circle.")
+            followed.add(marker)
+            asked["marker"] = marker
+
+    @abc.abstractmethod
+    def _headers(self) -> Mapping[str, str]:
+        """Those that ask for ``version``."""
+
+    @abc.abstractmethod
+    def _next_link(self, body: object, key: str) -> str | None: ...
+
+    @abc.abstractmethod
+    def _find_root(self) -> str:
+        """The URL that paths are added to. Catalogs give it with and without its version."""
+
+    @functools.cached_property
+    def _root(self) -> str:
+        return self._find_root()
+
+    def _get(self, url: str, decode: Callable[[Any], T], query: Mapping[str, str]) -> T:
+        def checked(body: object, reply: requests.Response) -> T:
+            self._check_version(reply)
+            return decode(body)
+
+        headers = {"Accept": "application/json", **self._headers()}
+        try:
+            return self.transport.call("GET", url, checked, headers=headers, query=query)
+        except HTTPError as refusal:
+            if refusal.http_status != 406:
+                raise
+            raise self._too_old(refusal.message) from None
+
+    def _check_version(self, reply: requests.Response) -> None:
+        # A reply at another version has other fields, and their absence would be misread.
+        for header, asked in self._headers().items():
+            if (answered := reply.headers.get(header, asked)) != asked:
+                raise self._too_old(f"It answered at {answered}.")
+
+    def _too_old(self, said: str) -> UnsupportedVersion:
+        return UnsupportedVersion(
+            f"{self.transport.service} is too old: version {self.version} of its API is needed. "
+            f"{said}"
+        )
+
+
+def _marker(link: str) -> str:
+    """Only this is taken from a link, whose host may be one that the token must not go to."""
+    markers = urllib.parse.parse_qs(link.partition("?")[2]).get("marker")
+    if not markers:
+        raise WrongShape("its link to the next page has no marker")
+    return markers[-1]
