@@ -1,0 +1,10 @@
+"""`openstack` with our plugin, against `openstack` with the reference."""
+
+from benchmarks.harness import Target
+
+
+def run(bench):
+    cloud = bench.cloud(10)
+    for line in ("resource provider list", "configuration show"):
+        ours, reference = bench.openstack(line, cloud.env), bench.reference(line, cloud.env)
+        bench.compare(f"`openstack {line}`", ours, reference, Target(within=1.05), runs=11)
