@@ -9,7 +9,7 @@ from osc_placement.peers.flavor_draft import Draft, Rejected, Specs
 PARTLY_JUDGED = frozenset({"accel:device_profile", "hw:pci_numa_affinity_policy"})
 
 #: For each spec, every value that Nova allows, with the trait that it needs, if any.
-_TRAIT_BY_VALUE = {
+_TRAIT_BY_VALUE: dict[str, dict[str, str | None]] = {
     "hw:pci_numa_affinity_policy": {
         "required": None,
         "preferred": None,

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from osc_placement.api import Request, RequestGroup
+from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED
 from osc_placement.peers.flavor_cpus import add_cpu_policy
 from osc_placement.peers.flavor_draft import Draft, GroupDraft, Rejected, Specs
 from osc_placement.peers.flavor_features import PARTLY_JUDGED, add_features
 from osc_placement.peers.flavors import Flavor, UnusableFlavor
 
-DISABLED = "COMPUTE_STATUS_DISABLED"
 #: Nova drops a spec for any other class, unless its name begins with CUSTOM_.
 STANDARD_CLASSES = frozenset(
     {
@@ -149,7 +149,7 @@ def _finish(draft: Draft) -> Request:
         groups,
         group_policy=draft.group_policy or "none",
         root_required=tuple(sorted(draft.root_required)),
-        root_forbidden=(DISABLED,),
+        root_forbidden=(DISABLED_TRAIT,),
     )
 
 
