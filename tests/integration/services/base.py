@@ -91,7 +91,7 @@ class Service:
             **variables,
         }
 
-    def wait_for(self, what, probe, patience=PATIENCE):
+    def wait_for(self, what, probe, patience=60):
         """Call ``probe`` until it gives something true, and return that."""
         deadline = time.monotonic() + patience
         while not (result := probe()):
@@ -133,7 +133,7 @@ class Service:
 
     def _wait_until_ready(self, *modules):
         for module in modules:
-            self.wait_for(f"{module} to start", (self.folder / f"{module}.ready").exists)
+            self.wait_for(f"{module} to start", (self.folder / f"{module}.ready").exists, PATIENCE)
 
     def _requests(self, module):
         """What one of ``servers`` has answered: dicts of method, path, query, status and agent."""

@@ -1,0 +1,181 @@
+"""Nova's API, conductor, scheduler and compute services in one process, on Nova's own fixtures."""
+
+import nova.tests.functional  # noqa: F401  (patches the standard library, so it comes first)
+
+# isort: split
+import datetime
+import logging
+import sys
+import threading
+import warnings
+
+import fixtures
+import sqlalchemy
+from nova import conf, context, objects, test
+from nova.compute import rpcapi
+from nova.conductor import manager as conductor
+from nova.db.main import api as database
+from nova.objects import host_mapping
+from nova.tests import fixtures as nova_fixtures
+from nova.tests.functional import fixtures as functional_fixtures
+from nova.virt import fake
+from oslo_db import exception as database_errors
+from oslo_utils import timeutils
+
+_YEAR = 365 * 24 * 3600
+
+
+class Holds:
+    """Points at which a server's operation waits until the test lets it go."""
+
+    def __init__(self):
+        self.gates = {point: threading.Event() for point in ("claim", "spawn", "live_migration")}
+        self.waiting = dict.fromkeys(self.gates, 0)
+        for gate in self.gates.values():
+            gate.set()
+
+    def reach(self, point):
+        self.waiting[point] += 1
+        self.gates[point].wait()
+        self.waiting[point] -= 1
+
+
+class Cloud(test.TestCase):
+    """A test case only because Nova's fixtures need one. ``control_*`` are the launcher's calls."""
+
+    NUMBER_OF_CELLS = 2
+
+    def runTest(self):
+        raise NotImplementedError
+
+    def start(self, settings):
+        self.setUp()
+        # The fixtures turn deprecations into errors, and format every debug line.
+        warnings.simplefilter("ignore")
+        logging.basicConfig(level=logging.WARNING, stream=sys.__stderr__, force=True)
+        self.flags(compute_driver=settings["driver"])
+        # No heartbeats: a host is up until control_stop_host backdates its last one.
+        self.flags(report_interval=0, service_down_time=_YEAR)
+        self.flags(api_paste_config=f"{sys.prefix}/etc/nova/api-paste.ini", group="wsgi")
+        self.flags(max_limit=settings["max_limit"], response_validation="ignore", group="api")
+        self.flags(instances=-1, cores=-1, ram=-1, group="quota")
+        self.flags(notification_format="unversioned", group="notifications")
+        self.policy = self.useFixture(nova_fixtures.RealPolicyFixture())
+        self.useFixture(nova_fixtures.NeutronFixture(self))
+        self.useFixture(nova_fixtures.GlanceFixture(self))
+        self.useFixture(nova_fixtures.CinderFixture(self))
+        self.useFixture(nova_fixtures.AllServicesCurrent())
+        # Points Nova at the launcher's Placement; the fixture's own database stays empty.
+        placement = functional_fixtures.PlacementFixture(
+            token=settings["placement_token"], use_intercept=False
+        )
+        self.useFixture(placement).endpoint = settings["placement_url"]
+        self.application = self.useFixture(nova_fixtures.OSAPIFixture()).app()
+        self._install_holds()
+        self._hosts = {}
+        self._down_cells = set()
+        for name in self.cell_mappings:
+            self._install_cell_switch(name)
+        self.start_service("conductor")
+        self.start_service("scheduler")
+
+    def _install_holds(self):
+        holds = self._holds = Holds()
+
+        def hold_before(point, real):
+            def held(*args, **kwargs):
+                holds.reach(point)
+                return real(*args, **kwargs)
+
+            return held
+
+        for method in ("spawn", "live_migration"):
+            held = hold_before(method, getattr(fake.FakeDriver, method))
+            self.stub_out(f"nova.virt.fake.FakeDriver.{method}", held)
+        schedule = conductor.ComputeTaskManager._schedule_instances
+
+        def schedule_then_hold(*args, **kwargs):
+            hosts = schedule(*args, **kwargs)
+            holds.reach("claim")
+            return hosts
+
+        self.useFixture(
+            fixtures.MockPatchObject(
+                conductor.ComputeTaskManager, "_schedule_instances", schedule_then_hold
+            )
+        )
+
+    def _install_cell_switch(self, name):
+        def refuse_if_down(*_):
+            if name in self._down_cells:
+                raise database_errors.DBConnectionError(f"The database of {name} is down.")
+
+        engine = self._context(name).db_connection.writer.get_engine()
+        sqlalchemy.event.listen(engine, "before_execute", refuse_if_down)
+
+    def _context(self, cell):
+        admin = context.get_admin_context()
+        context.set_target_cell(admin, self.cell_mappings[cell])
+        return admin
+
+    def _set_heartbeat(self, host, when):
+        service, cell = self._hosts[host]
+        database.service_update(self._context(cell), service.service_ref.id, {"last_seen_up": when})
+
+    def control_start_host(self, host, cell, mapped):
+        if host in self.computes:
+            self.control_stop_host(host)
+        with fixtures.Fixture() as scope:
+            if host in self._hosts:
+                # A restarted service finds its guests still on the hypervisor.
+                old, cell = self._hosts[host]
+                load = "nova.virt.driver.load_compute_driver"
+                scope.useFixture(fixtures.MockPatch(load, return_value=old.manager.driver))
+            scope.useFixture(nova_fixtures.ConfPatcher(host=host))
+            fixture = nova_fixtures.ServiceFixture(
+                "compute", host, cell=self.cell_mappings[cell], topic_alt=rpcapi.RPC_TOPIC_ALT
+            )
+            self.computes[host] = self.useFixture(fixture).service
+        self._hosts[host] = self.computes[host], cell
+        self._set_heartbeat(host, timeutils.utcnow())
+        if mapped:
+            self.control_map_host(host)
+
+    def control_map_host(self, host):
+        _, cell = self._hosts[host]
+        nodes = objects.ComputeNodeList.get_all_by_host(self._context(cell), host)
+        mapping = self.cell_mappings[cell]
+        host_mapping._check_and_create_node_host_mappings(
+            self._context(cell), mapping, nodes, lambda _message: None
+        )
+
+    def control_stop_host(self, host):
+        self.computes.pop(host).stop()
+        self._set_heartbeat(host, timeutils.utcnow() - datetime.timedelta(seconds=2 * _YEAR))
+
+    def control_run_periodic(self, task):
+        for host, service in self.computes.items():
+            getattr(service.manager, task)(self._context(self._hosts[host][1]))
+
+    def control_set_config(self, group, option, value):
+        """Returns the value that was in force."""
+        previous = (conf.CONF[group] if group else conf.CONF)[option]
+        self.flags(group=group, **{option: value})
+        return previous
+
+    def control_set_policy(self, rules):
+        """Nova's default policy, with ``rules`` on top."""
+        self.policy = self.useFixture(nova_fixtures.RealPolicyFixture())
+        self.policy.set_rules(rules, overwrite=False)
+
+    def control_set_cell_down(self, cell, down):
+        (self._down_cells.add if down else self._down_cells.discard)(cell)
+
+    def control_hold(self, point):
+        self._holds.gates[point].clear()
+
+    def control_release(self, point):
+        self._holds.gates[point].set()
+
+    def control_waiting(self, point):
+        return self._holds.waiting[point]
