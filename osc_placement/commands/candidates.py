@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from osc_placement.api import Candidate, ProviderSummary, Request, Since
+from osc_placement.api import Candidate, Client, ProviderSummary, Since
 from osc_placement.commands import request_options, values
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
 from osc_placement.commands.output import Row, Shown
@@ -48,7 +48,7 @@ class ListCandidates(Lister):
         limit = None if args.limit is None else values.whole_number("--limit", args.limit)
         found = api.candidates.list(request, limit=limit)
         if not found.candidates and self.on_terminal:
-            self.warn(f"No allocation candidates. To see why: {self._explain_line(request)}")
+            self.warn(f"No allocation candidates. To see why: {self._explain_line(api, args)}")
         has_traits = api.supports(Since.CANDIDATES_BY_TRAIT)
         names = {rp.uuid: rp.name for rp in api.providers.list()} if args.long else {}
         columns = ["#", "allocation", "resource provider", "inventory used/capacity"]
@@ -69,9 +69,9 @@ class ListCandidates(Lister):
                 rows.append(row)
         return columns, rows
 
-    def _explain_line(self, request: Request) -> str:
+    def _explain_line(self, api: Client, args: Args) -> str:
         """It carries the flags that chose the cloud, and never a credential."""
-        words = ["allocation candidate explain", request_options.as_options(request)]
+        words = ["allocation candidate explain", request_options.as_given(api, args)]
         for setting, flag in (("cloud", "--os-cloud"), ("region_name", "--os-region-name")):
             value = getattr(self.app.options, setting, None)
             if value and value != os.environ.get(f"OS_{setting.upper()}"):

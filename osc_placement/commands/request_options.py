@@ -2,13 +2,13 @@
 
 import argparse
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from osc_placement.api import Client, InvalidInput, Request, Since, Version
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
 from osc_placement.api.versions import DEFAULT
-from osc_placement.commands import filters, values
+from osc_placement.commands import filters, flavor_option, values
 from osc_placement.commands.base import Args, Command, Parser, needs
 
 
@@ -27,6 +27,7 @@ def add_request_options(parser: Parser, *, classic: bool = False) -> None:
         "<resource_class>=<value>",
         "An amount that is needed, such as VCPU=4; repeat for several classes.",
     )
+    flavor_option.add_flavor_options(parser)
     filters.add_filters(
         parser,
         traits=Since.CANDIDATES_BY_TRAIT,
@@ -79,7 +80,8 @@ def read_request(
     """
     command.connect()
     groups: dict[str, filters.GroupWords] = args.groups or {}
-    if not any(words.resource for words in groups.values()):
+    flavor = flavor_option.flavor_request(command, args)
+    if not flavor.groups and not any(words.resource for words in groups.values()):
         raise InvalidInput("At least one --resource must be specified.")
     outline = Request(
         {name: words.outline() for name, words in groups.items()},
@@ -87,7 +89,8 @@ def read_request(
         root_forbidden=tuple(args.root_forbidden),
         same_subtree=_subtrees(args),
     )
-    _check_groups(groups, outline.same_subtree)
+    outline = flavor_option.combine(flavor, outline)
+    _check_groups(outline)
     needed = [*own_needs, *outline.needs()]
     api = command.connect() if all(map(_is_classic, needed)) else command.connect(*needed)
     # Scripts may rely on which of several faults is told.
@@ -95,7 +98,7 @@ def read_request(
     for words in groups.values():
         values.check_amounts_form(words.resource)
     api.require(*needed)
-    request = _parse_request(api, args)
+    request = flavor_option.combine(flavor, _parse_request(api, args))
     filters.warn_if_deprecated(command, args)
     return api, request
 
@@ -105,13 +108,12 @@ def _is_classic(version: Version) -> bool:
     return version <= DEFAULT or version == Since.ANY_TRAITS
 
 
-def _check_groups(
-    groups: Mapping[str, filters.GroupWords], subtrees: Sequence[Sequence[str]]
-) -> None:
-    for name, words in groups.items():
+def _check_groups(outline: Request) -> None:
+    groups, subtrees = outline.groups, outline.same_subtree
+    for name, group in groups.items():
         if name != UNNUMBERED and not GROUP_NAME.fullmatch(name):
             raise values.refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
-        if not words.resource and not any(name and name in names for names in subtrees):
+        if not group.resources and not any(name and name in names for names in subtrees):
             raise InvalidInput(
                 f"Group {name!r} needs a --resource, or a mention in --same-subtree."
                 if name
@@ -134,7 +136,7 @@ def _parse_request(api: Client, args: Args) -> Request:
             name: words.parse(
                 values.requested_amounts, api.providers.resolve, can_forbid=can_forbid
             )
-            for name, words in args.groups.items()
+            for name, words in (args.groups or {}).items()
         },
         group_policy=args.group_policy or "none",
         root_required=_traits("--root-required", args.root_required),
@@ -145,10 +147,20 @@ def _parse_request(api: Client, args: Args) -> Request:
 
 def as_options(request: Request) -> str:
     """Options that give ``request`` again, quoted for a shell."""
-    return " ".join(
-        f"{option}={shlex.quote(value)}" if value[:1] == "-" else f"{option} {shlex.quote(value)}"
-        for option, value in _options(request)
-    )
+    return " ".join(_quoted(_options(request)))
+
+
+def as_given(api: Client, args: Args) -> str:
+    """The same for a command's own request options, where a flavor keeps its name."""
+    words = list(_quoted([("--flavor", args.flavor)])) if args.flavor else []
+    if args.boot_from_volume:
+        words.append("--boot-from-volume")
+    return " ".join([*words, *_quoted(_options(_parse_request(api, args)))])
+
+
+def _quoted(options: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for option, value in options:
+        yield f"{option}{'=' if value[:1] == '-' else ' '}{shlex.quote(value)}"
 
 
 def _options(request: Request) -> Iterator[tuple[str, str]]:

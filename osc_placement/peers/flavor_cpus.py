@@ -70,6 +70,9 @@ def _check_pinning_specs(draft: Draft, specs: Specs, policy: str) -> None:
     if specs.text(_DEDICATED_MASK) and specs.flag(_REALTIME):
         raise Rejected(f"{_DEDICATED_MASK} cannot go with {_REALTIME}")
     pinning = ("dedicated", "mixed")
+    # The one spec for which Nova does not take an empty value for none.
+    if policy in pinning and specs.values.get(_THREADS) == "":
+        raise Rejected(f"{_THREADS} is empty")
     hyperthreading = {"required", "forbidden"} & {*_values_of(specs, "trait", _HYPERTHREADING)}
     for spec, is_set, policies in (
         (_DEDICATED_MASK, specs.text(_DEDICATED_MASK), ("mixed",)),

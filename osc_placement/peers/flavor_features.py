@@ -50,6 +50,7 @@ def _add_memory_encryption(draft: Draft, specs: Specs) -> None:
         model = specs.choice("hw:mem_encryption_model", _MEMORY_ENCRYPTION_TRAITS) or "amd-sev"
         draft.main.resources["MEM_ENCRYPTION_CONTEXT"] = 1
         draft.main.required.add(_MEMORY_ENCRYPTION_TRAITS[model])
+        draft.image_needs.append("hw_firmware_type=uefi (for hw:mem_encryption)")
 
 
 def _add_persistent_memory(draft: Draft, specs: Specs) -> None:
