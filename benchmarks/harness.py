@@ -1,5 +1,6 @@
 """What a benchmark module is given: clouds, command lines, and ways to measure them."""
 
+import compileall
 import contextlib
 import dataclasses
 import functools
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import osc_placement
 from benchmarks import fleet, process
 from benchmarks.process import Command, Timing
 from benchmarks.report import Report, Target, cost
@@ -35,6 +37,8 @@ class Bench(contextlib.ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self._fleets = {}
         self._warm = set()
+        # As pip did for the reference. PYTHONDONTWRITEBYTECODE would leave ours uncompiled.
+        compileall.compile_dir(Path(osc_placement.__file__).parent, quiet=1)
 
     def cloud(self, hosts=0):
         """The one sandbox, now holding a fresh fleet (see ``fleet``) of that many hosts."""
@@ -117,7 +121,7 @@ class Bench(contextlib.ExitStack):
 
     def _command(self, program, line, env, options):
         if program not in self._warm:
-            # The first run compiles modules and fills stevedore's cache.
+            # The first run fills stevedore's cache.
             warm_up = [program, "help", "resource", "provider", "list"]
             process.run_once(Command(warm_up, {**clean_environment(), **self._sandbox.variables}))
             self._warm.add(program)

@@ -44,13 +44,15 @@ def run_once(command):
     if command.before:
         command.before()
     argv = [str(word) for word in command.argv]
+    # Unbuffered, a side that prints in many pieces would pay a system call for each.
+    env = {name: value for name, value in command.env.items() if name != "PYTHONUNBUFFERED"}
     # An empty folder, because a clouds.yaml or an egg-info in the current one would count.
     with tempfile.TemporaryDirectory(prefix="placement-bench-") as folder:
         figures, stdout = Path(folder, "figures"), Path(folder, "stdout")
         with stdout.open("w") as sink:
             ended = subprocess.run(
                 [*_STOPWATCH, figures, *argv],
-                env=command.env,
+                env=env,
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=sink,
