@@ -3,6 +3,8 @@
 import argparse
 import functools
 import inspect
+import io
+import itertools
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NoReturn, cast
@@ -15,6 +17,7 @@ from osc_placement.api.versions import DEFAULT, Preference
 from osc_placement.commands import cloud, output
 from osc_placement.commands.output import Row
 from osc_placement.commands.progress import progress_on
+from osc_placement.commands.table import simple_table
 from osc_placement.fleet.parallel import DEFAULT_PARALLEL, Runner
 
 Args = argparse.Namespace
@@ -131,8 +134,18 @@ class Lister(Command, command.Lister):
         wanted = [self._normalize_column_name(name) for name in parsed_args.sort_columns]
         if indexes := [known.index(name) for name in wanted if name in known]:
             data = output.sort_rows(data, indexes, descending=parsed_args.sort_direction == "desc")
+        columns, wanted_cells = self._generate_columns_and_selector(parsed_args, column_names)
+        if wanted_cells:
+            data = (list(itertools.compress(row, wanted_cells)) for row in data)
         rows = [output.safe_row(parsed_args.formatter, row) for row in data]
-        return super().produce_output(parsed_args, column_names, rows)
+        # One write, where a formatter would make one for each value.
+        text = io.StringIO()
+        if table := simple_table(columns, rows, parsed_args):
+            text.write(table)
+        else:
+            self.formatter.emit_list(columns, rows, text, parsed_args)
+        self.app.stdout.write(text.getvalue())
+        return 0
 
 
 class ShowOne(Command, command.ShowOne):
@@ -142,6 +155,11 @@ class ShowOne(Command, command.ShowOne):
         self, parsed_args: Args, column_names: Sequence[str], data: Sequence[Any]
     ) -> int:
         row = output.safe_row(parsed_args.formatter, data)
+        columns, _ = self._generate_columns_and_selector(parsed_args, column_names)
+        pairs = [pair for pair in zip(column_names, row, strict=False) if pair[0] in columns]
+        if table := simple_table(("Field", "Value"), pairs, parsed_args, align_numbers=False):
+            self.app.stdout.write(table)
+            return 0
         return super().produce_output(parsed_args, column_names, row)
 
 
