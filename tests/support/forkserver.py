@@ -22,13 +22,16 @@ import tty
 PROGRAMS = {"openstack": "openstackclient.shell", "placement": "osc_placement.shell"}
 
 
-def warm_up(main):
+def warm_up(name, main):
     """Import what a command needs, without making the client that the host would cache."""
     with (
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.redirect_stderr(io.StringIO()),
         contextlib.suppress(SystemExit),
     ):
+        if name == "placement":
+            # Its help imports every command, as each run of openstack does.
+            main([])
         credentials = ["--os-auth-type=admin_token", "--os-token=x", "--os-endpoint=http://[::1]"]
         main([*credentials, "resource", "provider", "show"])
     logging.getLogger().handlers.clear()
@@ -101,7 +104,7 @@ def be_the_program(name, main, request, stdout, stderr):
 def serve(name):
     sys.argv = [name]
     main = importlib.import_module(PROGRAMS[name]).main
-    warm_up(main)
+    warm_up(name, main)
     for line in sys.stdin:
         request = json.loads(line)
         stdout, stderr = Capture(request["terminal"]), Capture(request["terminal"])

@@ -1,0 +1,1 @@
+"""The ``placement`` program's credentials, which must resolve exactly as in ``openstack``."""
