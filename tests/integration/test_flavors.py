@@ -2,6 +2,7 @@
 
 import urllib.parse
 
+from tests.integration.services.keystone import Keystone
 from tests.integration.services.nova import HIDE_EXTRA_SPECS, MEMBER_PROJECT, Nova
 from tests.support.case import CommandCase
 
@@ -79,3 +80,12 @@ class RealNovaTest(CommandCase):
     def test_unjudged_specs_are_named(self):
         self.nova.create_flavor("huge", extra_specs={"hw:mem_page_size": "1GB"})
         self.assertRegex(self.ok(f"{LIST} --flavor huge").stderr, "cannot judge.*hw:mem_page_size")
+
+
+class CatalogTest(CommandCase):
+    def test_nova_is_found_in_the_catalog_once_it_is_there(self):
+        keystone = self.enterContext(Keystone())
+        self.env = keystone.env
+        self.assertIn("--flavor needs Nova", self.fails(f"{LIST} --flavor any"))
+        self.enterContext(Nova(["cn1"], keystone=keystone)).create_flavor("any")
+        self.assertEqual(["cn1"], [row["name"] for row in self.json(f"{LIST} --flavor any")])
