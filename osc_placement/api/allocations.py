@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import requests
 
-from osc_placement.api.connection import Operations
+from osc_placement.api.connection import Connection, Operations
 from osc_placement.api.editing import Edit, read_modify_write
 from osc_placement.api.errors import Conflict, InvalidInput
 from osc_placement.api.identifiers import canonical, path, provider_path
@@ -24,8 +24,20 @@ _Write = Callable[["Allocations", Sequence[Consumer]], object]
 
 
 class Allocations(Operations):
+    def __init__(self, connection: Connection, *, verbatim: bool = False) -> None:
+        super().__init__(connection)
+        self._verbatim = verbatim
+
+    @property
+    def verbatim(self) -> "Allocations":
+        """The same operations, with consumers' UUIDs spelled exactly as they are given.
+
+        ``POST /allocations`` stores any spelling, so ``on_provider`` may list one in upper case.
+        """
+        return Allocations(self._api, verbatim=True)
+
     def get(self, consumer: str) -> Consumer:
-        uuid = canonical(consumer)
+        uuid = self._spelled(consumer)
         return self._call_with_reply(
             "GET", path("allocations", uuid), lambda body, reply: self._consumer(uuid, body, reply)
         )
@@ -37,7 +49,10 @@ class Allocations(Operations):
     def set(self, consumer: Consumer) -> None:
         """Replace all that it holds, provided that its ``generation`` is still the stored one."""
         url = path("allocations", canonical(consumer.uuid))
-        if not consumer.allocations and not self._api.supports(Since.CONSUMER_GENERATION):
+        if self._spelled(consumer.uuid) != canonical(consumer.uuid):
+            # A PUT would change the spelling, and so make a second consumer.
+            self.set_many([consumer])
+        elif not consumer.allocations and not self._api.supports(Since.CONSUMER_GENERATION):
             self.delete(consumer.uuid)
         elif self._has_effect(consumer):
             self._write([consumer], lambda api, one: api._send("PUT", url, api._body(one[0])))
@@ -95,7 +110,10 @@ class Allocations(Operations):
 
     def delete(self, consumer: str) -> None:
         """Remove all that it holds, whatever that is by now."""
-        self._send("DELETE", path("allocations", canonical(consumer)))
+        self._send("DELETE", path("allocations", self._spelled(consumer)))
+
+    def _spelled(self, uuid: str) -> str:
+        return uuid if self._verbatim else canonical(uuid)
 
     def _has_effect(self, consumer: Consumer) -> bool:
         # An empty write for a consumer that holds nothing would leave a ghost.
@@ -141,10 +159,10 @@ class Allocations(Operations):
                     f"One write cannot both give {consumer.uuid} a type and leave another "
                     "consumer untyped."
                 )
-        return Allocations(self._api.at(Since.CONSUMER_TYPES.previous()))
+        return Allocations(self._api.at(Since.CONSUMER_TYPES.previous()), verbatim=self._verbatim)
 
     def _bodies(self, consumers: Sequence[Consumer]) -> dict[str, object]:
-        return {canonical(consumer.uuid): self._body(consumer) for consumer in consumers}
+        return {self._spelled(consumer.uuid): self._body(consumer) for consumer in consumers}
 
     def _body(self, consumer: Consumer) -> dict[str, object]:
         held = {canonical(uuid): dict(share) for uuid, share in consumer.allocations.items()}
