@@ -1,5 +1,6 @@
 """Reads all that the service stores about providers."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -19,6 +20,13 @@ class ProviderState:
     shares: Mapping[str, Share]
     #: The generation that every part was read at, or None if the provider kept changing.
     generation: int | None
+
+    @property
+    def usage(self) -> Counter[str]:
+        used: Counter[str] = Counter()
+        for share in self.shares.values():
+            used.update(share.resources)
+        return used
 
 
 def read_state(api: Client, provider: Provider) -> ProviderState:

@@ -1,0 +1,127 @@
+"""Plans the same edit for many providers."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
+
+from osc_placement.api import Client, Edit, InvalidInput, PlacementError, Provider
+from osc_placement.fleet import inventory_checks as checks
+from osc_placement.fleet.changes import names, nova
+from osc_placement.fleet.changes.parts import (
+    AGGREGATES,
+    INVENTORIES,
+    TRAITS,
+    Inventories,
+    Part,
+    Tracked,
+    amended,
+)
+from osc_placement.fleet.changes.plan import Change, Kind, Plan, Skip, Step, Task, some_of
+from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.spelling import suggestion
+
+T = TypeVar("T")
+Members = frozenset[str]
+
+
+class EditPlanner:
+    """Makes one plan for ``providers``."""
+
+    def __init__(self, api: Client, runner: Runner, providers: Sequence[Provider]) -> None:
+        self._api = api
+        self._runner = runner
+        self._providers = providers
+        self._plan = Plan()
+
+    def add_traits(self, traits: Members, *, create: bool) -> Plan:
+        known = self._api.traits.list()
+        missing = sorted(traits.difference(known))
+        for name in missing:
+            if not names.is_custom(name):
+                hint = suggestion(name, known) or "; one of your own must begin with CUSTOM_"
+                raise InvalidInput(f"No such trait {name}{hint}.")
+            if not create:
+                hint = suggestion(name, known)
+                raise InvalidInput(f"No such trait {name}{hint}; --create defines it.")
+        definitions = [names.definition(self._plan, Kind.TRAIT, name) for name in missing]
+        self._plan.add_stage("Defining traits", definitions)
+        return self._edit(TRAITS, lambda _, now: now | traits, needs=definitions)
+
+    def remove_traits(self, traits: Members) -> Plan:
+        known = self._api.traits.list()
+        for name in sorted(traits.difference(known)):
+            self._plan.warnings.append(f"there is no trait {name}{suggestion(name, known)}")
+        return self._edit(TRAITS, lambda _, now: now - traits)
+
+    def add_aggregates(self, aggregates: Members) -> Plan:
+        return self._edit(AGGREGATES, lambda _, now: now | aggregates)
+
+    def remove_aggregates(self, aggregates: Members) -> Plan:
+        return self._edit(AGGREGATES, lambda _, now: now - aggregates)
+
+    def update_inventories(self, given: Mapping[str, Mapping[str, float]], *, force: bool) -> Plan:
+        checks.refuse_unknown_classes(given, checks.known_classes(self._api))
+
+        def change(task: Task, now: Inventories) -> Inventories:
+            lacking = [name for name in given if name not in now and "total" not in given[name]]
+            task.note = f"no {', '.join(lacking)} inventory" if lacking else ""
+            if len(lacking) == len(given):
+                raise Skip(task.note)
+            new = {name: amended(now.get(name), given[name]) for name in given.keys() - lacking}
+            checks.refuse_invalid(
+                self._api, {n: new[n] for n in sorted(new) if new[n] != now.get(n)}
+            )
+            if excess := self._pushed_over(task, now, new):
+                if not force:
+                    raise InvalidInput(f"Refused without --force: {excess}.")
+                task.note = "; ".join(filter(None, (task.note, excess)))
+                forced.add(task.name)
+            return {**now, **new}
+
+        forced: set[str] = set()
+        plan = self._edit(INVENTORIES, change)
+        if forced:
+            plan.warnings.append(f"this leaves usage above capacity on {some_of(forced)}")
+        return plan
+
+    def _pushed_over(self, task: Task, old: Inventories, new: Inventories) -> str:
+        """Usage is read after the inventory, so a claim that it misses fails our write's guard."""
+        shrunk = {
+            name: new[name]
+            for name in sorted(new)
+            if name in old and new[name].capacity < old[name].capacity
+        }
+        usages = self._api.usages.of_provider(task.uuid or "").value if shrunk else {}
+        return "; ".join(checks.over_capacity(shrunk, usages))
+
+    def _edit(
+        self, part: Part[T], change: Callable[[Task, T], T], needs: Collection[Step] = ()
+    ) -> Plan:
+        def foresee(task: Task) -> Step | None:
+            try:
+                return self._step(task, part, lambda now: change(task, now), [*needs])
+            except PlacementError as error:
+                task.error = error
+                return None
+
+        plan = self._plan
+        tasks = [plan.add_task(Task(Kind.PROVIDER, p.name, uuid=p.uuid)) for p in self._providers]
+        steps = self._runner.read(f"Reading {part.key}", tasks, foresee).values()
+        plan.add_stage(f"Writing {part.key}", filter(None, steps))
+        if any(steps) and part is not AGGREGATES:
+            by_uuid = {provider.uuid: provider for provider in self._providers}
+            plan.warnings += nova.undo_warnings(tasks, by_uuid, nova.compute_nodes(self._api))
+        return plan
+
+    def _step(
+        self, task: Task, part: Part[T], change: Callable[[T], T], needs: Sequence[Step]
+    ) -> Step | None:
+        stored = part.read(self._api, task.uuid or "")
+        planned = Edit(stored.value, change(stored.value))
+        task.changes = part.compare(planned.before, planned.after)
+        tracked = Tracked(task.uuid or "", stored.generation)
+
+        def write(api: Client) -> list[Change]:
+            done = tracked.edit(api, part, planned, change)
+            return part.compare(done.before, done.after)
+
+        return Step(task, write, needs) if planned.changed else None

@@ -1,0 +1,32 @@
+"""Steps that define and delete custom traits and resource classes."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+
+from osc_placement.api import Client, NotFound
+from osc_placement.api.names import CUSTOM_PREFIX, ResourceClasses, Traits
+from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task
+
+
+def is_custom(name: str) -> bool:
+    return re.fullmatch(rf"{CUSTOM_PREFIX}[A-Z0-9_]{{1,248}}", name) is not None
+
+
+def definition(plan: Plan, kind: Kind, name: str) -> Step:
+    def write(api: Client) -> None:
+        _routes(api, kind).ensure(name)
+
+    return Step(plan.add_task(Task(kind, name, [Change(None, None, name)])), write)
+
+
+def deletion(plan: Plan, kind: Kind, name: str, needs: Sequence[Step] = ()) -> Step:
+    def write(api: Client) -> None:
+        with contextlib.suppress(NotFound):
+            _routes(api, kind).delete(name)
+
+    return Step(plan.add_task(Task(kind, name, [Change(None, name, None)])), write, needs)
+
+
+def _routes(api: Client, kind: Kind) -> Traits | ResourceClasses:
+    return api.traits if kind is Kind.TRAIT else api.resource_classes

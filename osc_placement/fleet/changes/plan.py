@@ -1,0 +1,116 @@
+"""A plan: what will change, and the writes that bring it about, in an order that works."""
+
+import enum
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from osc_placement.api import Client, PlacementError
+
+
+class Result(enum.StrEnum):
+    CHANGED = "changed"
+    UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Kind(enum.StrEnum):
+    PROVIDER = "provider"
+    CONSUMER = "consumer"
+    TRAIT = "trait"
+    RESOURCE_CLASS = "resource_class"
+
+
+class Skip(PlacementError):
+    """Raised where something is left alone on purpose."""
+
+
+class Overtaken(PlacementError):
+    """Raised where another writer's change makes a planned write unsafe."""
+
+    def __init__(self) -> None:
+        super().__init__("It changed after the plan was made, and was left as it is.")
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """``field`` is a dotted path into the snapshot format, or None for a whole object."""
+
+    field: str | None
+    old: object
+    new: object
+
+    @property
+    def action(self) -> str:
+        if self.field is not None:
+            return "update"
+        return "create" if self.old is None else "delete"
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    """Changes to one object that are reported together."""
+
+    kind: Kind
+    name: str
+    changes: Sequence[Change] = ()
+    uuid: str | None = None
+    note: str = ""
+    #: Why it will not be tried, where that is known from the start.
+    error: PlacementError | None = None
+
+    @property
+    def object(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+    @property
+    def is_creation(self) -> bool:
+        return any(change.action == "create" for change in self.changes)
+
+
+#: Returns what it really changed, or None if that is just what its task says.
+Write = Callable[[Client], Sequence[Change] | None]
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    task: Task
+    write: Write
+    #: It is not tried unless all of these went through.
+    needs: Sequence["Step"] = ()
+    #: It tidies up after that step: once that was tried it runs, even after Ctrl-C.
+    tidies: "Step | None" = None
+    #: What its failure may leave behind.
+    caveat: str = ""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps that may run side by side."""
+
+    label: str
+    steps: Sequence[Step]
+
+
+@dataclass
+class Plan:
+    tasks: list[Task] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: Reasons not to start on it at all.
+    obstacles: list[str] = field(default_factory=list)
+
+    def add_task(self, task: Task) -> Task:
+        self.tasks.append(task)
+        return task
+
+    def add_stage(self, label: str, steps: Iterable[Step]) -> None:
+        if listed := list(steps):
+            self.stages.append(Stage(label, listed))
+
+
+def some_of(names: Iterable[str], most: int = 3) -> str:
+    """A list for a message, cut short where it is long."""
+    listed = sorted(names)
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
