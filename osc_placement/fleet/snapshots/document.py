@@ -1,0 +1,215 @@
+"""What a snapshot file asks for, once all that can be judged without a service is checked."""
+
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Final, Literal, TypeVar
+
+from osc_placement.api import Inventory
+from osc_placement.api.allocations import UNTYPED
+from osc_placement.api.models import Amounts
+from osc_placement.fleet.snapshots import FORMAT, scalars
+from osc_placement.fleet.snapshots.scalars import BadValue
+from osc_placement.fleet.snapshots.source import Source
+from osc_placement.fleet.snapshots.syntax import Place
+
+T = TypeVar("T")
+
+_LONGEST_NAME = 200
+_TOP_KEYS = ("format", "undo", "resource_classes", "traits", "providers", "consumers")
+_PROVIDER_KEYS = ("name", "uuid", "parent", "inventories", "traits", "aggregates")
+_CONSUMER_KEYS = ("uuid", "project_id", "user_id", "type", "allocations", "only_if_holding")
+_INVENTORY_KEYS = tuple(field.name for field in fields(Inventory))
+
+
+class _Keep(enum.Enum):
+    KEEP = enum.auto()
+
+
+#: A key that was left out, where null has a meaning of its own. Elsewhere that is None.
+KEEP: Final = _Keep.KEEP
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderEntry:
+    name: str | None
+    uuid: str | None
+    #: A name or UUID.
+    parent: str | Literal[_Keep.KEEP] | None
+    #: The fields that were given, by class.
+    inventories: Mapping[str, Mapping[str, float]] | None
+    traits: frozenset[str] | None
+    aggregates: frozenset[str] | None
+
+
+@dataclass(frozen=True, slots=True)
+class ConsumerEntry:
+    uuid: str
+    project_id: str | None
+    user_id: str | None
+    type: str | Literal[_Keep.KEEP] | None
+    #: By provider name or UUID.
+    allocations: Mapping[str, Amounts] | None
+    only_if_holding: Mapping[str, Amounts] | None
+
+
+@dataclass(frozen=True)
+class Document:
+    source: Source
+    #: It lists only what a repair removed, so what it lacks must not be pruned.
+    is_undo: bool = False
+    resource_classes: frozenset[str] | None = None
+    traits: frozenset[str] | None = None
+    providers: Sequence[ProviderEntry] | None = None
+    consumers: Sequence[ConsumerEntry] | None = None
+
+
+def read_document(source: Source) -> Document:
+    try:
+        return _document(source, source.parse())
+    except BadValue as fault:
+        raise source.refusal(fault.place, str(fault)) from None
+
+
+def _document(source: Source, data: object) -> Document:
+    if not isinstance(data, dict):
+        found = "it is empty" if data is None else "it is not a mapping of keys to values"
+        raise BadValue((), f"{found}; a snapshot begins with 'format: {FORMAT}'")
+    # First, since a newer format's keys would be reported as slips.
+    if "format" in data and (version := scalars.whole(data["format"], ("format",))) > FORMAT:
+        why = f"format {version} is newer than this osc-placement, which reads format {FORMAT}"
+        raise BadValue(("format",), why)
+    scalars.mapping(data, (), _TOP_KEYS)
+    if "format" not in data:
+        raise BadValue((), f"the key 'format' is missing; add 'format: {FORMAT}'")
+    providers = _given(data, (), "providers", lambda found, at: _each(found, at, _provider))
+    consumers = _given(data, (), "consumers", lambda found, at: _each(found, at, _consumer))
+    _refuse_twins("providers", providers or (), "uuid")
+    _refuse_twins("providers", providers or (), "name")
+    _refuse_twins("consumers", consumers or (), "uuid")
+    guarded = any(entry.only_if_holding is not None for entry in consumers or ())
+    return Document(
+        source,
+        is_undo=_given(data, (), "undo", _truth) or guarded,
+        resource_classes=_given(data, (), "resource_classes", _symbols),
+        traits=_given(data, (), "traits", _symbols),
+        providers=providers,
+        consumers=consumers,
+    )
+
+
+def _provider(value: object, place: Place) -> ProviderEntry:
+    entry = scalars.mapping(value, place, _PROVIDER_KEYS)
+    if "name" not in entry and "uuid" not in entry:
+        raise BadValue(place, "a provider needs a name or a uuid")
+    return ProviderEntry(
+        name=_given(entry, place, "name", _name),
+        uuid=_given(entry, place, "uuid", scalars.uuid),
+        parent=_nullable(entry, place, "parent", _name),
+        inventories=_given(entry, place, "inventories", _inventories),
+        traits=_given(entry, place, "traits", _symbols),
+        aggregates=_given(entry, place, "aggregates", _aggregates),
+    )
+
+
+def _consumer(value: object, place: Place) -> ConsumerEntry:
+    entry = scalars.mapping(value, place, _CONSUMER_KEYS)
+    if "uuid" not in entry:
+        raise BadValue(place, "a consumer needs a uuid")
+    if "only_if_holding" in entry and "allocations" not in entry:
+        raise BadValue(place, "only_if_holding needs allocations")
+    return ConsumerEntry(
+        uuid=scalars.uuid(entry["uuid"], (*place, "uuid")),
+        project_id=_given(entry, place, "project_id", scalars.text),
+        user_id=_given(entry, place, "user_id", scalars.text),
+        type=_nullable(entry, place, "type", _consumer_type),
+        allocations=_given(entry, place, "allocations", _allocations),
+        only_if_holding=_given(entry, place, "only_if_holding", _allocations),
+    )
+
+
+def _given(
+    entry: Mapping[str, object], place: Place, key: str, read: Callable[[object, Place], T]
+) -> T | None:
+    return read(entry[key], (*place, key)) if key in entry else None
+
+
+def _nullable(
+    entry: Mapping[str, object], place: Place, key: str, read: Callable[[object, Place], str | None]
+) -> str | Literal[_Keep.KEEP] | None:
+    if key not in entry:
+        return KEEP
+    return None if entry[key] is None else read(entry[key], (*place, key))
+
+
+def _each(value: object, place: Place, read: Callable[[object, Place], T]) -> list[T]:
+    items = enumerate(scalars.sequence(value, place))
+    return [read(item, (*place, index)) for index, item in items]
+
+
+def _by_class(value: object, place: Place, read: Callable[[object, Place], T]) -> dict[str, T]:
+    found: dict[str, T] = {}
+    for key, item in scalars.mapping(value, place).items():
+        at = (*place, key)
+        name = scalars.symbol(key, at)
+        if name in found:
+            raise BadValue(at, f"the key {name!r} is repeated")
+        found[name] = read(item, at)
+    return found
+
+
+def _refuse_twins(section: str, entries: Sequence[object], key: str) -> None:
+    first: dict[str, int] = {}
+    for index, entry in enumerate(entries):
+        value = getattr(entry, key)
+        if value is not None and first.setdefault(value, index) != index:
+            why = f"{value!r} is repeated: {section}[{first[value]}] has it too"
+            raise BadValue((section, index, key), why)
+
+
+def _truth(value: object, place: Place) -> bool:
+    spelled = str(value).lower() if isinstance(value, str | bool) else ""
+    if spelled not in ("true", "false"):
+        raise BadValue(place, f"it must be true or false, not {scalars.shown(value)}")
+    return spelled == "true"
+
+
+def _name(value: object, place: Place) -> str:
+    return scalars.text(value, place, longest=_LONGEST_NAME, empty=True)
+
+
+def _symbols(value: object, place: Place) -> frozenset[str]:
+    return frozenset(_each(value, place, scalars.symbol))
+
+
+def _aggregates(value: object, place: Place) -> frozenset[str]:
+    return frozenset(_each(value, place, scalars.aggregate))
+
+
+def _consumer_type(value: object, place: Place) -> str | None:
+    return None if value == UNTYPED else scalars.symbol(value, place)
+
+
+def _inventories(value: object, place: Place) -> dict[str, dict[str, float]]:
+    return _by_class(value, place, _inventory)
+
+
+def _inventory(value: object, place: Place) -> dict[str, float]:
+    if not isinstance(value, dict):
+        return {"total": scalars.whole(value, place)}
+    return {
+        key: scalars.ratio(item, (*place, key))
+        if key == "allocation_ratio"
+        else scalars.whole(item, (*place, key), least=0 if key == "reserved" else 1)
+        for key, item in scalars.mapping(value, place, _INVENTORY_KEYS).items()
+    }
+
+
+def _allocations(value: object, place: Place) -> dict[str, Amounts]:
+    held: dict[str, Amounts] = {}
+    for provider, share in scalars.mapping(value, place).items():
+        at = (*place, provider)
+        held[_name(provider, at)] = _by_class(share, at, scalars.whole)
+        if not share:
+            raise BadValue(at, "it needs an amount; leave the provider out for none")
+    return held
