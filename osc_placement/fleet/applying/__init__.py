@@ -1,0 +1,1 @@
+"""Plans what it takes to make a service agree with a snapshot file."""

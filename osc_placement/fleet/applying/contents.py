@@ -1,0 +1,115 @@
+"""Plans each provider's traits, aggregates and inventories."""
+
+import contextlib
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from osc_placement.api import Client, Edit, NotFound, PlacementError
+from osc_placement.fleet.applying.layout import Layout
+from osc_placement.fleet.applying.wishes import wanted_inventories
+from osc_placement.fleet.changes.parts import INVENTORIES, Inventories, Part, Tracked
+from osc_placement.fleet.changes.plan import Change, Overtaken, Step, Task, some_of
+from osc_placement.fleet.snapshots.widening import Widening, narrowed, roomy
+
+
+@dataclass
+class Demand:
+    """What the consumers that will be written ask of one class on one provider."""
+
+    #: The highest usage that any order of those writes can reach.
+    peak: int
+    amounts: set[int] = field(default_factory=set)
+
+
+def set_step(
+    task: Task,
+    tracked: Tracked,
+    part: Part[frozenset[str]],
+    planned: Edit[frozenset[str]],
+    needs: Sequence[Step],
+) -> Step:
+    def write(api: Client) -> list[Change] | None:
+        done = tracked.edit(api, part, planned, lambda _: planned.after)
+        if done.after != planned.after:
+            odd = some_of(done.after - planned.after)
+            raise PlacementError(f"The service stored {odd} instead: its database ignores case.")
+        return None if task.is_creation else part.compare(done.before, done.after)
+
+    return Step(task, write, needs)
+
+
+class InventoryWork:
+    """One provider's way to its wanted inventories, around the writes of its consumers.
+
+    Before those it gets its new classes and any room that they need. After them that room is
+    taken back, and the classes that they have left go. /reshaper would do it in one write, but
+    an admin may not use it, and it would refuse an over-full provider.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        tracked: Tracked,
+        now: Inventories,
+        leftovers: Sequence[Widening],
+    ) -> None:
+        self._layout, self._tracked = layout, tracked
+        self._now, self._leftovers = now, leftovers
+        self.final = self._wanted(now)
+        self.widenings: dict[str, Widening] = {}
+        self._lingering: set[str] = set()
+
+    def allow_for(self, demands: Mapping[str, Demand], in_use: Iterable[str]) -> None:
+        self._lingering = {name for name in in_use if name not in self.final}
+        for name, demand in demands.items():
+            real = self.final[name]
+            if (wide := roomy(real, demand.peak, demand.amounts)) != real:
+                self.widenings[name] = Widening.of(self._tracked.uuid, name, real, wide)
+
+    @property
+    def changes(self) -> list[Change]:
+        return INVENTORIES.compare(self._now, self.final)
+
+    def opening(self, task: Task, needs: Sequence[Step]) -> Step:
+        return Step(task, functools.partial(self._open, task), needs)
+
+    def narrowing(self, task: Task, opening: Step) -> Step | None:
+        caveat = f"Its {', '.join(self.widenings)} inventory may be left widened; run apply again."
+        return Step(task, self._narrow, tidies=opening, caveat=caveat) if self.widenings else None
+
+    def closing(self, task: Task, opening: Step) -> Step | None:
+        return Step(task, self._close, [opening]) if self._lingering else None
+
+    def _wanted(self, now: Inventories) -> Inventories:
+        return wanted_inventories(self._layout, self._tracked.uuid, narrowed(now, self._leftovers))
+
+    def _interim(self, now: Inventories) -> Inventories:
+        interim = {name: now[name] for name in now if name in self._lingering}
+        interim.update(self._wanted(now))
+        for name, widening in self.widenings.items():
+            if interim.get(name) not in (widening.real, widening.wide):
+                raise Overtaken
+            interim[name] = widening.wide
+        return interim
+
+    def _open(self, task: Task, api: Client) -> list[Change] | None:
+        for widening in self.widenings.values():
+            api.traits.ensure(widening.record)
+        planned = Edit(self._now, self._interim(self._now))
+        before = self._tracked.edit(api, INVENTORIES, planned, self._interim).before
+        return None if task.is_creation else INVENTORIES.compare(before, self._wanted(before))
+
+    def _narrow(self, api: Client) -> None:
+        widenings = self.widenings.values()
+        with contextlib.suppress(NotFound):
+            api.inventories.edit(self._tracked.uuid, lambda now: narrowed(now, widenings))
+        for widening in widenings:
+            with contextlib.suppress(NotFound):
+                api.traits.delete(widening.record)
+
+    def _close(self, api: Client) -> None:
+        api.inventories.edit(
+            self._tracked.uuid,
+            lambda now: {name: now[name] for name in now if name not in self._lingering},
+        )

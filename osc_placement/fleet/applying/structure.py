@@ -1,0 +1,206 @@
+"""Plans which providers exist, what they are called and where they hang."""
+
+import contextlib
+import functools
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from osc_placement.api import Client, NotFound, PlacementError, Provider, Since
+from osc_placement.fleet.applying.present import Present
+from osc_placement.fleet.changes.plan import Change, Kind, Overtaken, Plan, Step, Task
+from osc_placement.fleet.reading import ProviderState, read_state
+from osc_placement.fleet.snapshots.rendering import provider_entry
+from osc_placement.fleet.trees import parents_first
+
+
+class Structure:
+    def __init__(self, plan: Plan, present: Present) -> None:
+        self._plan, self._present = plan, present
+        self._layout = layout = present.layout
+        self._final = sorted(
+            (layout.final[uuid] for uuid in layout.listed),
+            key=lambda provider: (layout.depths[provider.uuid], provider.name),
+        )
+        #: The step that makes each new provider.
+        self.creations: dict[str, Step] = {}
+        self._deletions = {uuid: self._deletion_task(uuid) for uuid in layout.doomed}
+
+    def add_building(self, new: Mapping[str, ProviderState]) -> None:
+        """Names are freed, then taken; providers are made, then moved. ``new`` is how they end."""
+        now = self._layout.now
+        renamed = [p for p in self._final if p.uuid in now and p.name != now[p.uuid].name]
+        takers = [*renamed, *(state.provider for state in new.values())]
+        self._refuse_clashes(takers)
+        tasks = {p.uuid: self._task(p, Change("name", now[p.uuid].name, p.name)) for p in renamed}
+        parkings = self._add_parkings(takers, {**tasks, **self._deletions})
+        self._plan.add_stage(
+            "Renaming providers",
+            (
+                Step(tasks[p.uuid], functools.partial(self._rename, p), parkings[p.uuid])
+                for p in renamed
+            ),
+        )
+        self._add_creations(new, parkings)
+        self._add_moves()
+
+    def add_deletions(self) -> None:
+        """Children first. The service itself refuses while a child or an allocation is left."""
+        by_depth: dict[int, list[Step]] = defaultdict(list)
+        for provider, depth in parents_first(self._layout.doomed.values()):
+            write = functools.partial(_delete, self._present.states[provider.uuid])
+            by_depth[depth].append(Step(self._plan.add_task(self._deletions[provider.uuid]), write))
+        for depth in sorted(by_depth, reverse=True):
+            self._plan.add_stage("Deleting providers", by_depth[depth])
+        self._plan.obstacles += [
+            f"--prune would delete {self._layout.name(p.parent_uuid)}, the parent of {p.name}; "
+            f"list it, or give {p.name} another parent"
+            for p in self._final
+            if p.parent_uuid in self._layout.doomed
+        ]
+
+    def _refuse_clashes(self, takers: Collection[Provider]) -> None:
+        ignores_case = functools.cache(self._present.ignores_case)
+        holders = defaultdict(list)
+        for provider in self._layout.final.values():
+            holders[provider.name.lower()].append(provider)
+        for taker in takers:
+            for other in holders[taker.name.lower()]:
+                if other.uuid == taker.uuid:
+                    continue
+                if other.name == taker.name:
+                    why = f"belongs to provider {other.uuid}; rename or delete that one"
+                elif ignores_case():
+                    why = f"clashes with {other.name!r}, as this service's database ignores case"
+                else:
+                    continue
+                self._plan.obstacles.append(f"the name {taker.name!r} {why}")
+
+    def _add_parkings(
+        self, takers: Iterable[Provider], yielding: Mapping[str, Task]
+    ) -> dict[str, list[Step]]:
+        """Whoever gives up a name that another takes gets a stand-in first, which unties swaps.
+
+        Returns the steps that each taker waits for.
+        """
+        holders = defaultdict(list)
+        for uuid in yielding:
+            holders[_folded(self._layout.now[uuid].name)].append(uuid)
+        steps: dict[str, Step] = {}
+        waits = defaultdict(list)
+        for taker in takers:
+            for uuid in holders[_folded(taker.name)]:
+                if uuid != taker.uuid:
+                    write = functools.partial(_park, self._layout.now[uuid])
+                    waits[taker.uuid].append(steps.setdefault(uuid, Step(yielding[uuid], write)))
+        self._plan.add_stage("Freeing names", steps.values())
+        return waits
+
+    def _add_creations(
+        self, new: Mapping[str, ProviderState], parkings: Mapping[str, Sequence[Step]]
+    ) -> None:
+        by_depth: dict[int, list[Step]] = defaultdict(list)
+        for provider in self._final:
+            if provider.uuid in new:
+                entry = self._entry(new[provider.uuid])
+                if self._layout.listed[provider.uuid].entry.uuid is None:
+                    # It is drawn afresh on each run, so a dry run's would mislead.
+                    del entry["uuid"]
+                task = self._task(provider, Change(None, None, entry))
+                needs = [*parkings[provider.uuid], *self._creation_of(provider.parent_uuid)]
+                step = Step(task, functools.partial(_create, provider), needs)
+                self.creations[provider.uuid] = step
+                by_depth[self._layout.depths[provider.uuid]].append(step)
+        for steps in by_depth.values():
+            self._plan.add_stage("Creating providers", steps)
+
+    def _add_moves(self) -> None:
+        """From the top down, so that a new parent's own line is final and no move makes a loop.
+
+        One at a time, since each rewrites the root of a whole subtree.
+        """
+        for provider in self._final:
+            old = self._layout.now.get(provider.uuid, provider).parent_uuid
+            if old == provider.parent_uuid:
+                continue
+            if old is not None and self._present.version < Since.REPARENTING:
+                self._plan.obstacles.append(
+                    f"moving {provider.name} away from its parent requires at least version "
+                    f"{Since.REPARENTING}, and {self._present.version} is in use"
+                )
+            task = self._task(provider, self._parent_change(old, provider))
+            write = functools.partial(self._move, provider)
+            step = Step(task, write, self._creation_of(provider.parent_uuid))
+            self._plan.add_stage("Moving providers", [step])
+
+    # Names and parents have no generation to guard them, so each is read just before its write.
+
+    def _rename(self, wanted: Provider, api: Client) -> list[Change]:
+        old = api.providers.get(wanted.uuid).name
+        if old == wanted.name:
+            return []
+        api.providers.rename(wanted.uuid, wanted.name)
+        old = self._layout.now[wanted.uuid].name if old == _stand_in(wanted) else old
+        return [Change("name", old, wanted.name)]
+
+    def _move(self, wanted: Provider, api: Client) -> list[Change]:
+        fresh = api.providers.get(wanted.uuid)
+        if fresh.parent_uuid == wanted.parent_uuid:
+            return []
+        api.providers.set_parent(wanted.uuid, wanted.parent_uuid, name=fresh.name)
+        return [self._parent_change(fresh.parent_uuid, wanted)]
+
+    def _parent_change(self, old: str | None, wanted: Provider) -> Change:
+        name = self._layout.name
+        return Change("parent", old and name(old), wanted.parent_uuid and name(wanted.parent_uuid))
+
+    def _creation_of(self, uuid: str | None) -> list[Step]:
+        return [self.creations[uuid]] if uuid in self.creations else []
+
+    def _entry(self, state: ProviderState) -> dict[str, object]:
+        parent = state.provider.parent_uuid
+        return {**provider_entry(state), "parent": parent and self._layout.name(parent)}
+
+    def _task(self, provider: Provider, change: Change) -> Task:
+        return self._plan.add_task(Task(Kind.PROVIDER, provider.name, [change], provider.uuid))
+
+    def _deletion_task(self, uuid: str) -> Task:
+        state = self._present.states[uuid]
+        change = Change(None, self._entry(state), None)
+        return Task(Kind.PROVIDER, state.provider.name, [change], uuid)
+
+
+def _create(provider: Provider, api: Client) -> None:
+    try:
+        api.providers.create(provider.name, uuid=provider.uuid, parent=provider.parent_uuid)
+    except PlacementError as error:
+        if not (error.outcome_unknown and api.providers.list(uuid=provider.uuid)):
+            raise
+
+
+def _park(provider: Provider, api: Client) -> None:
+    with contextlib.suppress(NotFound):
+        if api.providers.get(provider.uuid).name == provider.name:
+            api.providers.rename(provider.uuid, _stand_in(provider))
+
+
+def _delete(planned: ProviderState, api: Client) -> None:
+    with contextlib.suppress(NotFound):
+        fresh = read_state(api, api.providers.get(planned.provider.uuid))
+        old, new = provider_entry(planned), provider_entry(fresh)
+        if fresh.provider.name == _stand_in(planned.provider):
+            new["name"] = old["name"]
+        if old != new:
+            raise Overtaken
+        api.providers.delete(planned.provider.uuid)
+
+
+def _stand_in(provider: Provider) -> str:
+    return f"renaming-{provider.uuid}"
+
+
+def _folded(name: str) -> str:
+    """Alike for names that MySQL may take for one: it overlooks case, accents and final spaces."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    kept = (letter for letter in letters if not unicodedata.combining(letter))
+    return "".join(min(letter, "\ufffd") for letter in kept).rstrip()
