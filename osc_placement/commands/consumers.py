@@ -1,0 +1,117 @@
+"""resource provider allocation list and move"""
+
+from collections.abc import Mapping
+
+from osc_placement.api import InvalidInput, Since
+from osc_placement.api.allocations import UNTYPED
+from osc_placement.api.identifiers import as_uuid
+from osc_placement.commands import values
+from osc_placement.commands.allocations import EXAMPLE_CONSUMER, allocation_table
+from osc_placement.commands.base import Args, Lister, Parser, Table, needs
+from osc_placement.commands.changes import add_dry_run, remark, warn_all
+from osc_placement.commands.output import Row, Shown
+from osc_placement.commands.selection import add_selection, check_selection, parse_selection
+from osc_placement.fleet.selection import find_provider, select
+
+
+class ListAllocations(Lister):
+    """List what each consumer holds on the selected providers, by default on all.
+
+    There is a row for each consumer and provider; 'name' and 'uuid' are the provider's.
+    """
+
+    uses_newest = True
+    examples = (
+        "resource provider allocation list cn1",
+        "resource provider allocation list --project-id analytics --long",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        owners = f"It costs a request for each consumer. {needs(Since.CONSUMER_OWNER_IN_REPLY)}"
+        parser.add_argument(
+            "--long", action="store_true", help=f"Add the project, user and type. {owners}"
+        )
+        parser.add_argument(
+            "--project-id", metavar="<project_id>", help=f"Only this project's consumers. {owners}"
+        )
+        add_selection(parser)
+
+    def take_action(self, args: Args) -> Table:
+        check_selection(self, args, required=False)
+        project = values.not_empty("--project-id", args.project_id)
+        with_owners = args.long or project is not None
+        api = self.connect(*[Since.CONSUMER_OWNER_IN_REPLY] * with_owners)
+        runner = self.runner(api, args.parallel)
+        providers = select(api, parse_selection(api, args))
+        held = runner.read(
+            "Reading allocations", providers, lambda found: api.allocations.on_provider(found.uuid)
+        )
+        rows: list[tuple[str, str, str, Shown]] = [
+            (consumer, provider.name, provider.uuid, _amounts(share.resources))
+            for provider, shares in held.items()
+            for consumer, share in sorted(shares.value.items())
+        ]
+        columns = ("consumer", "name", "uuid", "resources")
+        if not with_owners:
+            return columns, rows
+        uuids = dict.fromkeys(row[0] for row in rows)
+        consumers = runner.read("Reading consumers", uuids, api.allocations.verbatim.get)
+        untyped = UNTYPED if api.supports(Since.CONSUMER_TYPES) else None
+        owned: list[Row] = []
+        for row in rows:
+            # One that was deleted or moved between the two reads is left out.
+            found = consumers.get(row[0])
+            if found and row[2] in found.allocations and project in (None, found.project_id):
+                owner = (found.project_id, found.user_id, found.consumer_type or untyped)
+                owned.append((*row, *owner) if args.long else row)
+        return (*columns, *("project_id", "user_id", "consumer_type") * args.long), owned
+
+
+def _amounts(amounts: Mapping[str, int]) -> Shown:
+    in_order = dict(sorted(amounts.items()))
+    return Shown(in_order, "\n".join(f"{name}={amount}" for name, amount in in_order.items()))
+
+
+class MoveAllocations(Lister):
+    """Move what a consumer holds from one host to another, in one guarded write.
+
+    Its share on the whole tree of --from goes to the tree of --to. Its owner, its type and its
+    shares on sharing providers stay. Where several providers of the target have a class, name
+    the child to use with --to; the move is refused as long as that is ambiguous.
+
+    This corrects Placement's record. It does not migrate a server.
+    """
+
+    since = Since.CONSUMER_GENERATION
+    uses_newest = True
+    examples = (f"resource provider allocation move {EXAMPLE_CONSUMER} --from cn1 --to cn2",)
+
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_argument(
+            "consumer", metavar="<consumer>", help="UUID of the consumer, such as a server's."
+        )
+        for option, dest, verb in (("--from", "source", "leaves"), ("--to", "target", "goes to")):
+            text = f"Name or UUID of the provider that it {verb}."
+            parser.add_argument(option, dest=dest, metavar="<provider>", required=True, help=text)
+        add_dry_run(parser)
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.fleet.changes.move import Move
+        from osc_placement.fleet.changes.plan import Result
+        from osc_placement.fleet.changes.running import run
+
+        api = self.connect()
+        if as_uuid(args.consumer) is None:
+            raise values.refusal("<consumer>", args.consumer, "it is not a UUID")
+        source, target = find_provider(api, args.source), find_provider(api, args.target)
+        runner = self.runner(api)
+        plan, moved = Move(api, runner, source, target).plan(args.consumer)
+        warn_all(self, plan.warnings)
+        (report,) = run(plan, api, runner, dry_run=args.dry_run)
+        if report.result is Result.FAILED:
+            raise InvalidInput(report.detail)
+        if report.result is Result.UNCHANGED:
+            remark(self, f"Nothing to move: it is already on {target.name}.")
+        if args.dry_run:
+            remark(self, "Dry run: nothing was written.")
+        return allocation_table(api, moved if args.dry_run else api.allocations.get(args.consumer))

@@ -1,0 +1,208 @@
+"""placement snapshot, diff and apply"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from osc_placement.api import Since
+from osc_placement.commands import values
+from osc_placement.commands.base import EXIT_FOUND, Args, Command, Lister, Parser, Table
+from osc_placement.commands.changes import add_dry_run, carry_out, remark, warn_all
+from osc_placement.commands.confirm import add_yes, confirm
+from osc_placement.commands.selection import add_parallel
+
+if TYPE_CHECKING:
+    from osc_placement.fleet.applying.wishes import Options
+    from osc_placement.fleet.changes.plan import Plan
+    from osc_placement.fleet.snapshots.document import Document
+
+_STANDARD_STREAM = "-"
+
+
+class Snapshot(Command):
+    """Save all that the service stores to a file.
+
+    Equal states give equal bytes. The file appears whole or not at all, and only you can read
+    it. On a busy service whatever moves meanwhile is read again: the result can always be
+    restored, but need not show one single moment.
+    """
+
+    since = Since.CONSUMER_GENERATION
+    uses_newest = True
+    examples = ("placement snapshot cloud.json", "placement snapshot cloud.yaml")
+
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_argument(
+            "file",
+            metavar="<file>",
+            help="Written as JSON, or as YAML if the name ends in .yaml or .yml; '-' is stdout.",
+        )
+        add_parallel(parser)
+
+    def take_action(self, args: Args) -> None:
+        from osc_placement.fleet.snapshots import rendering, saving
+        from osc_placement.fleet.snapshots.capture import capture
+
+        values.not_empty("<file>", args.file)
+        if args.file != _STANDARD_STREAM:
+            saving.check_destination(Path(args.file))
+        api = self.connect()
+        taken = capture(api, self.runner(api, args.parallel))
+        warn_all(self, taken.warnings)
+        if args.file == _STANDARD_STREAM:
+            rendering.write_json(taken.document, self.app.stdout)
+        else:
+            saving.save(Path(args.file), taken.document, overwrite=True)
+            counts = f"providers: {taken.providers:,}, consumers: {taken.consumers:,}"
+            remark(self, f"Saved {args.file} ({counts}).")
+
+
+class _FileCommand(Lister):
+    since = Since.CONSUMER_GENERATION
+    uses_newest = True
+
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_argument(
+            "file",
+            metavar="<file>",
+            help="A snapshot, or a file of your own in its format, JSON or YAML; '-' is stdin.",
+        )
+        parser.add_argument(
+            "--allocations", action="store_true", help="Take in consumers too, not only providers."
+        )
+        parser.add_argument(
+            "--prune",
+            action="store_true",
+            help=(
+                "Also delete the providers, custom names and (with --allocations) consumers "
+                "that the file lacks. A section that it leaves out altogether is left alone."
+            ),
+        )
+        add_parallel(parser)
+
+    def read(self, name: str) -> "Document":
+        from osc_placement.fleet.snapshots.document import read_document
+        from osc_placement.fleet.snapshots.source import Source
+
+        return read_document(Source.of_file(name))
+
+    def options(self, args: Args, document: "Document") -> "Options":
+        from osc_placement.fleet.applying.planner import check_options
+        from osc_placement.fleet.applying.wishes import Options
+
+        options = Options(allocations=args.allocations, prune=args.prune)
+        check_options(document, options)
+        if document.consumers and not args.allocations:
+            if document.is_undo:
+                self.warn("Warning: only --allocations puts this undo file's consumers back.")
+            else:
+                remark(self, "Consumers are left out; --allocations takes them in.")
+        return options
+
+
+class Diff(_FileCommand):
+    """Show what 'placement apply' would do with the same file and options.
+
+    With a second file, that stands in for the service, and no credentials are needed: the
+    rows lead from <other> to <file>. Exits 3 if there are any differences.
+    """
+
+    # The host reads this before it parses the arguments that decide it.
+    auth_required = False
+    examples = (
+        "placement snapshot cloud.json",
+        "placement diff cloud.json --allocations --prune",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "other",
+            metavar="<other>",
+            nargs="?",
+            help="A snapshot to compare with, instead of the service.",
+        )
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.commands.differences import COLUMNS, change_row
+        from osc_placement.fleet.changes.running import preview
+
+        if args.file == args.other == _STANDARD_STREAM:
+            self.usage_error("only one of the two files can be '-'")
+        plan = self._plan(args)
+        warn_all(self, plan.warnings if args.other is None else ())
+        warn_all(self, [f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
+        skipped = [task for task in plan.tasks if task.error]
+        warn_all(self, [f"apply would skip {task.object}: {task.error}" for task in skipped])
+        rows = [
+            change_row(report.task, change, args.formatter)
+            for report in preview(plan)
+            if not report.task.error
+            for change in report.changes
+        ]
+        if rows or plan.obstacles:
+            self.exit_code = EXIT_FOUND
+        else:
+            remark(self, "No differences.")
+        return COLUMNS, rows
+
+    def _plan(self, args: Args) -> "Plan":
+        from osc_placement.fleet.applying import present
+        from osc_placement.fleet.applying.planner import plan_apply
+
+        document = self.read(args.file)
+        options = self.options(args, document)
+        if args.other is not None:
+            return plan_apply(present.of_file(self.read(args.other), document, options), options)
+        self.auth_required = True
+        self.app.prepare_to_run_command(self)
+        api = self.connect()
+        runner = self.runner(api, args.parallel)
+        return plan_apply(present.of_service(api, runner, document, options), options)
+
+
+class Apply(_FileCommand):
+    """Make the service agree with a file.
+
+    A key that the file leaves out leaves things as they are. The whole file is checked before
+    the first write. A run that fails or is cut short can be run again, and does the rest.
+    """
+
+    examples = (
+        "placement snapshot cloud.json",
+        "placement apply cloud.json --allocations --dry-run",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        super().add_arguments(parser)
+        add_dry_run(parser)
+        add_yes(parser, "--prune")
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.commands.differences import COLUMNS, result_rows
+        from osc_placement.fleet.applying import present
+        from osc_placement.fleet.applying.planner import plan_apply
+        from osc_placement.fleet.changes.running import refuse_obstacles
+
+        document = self.read(args.file)
+        options = self.options(args, document)
+        api = self.connect()
+        runner = self.runner(api, args.parallel)
+        plan = plan_apply(present.of_service(api, runner, document, options), options)
+        refuse_obstacles(plan)
+        if args.prune and not args.dry_run:
+            self._confirm_deletions(args, plan)
+        warn_all(self, plan.warnings)
+        reports = carry_out(self, args, api, runner, plan)
+        rows = [row for report in reports for row in result_rows(report, args.formatter)]
+        if not rows:
+            remark(self, "Nothing to do.")
+        return (*COLUMNS, "result", "detail"), rows
+
+    def _confirm_deletions(self, args: Args, plan: "Plan") -> None:
+        doomed = [
+            f"  delete {task.object}"
+            for task in plan.tasks
+            if any(change.action == "delete" for change in task.changes)
+        ]
+        if doomed:
+            confirm(self, args, doomed, f"Delete {'this' if len(doomed) == 1 else 'these'}?")
