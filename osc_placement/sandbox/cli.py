@@ -7,7 +7,7 @@ import secrets
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FrameType
 
@@ -22,8 +22,9 @@ Alone, it prints shell lines that point a client at it and serves until it is st
 With a command after --, it runs that against the service and ends with its exit code.
 """
 _EXAMPLE = """\
-example:
+examples:
   placement-sandbox --demo -- openstack resource provider list
+  placement-sandbox --load cloud.json -- sh my-script.sh
 """
 
 
@@ -58,7 +59,11 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="URL",
         help="a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name (default: SQLite)",
     )
-    parser.add_argument("--demo", action="store_true", help="start with a small demo cloud")
+    content = parser.add_mutually_exclusive_group()
+    content.add_argument("--demo", action="store_true", help="start with a small demo cloud")
+    content.add_argument(
+        "--load", metavar="FILE", help="start with the content of a snapshot, allocations included"
+    )
     return parser
 
 
@@ -108,20 +113,28 @@ def _stop(number: int, _frame: FrameType | None) -> None:
     raise _Stopped(number)
 
 
+def _seed(options: argparse.Namespace) -> Callable[[str, str], None] | None:
+    """What fills the service, given its endpoint and token. A bad file is refused here."""
+    if not options.demo and options.load is None:
+        return None
+    from osc_placement.sandbox import seeding
+
+    return seeding.seed_demo if options.demo else seeding.Snapshot(options.load).seed
+
+
 def _run(options: argparse.Namespace, command: Sequence[str]) -> int:
     service.require_extra()
     database = None if options.database is None else service.parse_database_url(options.database)
     token = options.token or secrets.token_hex(16)
+    seed = _seed(options)
     with (
         service.listen(options.port) as listener,
         open_folder(options.data) as folder,
         service.serve(listener, folder, token, database),
     ):
         endpoint = f"http://{service.LOOPBACK}:{listener.getsockname()[1]}"
-        if options.demo:
-            from osc_placement.sandbox import seeding
-
-            seeding.seed_demo(endpoint, token)
+        if seed:
+            seed(endpoint, token)
         variables = environment.client_variables(endpoint, token, folder, os.environ)
         if command:
             return child.run(command, environment.command_environment(variables, os.environ))

@@ -1,18 +1,50 @@
 """Fills a new sandbox, through its API like any other client."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 
 from keystoneauth1 import session, token_endpoint
 
 from osc_placement.api import Client, PlacementError
 from osc_placement.api.versions import LATEST
+from osc_placement.commands.progress import progress_on
+from osc_placement.fleet.applying import present
+from osc_placement.fleet.applying.planner import plan_apply
+from osc_placement.fleet.applying.wishes import Options
+from osc_placement.fleet.changes.plan import Result
+from osc_placement.fleet.changes.running import run
+from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.snapshots.document import read_document
+from osc_placement.fleet.snapshots.source import Source
 from osc_placement.sandbox import SandboxError, demo
 
 
 def seed_demo(endpoint: str, token: str) -> None:
     with _empty_service(endpoint, token, "--demo") as api:
         demo.build(api)
+
+
+class Snapshot:
+    """A file to load. All that can be judged without a service is judged on construction."""
+
+    _OPTIONS = Options(allocations=True)
+
+    def __init__(self, name: str) -> None:
+        try:
+            self._document = read_document(Source.of_file(name))
+            plan_apply(present.of_file(None, self._document, self._OPTIONS), self._OPTIONS)
+        except PlacementError as error:
+            raise SandboxError(str(error)) from error
+
+    def seed(self, endpoint: str, token: str) -> None:
+        # The service runs in this process, so more than a few requests at a time gain nothing.
+        runner = Runner(2, progress_on(sys.stderr))
+        with _empty_service(endpoint, token, "--load") as api:
+            found = present.of_service(api, runner, self._document, self._OPTIONS)
+            for report in run(plan_apply(found, self._OPTIONS), api, runner):
+                if report.result in (Result.FAILED, Result.SKIPPED):
+                    raise PlacementError(f"{report.task.object}: {report.detail}")
 
 
 @contextlib.contextmanager
