@@ -78,6 +78,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     for setting, former in _FORMERLY.items():
         # openstacksdk lets a setting that starts with os_ outrank the plain one.
         group.add_argument(_flag(former), dest=f"os_{setting}", help=argparse.SUPPRESS)
+    # Of use only to the shared file system's commands.
+    group.add_argument("--os-endpoint-override", help=argparse.SUPPRESS)
     group.add_argument("--os-beta-command", action="store_true", help=argparse.SUPPRESS)
 
 

@@ -47,7 +47,14 @@ class TokenCache:
             if checksum != _digest(json.dumps(entry)):
                 raise ValueError("it is damaged")
             self._auth.set_auth_state(json.dumps(entry))
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+        ) as error:
             LOG.debug("No token to reuse in %s: %s", self._path, type(error).__name__)
             return False
         self._stored = self._auth.get_auth_state()

@@ -7,9 +7,15 @@ from collections.abc import Sequence
 
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
+# Imported by cliff and keystoneauth, and of no use on the way to a Placement request.
+_SELDOM_USED = ("logging.handlers", "netaddr")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python has None for a stream that the caller closed.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     try:
         try:
             return _run(list(sys.argv[1:] if argv is None else argv))
@@ -31,8 +37,7 @@ def _run(argv: list[str]) -> int:
     gc.set_threshold(200_000)
     from osc_placement.imports import postpone
 
-    # keystoneauth wants it only to encode IP addresses, which Placement has none of.
-    postpone("netaddr")
+    postpone(*_SELDOM_USED)
     from osc_placement.shell.app import Program
 
     try:

@@ -1,16 +1,18 @@
 """The cliff application behind ``placement``."""
 
 import argparse
+import contextlib
 from typing import Any
 
 from cliff import app, command
+from keystoneauth1.loading import PLUGIN_NAMESPACE
 from keystoneauth1.session import RequestTiming
 
 import osc_placement
 from osc_placement import plugin
 from osc_placement.auth import options as credentials
 from osc_placement.auth.manager import Manager
-from osc_placement.shell import logs
+from osc_placement.shell import entry_points, logs
 from osc_placement.shell.commands import PROGRAM, Commands
 from osc_placement.shell.completion import Complete
 from osc_placement.shell.help import Help, write_suggestions
@@ -27,6 +29,7 @@ class Program(app.App):
     timing_data: list[RequestTiming]
 
     def __init__(self) -> None:
+        entry_points.announce("cliff.formatter.list", "cliff.formatter.show", PLUGIN_NAMESPACE)
         super().__init__(None, osc_placement.__version__, Commands(), deferred_help=True)
         self.command_manager.add_command("help", Help)
         self.command_manager.add_command("complete", Complete)
@@ -73,8 +76,9 @@ class Program(app.App):
 
     def clean_up(self, cmd: command.Command, result: int, err: BaseException | None) -> None:
         self.client_manager.close()
-        if self.options.timing and not isinstance(err, BrokenPipeError):
-            self._write_timing(cmd)
+        if self.options.timing:
+            with contextlib.suppress(BrokenPipeError):
+                self._write_timing(cmd)
 
     def _write_timing(self, cmd: command.Command) -> None:
         from cliff.formatters.table import TableFormatter

@@ -1,13 +1,12 @@
 """The program's commands: the entry points that ``openstack`` loads, each imported on use."""
 
-import difflib
 import itertools
-from importlib import metadata
 
 from cliff import command, commandmanager
 
+from osc_placement.shell import entry_points
+
 PROGRAM = "placement"
-_DISTRIBUTION = "osc-placement"
 _GROUP = "openstack.placement.v1"
 _MOST_SUGGESTIONS = 5
 
@@ -18,7 +17,7 @@ class Commands(commandmanager.CommandManager):
         # Where cliff looks for a command's hooks.
         self.namespace = "openstack.cli"
         self._shortened: list[str] = []
-        for entry in metadata.distribution(_DISTRIBUTION).entry_points.select(group=_GROUP):
+        for entry in entry_points.find(_GROUP):
             whole = entry.name.replace("_", " ")
             name = whole.removeprefix(f"{PROGRAM} ")
             self.commands[name] = entry
@@ -27,13 +26,16 @@ class Commands(commandmanager.CommandManager):
 
     def find_command(self, argv: list[str]) -> tuple[type[command.Command], str, list[str]]:
         """As in ``openstack``, a word may be cut short where that leaves one command."""
-        if len(argv) > 1 and argv[0] == PROGRAM and argv[1] in self._shortened:
+        second = argv[1] if argv[0] == PROGRAM and len(argv) > 1 else ""
+        if second and any(name.startswith(second) for name in self._shortened):
             argv = argv[1:]
-        return super().find_command(argv)
+        factory, name, arguments = super().find_command(argv)
+        entry_points.announce(f"{self.namespace}.{name.replace(' ', '_')}")
+        return factory, name, arguments
 
     def starting_with(self, words: list[str]) -> list[str]:
         start = " ".join(_name_in(words))
-        return sorted(name for name in self.commands if name.startswith(start))
+        return sorted(name for name in self.commands if start and name.startswith(start))
 
     def closest_to(self, words: list[str]) -> list[str]:
         """The commands that ``words``, which may run on into arguments, were likely meant as."""
@@ -53,6 +55,7 @@ def _name_in(words: list[str]) -> list[str]:
 
 def _likeness(typed: list[str], name: list[str]) -> float:
     """From 0 to 1. Leading words may be missing, as in 'provider list', at a small price."""
+    import difflib
 
     def without(skipped: int) -> float:
         rest = name[skipped:]

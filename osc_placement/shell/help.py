@@ -83,7 +83,7 @@ def write_suggestions(program: app.App, commands: Commands, words: list[str]) ->
     typed = words[: next((i for i, word in enumerate(words) if word.startswith("-")), None)]
     shown = printable(" ".join(typed) or words[0].partition("=")[0])
     lines = [f"{name}: '{shown}' is not a {name} command. See '{name} --help'."]
-    if close := (typed and commands.starting_with(typed)) or commands.closest_to(typed):
+    if close := commands.starting_with(typed) or commands.closest_to(typed):
         lines += ["Did you mean one of these?", *(f"  {found}" for found in close)]
     program.stdout.write("\n".join(lines) + "\n")
 

@@ -50,7 +50,8 @@ class _Discreet(logging.Formatter):
         self._secrets = secrets
 
     def format(self, record: logging.LogRecord) -> str:
-        text = super().format(record)
+        # Some of keystoneauth's exceptions have no text.
+        text = super().format(record) or type(record.msg).__name__
         # By word, since a stray line break in a token is spelled out in the error about it.
         for word in re.split(r"\s+", " ".join(self._secrets())):
             if len(word) >= _SHORTEST_HIDDEN:
