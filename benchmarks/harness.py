@@ -7,6 +7,7 @@ import functools
 import shlex
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import osc_placement
@@ -51,15 +52,23 @@ class Bench(contextlib.ExitStack):
 
     def placement(self, line, env, **options):
         """``options`` are those of ``Command``, here and below."""
-        return self._command(_OURS / "placement", line, env, options)
+        return self.command(_OURS / "placement", line, env, **options)
 
     def openstack(self, line, env, **options):
         """``openstack`` with our plugin."""
-        return self._command(_OURS / "openstack", line, env, options)
+        return self.command(_OURS / "openstack", line, env, **options)
 
     def reference(self, line, env, **options):
         """``openstack`` with osc-placement 4.9.1."""
-        return self._command(self._reference / "openstack", line, env, options)
+        return self.command(self._reference / "openstack", line, env, **options)
+
+    def command(self, program, line, env, **options):
+        if program not in self._warm:
+            # The first run fills stevedore's cache.
+            warm_up = [program, "help", "resource", "provider", "list"]
+            process.run_once(Command(warm_up, {**clean_environment(), **self._sandbox.variables}))
+            self._warm.add(program)
+        return Command([program, *shlex.split(line)], env, **options)
 
     def curl(self, path, cloud, version="1.29"):
         """One GET with no client around it: the floor."""
@@ -98,6 +107,11 @@ class Bench(contextlib.ExitStack):
             }
         )
 
+    def require_same_output(self, ours, baseline):
+        """Fail unless both printed the same characters. The service leaves the order open."""
+        if Counter(ours.stdout) != Counter(baseline.stdout):
+            raise process.Failed("The two sides printed different results.")
+
     @contextlib.contextmanager
     def proxied(self, cloud, delay=0.0):
         """``(proxy, env)``: commands run in ``env`` pass the proxy, ``delay`` seconds away."""
@@ -118,11 +132,3 @@ class Bench(contextlib.ExitStack):
     @functools.cached_property
     def _reference(self):
         return reference_python().parent
-
-    def _command(self, program, line, env, options):
-        if program not in self._warm:
-            # The first run fills stevedore's cache.
-            warm_up = [program, "help", "resource", "provider", "list"]
-            process.run_once(Command(warm_up, {**clean_environment(), **self._sandbox.variables}))
-            self._warm.add(program)
-        return Command([program, *shlex.split(line)], env, **options)
