@@ -56,6 +56,10 @@ class Inventory:
         """Whether one allocation of ``amount`` meets the unit limits."""
         return self.min_unit <= amount <= self.max_unit and amount % self.step_size == 0
 
+    def round_up(self, amount: int) -> int:
+        """The least amount from ``amount`` on that meets ``min_unit`` and ``step_size``."""
+        return -(-max(amount, self.min_unit) // self.step_size) * self.step_size
+
     def fault(self, *, zero_capacity: bool = True) -> str | None:
         """Why the service would refuse this inventory. Older ones refuse a capacity of zero."""
         for name in ("total", "reserved", "min_unit", "max_unit", "step_size"):

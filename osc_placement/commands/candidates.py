@@ -1,9 +1,6 @@
 """allocation candidate list"""
 
-import os
-import shlex
-
-from osc_placement.api import Candidate, Client, ProviderSummary, Since
+from osc_placement.api import Candidate, ProviderSummary, Since
 from osc_placement.commands import request_options, values
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
 from osc_placement.commands.output import Row, Shown
@@ -48,7 +45,9 @@ class ListCandidates(Lister):
         limit = None if args.limit is None else values.whole_number("--limit", args.limit)
         found = api.candidates.list(request, limit=limit)
         if not found.candidates and self.on_terminal:
-            self.warn(f"No allocation candidates. To see why: {self._explain_line(api, args)}")
+            self.warn(
+                f"No allocation candidates. To see why: {request_options.explain_line(self, api, args)}"
+            )
         has_traits = api.supports(Since.CANDIDATES_BY_TRAIT)
         names = {rp.uuid: rp.name for rp in api.providers.list()} if args.long else {}
         columns = ["#", "allocation", "resource provider", "inventory used/capacity"]
@@ -68,15 +67,6 @@ class ListCandidates(Lister):
                     row.append(names.get(uuid))
                 rows.append(row)
         return columns, rows
-
-    def _explain_line(self, api: Client, args: Args) -> str:
-        """It carries the flags that chose the cloud, and never a credential."""
-        words = ["allocation candidate explain", request_options.as_given(api, args)]
-        for setting, flag in (("cloud", "--os-cloud"), ("region_name", "--os-region-name")):
-            value = getattr(self.app.options, setting, None)
-            if value and value != os.environ.get(f"OS_{setting.upper()}"):
-                words.append(f"{flag} {shlex.quote(value)}")
-        return self.example_line(" ".join(words))
 
 
 def _usage(summary: ProviderSummary) -> str:

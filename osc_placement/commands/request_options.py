@@ -10,6 +10,7 @@ from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
 from osc_placement.api.versions import DEFAULT
 from osc_placement.commands import filters, flavor_option, values
 from osc_placement.commands.base import Args, Command, Parser, needs
+from osc_placement.commands.pasting import program_words
 
 
 class _StartGroup(argparse.Action):
@@ -145,17 +146,13 @@ def _parse_request(api: Client, args: Args) -> Request:
     )
 
 
-def as_options(request: Request) -> str:
-    """Options that give ``request`` again, quoted for a shell."""
-    return " ".join(_quoted(_options(request)))
-
-
-def as_given(api: Client, args: Args) -> str:
-    """The same for a command's own request options, where a flavor keeps its name."""
+def explain_line(command: Command, api: Client, args: Args) -> str:
+    """The command to paste that explains this request. A flavor keeps its name."""
     words = list(_quoted([("--flavor", args.flavor)])) if args.flavor else []
     if args.boot_from_volume:
         words.append("--boot-from-volume")
-    return " ".join([*words, *_quoted(_options(_parse_request(api, args)))])
+    words += _quoted(_options(_parse_request(api, args)))
+    return " ".join([program_words(command), "allocation candidate explain", *words])
 
 
 def _quoted(options: Iterable[tuple[str, str]]) -> Iterator[str]:

@@ -1,0 +1,107 @@
+"""Capacity and trees, with usage bars."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.commands.views.canvas import Canvas, Styled
+from osc_placement.fleet.questions.capacity import Branch, percent
+from osc_placement.fleet.questions.landscape import Landscape
+from osc_placement.fleet.questions.phrases import counted
+
+_MOST_NAMES = 4
+_MOST_TRAITS = 12
+
+
+def _share(canvas: Canvas, used: int, capacity: int) -> Styled:
+    share = percent(used, capacity)
+    if share is None:
+        return canvas.text("-", "dim")
+    # Rounding must not make a provider with room look full.
+    return canvas.text(f"{int(share)}%", "red" if used > capacity else "")
+
+
+def draw_capacity(canvas: Canvas, rows: Sequence[Sequence[Any]]) -> None:
+    table: list[Sequence[object]] = [
+        canvas.heading("provider", "class", "capacity", "used", "free", "", "")
+    ]
+    last = None
+    for name, uuid, resource_class, capacity, used, free, _ in rows:
+        provider = canvas.text("" if uuid == last else name, "bold")
+        bar = canvas.bar(used, capacity, 12)
+        table.append(
+            (provider, resource_class, capacity, used, free, bar, _share(canvas, used, capacity))
+        )
+        last = uuid
+    if last is None:
+        canvas.columns([row[1:] for row in table], right=(1, 2, 3, 5))
+    else:
+        canvas.columns(table, right=(2, 3, 4, 6))
+
+
+def draw_trees(canvas: Canvas, trees: Mapping[str, Sequence[Branch]], land: Landscape) -> None:
+    users: dict[str, list[str]] = {pool: [] for pool in land.pools}
+    for root in land.hosts:
+        for pool in land.links.get(root, ()):
+            users[pool].append(land.name(root))
+    for number, (root, branches) in enumerate(trees.items()):
+        if number:
+            canvas.line()
+        _draw_tree(canvas, branches, [land.name(pool) for pool in land.links.get(root, ())], users)
+
+
+def _draw_tree(
+    canvas: Canvas, branches: Sequence[Branch], pools: Sequence[str], users: Mapping[str, list[str]]
+) -> None:
+    children_left = Counter(branch.provider.parent_uuid for branch in branches)
+    stems: list[str] = []
+    for branch in branches:
+        provider, depth = branch.provider, branch.depth
+        del stems[max(0, depth - 1) :]
+        fork = ""
+        if depth:
+            children_left[provider.parent_uuid] -= 1
+            more = children_left[provider.parent_uuid] > 0
+            fork = "".join(stems) + ("├── " if more else "└── ")
+            stems.append("│   " if more else "    ")
+        disabled = "  disabled" if DISABLED_TRAIT in branch.summary.traits else ""
+        canvas.line(
+            canvas.drawing(fork),
+            canvas.text(provider.name, "bold"),
+            canvas.text("" if provider.name == provider.uuid else f"  {provider.uuid}", "dim"),
+            canvas.text(disabled, "red"),
+        )
+        margin = canvas.drawing("".join(stems) + ("│ " if children_left[provider.uuid] else "  "))
+        _draw_details(canvas, branch, margin, alone=len(branches) == 1)
+        if pools and not depth:
+            canvas.paragraph(f"draws on {_some(pools)}", margin, "cyan")
+        if (hosts := users.get(provider.uuid)) is not None:
+            shared = f"shared with {counted(len(hosts), 'host', 'hosts')}"
+            canvas.paragraph(f"{shared}: {_some(hosts)}" if hosts else shared, margin, "cyan")
+
+
+def _draw_details(canvas: Canvas, branch: Branch, margin: Styled, *, alone: bool) -> None:
+    rows = [
+        (
+            name.ljust(max(0, 26 - margin.width)),
+            canvas.bar(usage.used, usage.capacity),
+            canvas.join(
+                " " * (4 - (share := _share(canvas, usage.used, usage.capacity)).width), share
+            ),
+            f"{usage.used}/{usage.capacity}",
+        )
+        for name, usage in sorted(branch.summary.resources.items())
+    ]
+    for row in canvas.aligned(rows, right=()):
+        canvas.line(margin, row)
+    if alone and not rows:
+        canvas.line(margin, canvas.text("no inventory", "yellow"))
+    # A real host has dozens of standard traits; the ones that an operator set come first.
+    traits = sorted(branch.summary.traits, key=lambda name: (not name.startswith("CUSTOM_"), name))
+    canvas.paragraph(_some(traits, _MOST_TRAITS), margin, "dim")
+
+
+def _some(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

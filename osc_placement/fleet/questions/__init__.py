@@ -1,0 +1,1 @@
+"""Capacity, fit and explain. Everything here only reads."""

@@ -1,0 +1,212 @@
+"""Why a request has no candidates."""
+
+import difflib
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from osc_placement.api import Client, InvalidInput, Provider, Request
+from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.questions import summary
+from osc_placement.fleet.questions.constraints import Constraint, Judge
+from osc_placement.fleet.questions.facts import Facts, classes_of, traits_of
+from osc_placement.fleet.questions.holdings import Holdings
+from osc_placement.fleet.questions.landscape import Landscape
+from osc_placement.fleet.questions.nearness import by_nearness
+from osc_placement.fleet.questions.pool_links import read_pool_links
+from osc_placement.fleet.questions.reasons import Reason, Reasoner
+from osc_placement.fleet.selection import Directory
+
+DEFAULT_NEAREST = 5
+# Wide trees take more reads than this; the list of nearest hosts is then shorter.
+_READS_PER_NEAREST_HOST = 7
+
+
+@dataclass(frozen=True)
+class Tally:
+    constraint: str
+    alone: int
+    without: int
+
+
+@dataclass(frozen=True)
+class Explanation:
+    hosts: int
+    matching: int
+    #: The cause; the summary adds the nearest host's case.
+    verdict: str
+    summary: str
+    constraints: list[Tally]
+    blocking: list[str]
+    nearest: list[tuple[Provider, list[Reason]]]
+
+
+def explain(
+    api: Client,
+    runner: Runner,
+    request: Request,
+    *,
+    providers: Sequence[str] = (),
+    nearest: int | None = None,
+    program: str = "openstack",
+) -> Explanation:
+    """``providers`` name the hosts to give reasons for. Otherwise it is the ``nearest``: by
+    default five, or none if some host matches. ``program`` starts the commands in remedies."""
+    inquiry = _Inquiry(api, runner, request, program)
+    land, judge = inquiry.land, inquiry.judge
+    named = _hosts_named(land, providers)
+    matching = inquiry.ask_service()
+    alone = {c: set(filter(judge.test([c]), land.hosts)) | matching for c in judge.constraints}
+    tallies = [Tally(c.label, len(alone[c]), inquiry.count_without(c)) for c in judge.constraints]
+    blocking = [] if matching else judge.smallest_conflict(judge.constraints, land.hosts)
+    if nearest is None:
+        nearest = 0 if matching else DEFAULT_NEAREST
+    misses = {
+        root: [c for c in judge.constraints if root not in alone[c]]
+        for root in named or land.hosts
+        if root not in matching
+    }
+    if named:
+        hosts = [(root, inquiry.reasons(root, misses.get(root))) for root in named]
+    else:
+        hosts = inquiry.nearest(misses, nearest, blocking)
+    cause = inquiry.verdict(matching, blocking, {c: len(alone[c]) for c in alone})
+    sentences = [" ".join([cause, *inquiry.caveats])]
+    if hosts and not matching:
+        root, reasons = hosts[0]
+        labels = [c.label for c in blocking]
+        reason = min(reasons, key=lambda found: found.constraint not in labels)
+        opening = "On" if named else "The nearest is"
+        detail = reason.detail.partition("; largest")[0]
+        sentences.append(f"{opening} {land.name(root)}: {detail}. {reason.remedy}")
+    return Explanation(
+        len(land.hosts),
+        len(matching),
+        sentences[0],
+        " ".join(sentences),
+        tallies,
+        [constraint.label for constraint in blocking],
+        [(land.providers[root], reasons) for root, reasons in hosts],
+    )
+
+
+def _hosts_named(land: Landscape, providers: Sequence[str]) -> list[str]:
+    directory = Directory(list(land.providers.values()))
+    roots = [land.root_of[directory.find(name).uuid] for name in providers]
+    for name, root in zip(providers, roots, strict=True):
+        if root in land.pools:
+            raise InvalidInput(f"{name!r} is a sharing provider; name a host that draws on it.")
+    return list(dict.fromkeys(roots))
+
+
+def _unknown_names(api: Client, request: Request) -> dict[str, list[str]]:
+    """Each name that the service doesn't know, with the closest that it does."""
+    traits = [trait.lstrip("!") for trait in (*traits_of(request), DISABLED_TRAIT)]
+    guesses = {}
+    for names, known in (
+        (classes_of(request), api.resource_classes.list()),
+        (traits, api.traits.list()),
+    ):
+        for name in set(names).difference(known):
+            prefixed = [found for found in known if found == f"CUSTOM_{name}"]
+            guesses[name] = prefixed or difflib.get_close_matches(name, known, cutoff=0.75)
+    return guesses
+
+
+class _Inquiry:
+    def __init__(self, api: Client, runner: Runner, request: Request, program: str) -> None:
+        self._api, self._runner, self._request = api, runner, request
+        self.land = Landscape(api, runner)
+        self._unknown = _unknown_names(api, request)
+        facts = Facts(api, self._unknown)
+        facts.read(runner, request)
+        self.judge = Judge(self.land, facts, request, self._unknown)
+        self._holdings = Holdings(api, self.land, facts)
+        self._reasoner = Reasoner(self.judge, self._holdings, self._unknown, program)
+        self.caveats: list[str] = []
+        self._has_candidates = False
+        if unlinked := read_pool_links(api, self.land, facts, request):
+            self.caveats.append(
+                f"{len(unlinked)} hosts with no room at all are not counted as reaching a pool."
+            )
+
+    def ask_service(self) -> Set[str]:
+        """The hosts that the service finds, completed where it has cut its answer short."""
+        if self.judge.refused:
+            return frozenset()
+        land = self.land
+        candidates = self._api.candidates.list(self._request).candidates
+        self._has_candidates = bool(candidates)
+        expected = set(filter(self.judge.test(self.judge.constraints), land.hosts))
+        found: set[str | None] = set()
+        for candidate in candidates:
+            if own := candidate.allocations.keys() - land.pools:
+                found.update(map(land.root_of.get, own))
+            else:
+                # Pools alone serve it, and the answer doesn't say through which hosts.
+                pools = candidate.allocations.keys()
+                found.update(root for root in expected if pools <= set(land.reach(root)))
+        offered = {root for root in land.hosts if root in found}
+        if candidates and (cut := self._still_matching(expected - offered)):
+            self.caveats.append(summary.of_cut(len(candidates), len(offered)))
+            return offered | cut
+        return offered
+
+    def _still_matching(self, absent: Set[str]) -> Set[str]:
+        """Those of the ``absent`` hosts that did not merely fill up between two reads."""
+        if not absent:
+            return absent
+        facts = Facts(self._api, self._unknown)
+        facts.read(self._runner, self._request)
+        again = Judge(self.land, facts, self._request)
+        return set(filter(again.test(again.constraints), absent))
+
+    def count_without(self, dropped: Constraint) -> int:
+        rest = [constraint for constraint in self.judge.constraints if constraint != dropped]
+        return sum(map(self.judge.test(rest), self.land.hosts))
+
+    def reasons(self, root: str, missed: Sequence[Constraint] | None) -> list[Reason]:
+        if missed is None:
+            return []
+        label = self.judge.constraints[-1].label
+        return self._reasoner.reasons(root, missed) or [Reason("topology", label, *_NOT_OFFERED)]
+
+    def nearest(
+        self, misses: Mapping[str, list[Constraint]], count: int, blocking: Sequence[Constraint]
+    ) -> list[tuple[str, list[Reason]]]:
+        if not count:
+            return []
+        order = by_nearness(misses, blocking, self.judge, self._holdings)
+        limit = self._holdings.single_reads + count * _READS_PER_NEAREST_HOST
+        found: list[tuple[str, list[Reason]]] = []
+        for root in order:
+            if len(found) == count or (found and self._holdings.single_reads >= limit):
+                break
+            reasons = self.reasons(root, misses[root])
+            if root not in self._holdings.deleted:
+                found.append((root, reasons))
+        return found
+
+    def verdict(
+        self, matching: Set[str], blocking: Sequence[Constraint], alone: Mapping[Constraint, int]
+    ) -> str:
+        hosts = self.land.hosts
+        if matching:
+            disabled = matching & self.judge.facts.having(DISABLED_TRAIT)
+            return summary.of_match(len(matching), len(hosts), len(disabled))
+        if self._has_candidates:
+            return "No host matches: only sharing providers that no host draws on can serve this."
+        if not hosts:
+            return (
+                "No host matches, since Placement has none. Check that nova-compute reports here."
+            )
+        if any(map(self.judge.test(blocking), hosts)):
+            return "No host is offered by the service, though some meet every constraint."
+        return summary.of_conflict(blocking, alone, self.judge, self._holdings)
+
+
+_NOT_OFFERED = (
+    "it meets every constraint, yet the service does not offer it",
+    "Try again, in case it has just filled up. The service also fails a group that has only "
+    "forbidden traits, and with group_policy isolate a class that the unnumbered group shares.",
+)

@@ -1,0 +1,92 @@
+"""Who holds how much of a class: in bulk where summaries tell, and singly where they don't."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from osc_placement.api import Client, Inventory, NotFound, Share, Usage
+from osc_placement.fleet.questions.constraints import Constraint
+from osc_placement.fleet.questions.facts import Facts
+from osc_placement.fleet.questions.landscape import Landscape
+from osc_placement.fleet.questions.survey import COMMON_PROBE, summaries_for, usage_of
+
+T = TypeVar("T")
+
+_MOST_PROBES = 3
+_FEW_ENOUGH_TO_READ = 6
+_HALVINGS = 6
+
+
+class Holdings:
+    """A provider that has been deleted holds nothing."""
+
+    def __init__(self, api: Client, land: Landscape, facts: Facts) -> None:
+        self._api, self._land, self._facts = api, land, facts
+        #: Usage by class, of the providers that have been seen.
+        self.known: dict[str, dict[str, Usage]] = {}
+        #: How many requests went to single providers.
+        self.single_reads = 0
+        self.deleted: set[str] = set()
+        self._inventories: dict[str, dict[str, Inventory]] = {}
+        self._shares: dict[str, dict[str, Share]] = {}
+
+    def read_summaries(self, classes: Iterable[str]) -> None:
+        probes = list(dict.fromkeys([*((name, 1) for name in classes), COMMON_PROBE]))
+        for probe in probes[:_MOST_PROBES]:
+            if not self._land.providers.keys() <= self.known.keys():
+                found = summaries_for(self._api, probe)
+                self.known |= {uuid: dict(summary.resources) for uuid, summary in found.items()}
+        unseen = self._land.providers.keys() - self.known.keys()
+        if len(unseen) <= _FEW_ENOUGH_TO_READ:
+            for uuid in unseen:
+                self.usages(uuid)
+
+    def inventories(self, uuid: str) -> dict[str, Inventory]:
+        if uuid not in self._inventories:
+            self._inventories[uuid] = self._read(
+                uuid, lambda: self._api.inventories.list(uuid).value
+            )
+        return self._inventories[uuid]
+
+    def shares(self, uuid: str) -> dict[str, Share]:
+        if uuid not in self._shares:
+            self._shares[uuid] = self._read(
+                uuid, lambda: self._api.allocations.on_provider(uuid).value
+            )
+        return self._shares[uuid]
+
+    def reach(self, root: str) -> list[str]:
+        """Every provider that the tree may use, with its pools that can't supply anything."""
+        self.single_reads += self._land.read_links_of(root)
+        return self._land.reach(root)
+
+    def usages(self, uuid: str) -> dict[str, Usage]:
+        if uuid not in self.known:
+            inventories = self.inventories(uuid)
+            shares = self.shares(uuid).values() if inventories else ()
+            used = {name: sum(s.resources.get(name, 0) for s in shares) for name in inventories}
+            self.known[uuid] = usage_of(inventories, used)
+        return self.known[uuid]
+
+    def largest_amounts(self, constraint: Constraint, hosts: Sequence[str]) -> dict[str, int]:
+        """An amount short of the constraint's that each host is seen to take.
+
+        Summaries don't show unit limits. Halving finds the hosts that they hinder least.
+        """
+        taken: dict[str, int] = {}
+        low, high = 0, constraint.amount
+        for _ in range(_HALVINGS):
+            if (middle := (low + high) // 2) == low:
+                break
+            takers = self._facts.taking(constraint.names[0], middle)
+            able = [root for root in hosts if not takers.isdisjoint(self._land.reach(root))]
+            taken |= dict.fromkeys(able, middle)
+            low, high = (middle, high) if able else (low, middle)
+        return taken
+
+    def _read(self, uuid: str, read: Callable[[], dict[str, T]]) -> dict[str, T]:
+        self.single_reads += 1
+        try:
+            return read()
+        except NotFound:
+            self.deleted.add(uuid)
+            return {}
