@@ -1,6 +1,7 @@
 """What ``openstack`` loads on every run, so it imports only the standard library."""
 
 import argparse
+import gc
 import os
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,10 @@ API_VERSION_OPTION = "os_placement_command_group"
 
 
 def build_option_parser(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    # The commands' imports can set off one more collection of all that the host has imported,
+    # which costs more than they do. Those modules stay to the end, so keep the collector off them.
+    if not gc.get_freeze_count():
+        gc.freeze()
     parser.add_argument(
         "--os-placement-api-version",
         metavar="<placement-api-version>",
