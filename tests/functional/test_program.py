@@ -160,6 +160,27 @@ class TopicTest(unittest.TestCase):
         self.assertIn("Other:\n  forecast  Look ahead\n", app.stdout.write.call_args[0][0])
 
 
+class LoginTest(ProgramCase):
+    def setUp(self):
+        super().setUp()
+        self.without_credentials()
+        self.keystone = self.enterContext(proxy.Proxy(intercept=lambda _: proxy.SILENCE))
+        self.env |= {
+            "OS_AUTH_TYPE": "v3token",
+            "OS_AUTH_URL": f"{self.keystone.url}/v3",
+            "OS_TOKEN": "token",
+            "OS_API_TIMEOUT": "0.2",
+        }
+
+    def test_there_is_none_until_a_command_needs_the_service(self):
+        self.ok("resource provider allocation set --help")
+        self.assertEqual(2, self.cli("resource provider allocation set").exit)
+        self.assertEqual([], self.keystone.seen)
+
+    def test_a_silent_keystone_is_given_up_on(self):
+        self.assertRegex(self.fails("trait list"), "/v3/auth/tokens timed out")
+
+
 class LoggingTest(ProgramCase):
     def test_debug_shows_requests_and_tracebacks_but_no_token(self):
         log = self.scratch("log")
