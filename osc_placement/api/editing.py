@@ -15,6 +15,7 @@ T = TypeVar("T")
 _ATTEMPTS = 25
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
+_DEADLOCK = "Deadlock found"
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,8 @@ def read_modify_write(
         try:
             return Edit(state, write(wanted))
         except PlacementError as error:
-            lost_race = isinstance(error, HTTPError) and error.stale_generation
             first_lost_reply = error.outcome_unknown and lost is None
-            if attempt == _ATTEMPTS or not (lost_race or first_lost_reply):
+            if attempt == _ATTEMPTS or not (_lost_race(error) or first_lost_reply):
                 raise
             lost = error if first_lost_reply else lost
         time.sleep(random.uniform(0, min(_LONGEST_PAUSE, _FIRST_PAUSE * 2**attempt)))
@@ -65,6 +65,13 @@ def read_modify_write(
         if lost and fresh != state and change(fresh) == fresh:
             return Edit(state, fresh)
         state = fresh
+
+
+def _lost_race(error: PlacementError) -> bool:
+    if not isinstance(error, HTTPError):
+        return False
+    # Writers that bring in the same new aggregate deadlock on MySQL, which rolls one back.
+    return error.stale_generation or (error.http_status == 500 and _DEADLOCK in error.message)
 
 
 def edit_versioned(
