@@ -113,6 +113,8 @@ class Layout:
             return self.now[uuid] if name is None else replace(self.now[uuid], name=name)
         if name is None:
             raise self.refusal(listed.place, f"no provider has the UUID {uuid}, so it needs a name")
+        if not name and listed.entry.uuid is None:
+            raise self.refusal(listed.place, "a new provider with an empty name needs a uuid")
         return Provider(uuid, name, generation=0)
 
     def _refuse_cycles(self) -> None:

@@ -171,11 +171,15 @@ class Structure:
 
 
 def _create(provider: Provider, api: Client) -> None:
+    # The service takes an empty name only in a rename.
+    name = provider.name or _stand_in(provider)
     try:
-        api.providers.create(provider.name, uuid=provider.uuid, parent=provider.parent_uuid)
+        api.providers.create(name, uuid=provider.uuid, parent=provider.parent_uuid)
     except PlacementError as error:
         if not (error.outcome_unknown and api.providers.list(uuid=provider.uuid)):
             raise
+    if name != provider.name:
+        api.providers.rename(provider.uuid, provider.name)
 
 
 def _park(provider: Provider, api: Client) -> None:
