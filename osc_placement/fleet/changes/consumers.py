@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from osc_placement.api import Client, Consumer, Edit
 from osc_placement.api.editing import read_modify_write
+from osc_placement.api.models import Amounts
 from osc_placement.fleet.changes.plan import Change
 
 #: Gives a provider's name for its UUID.
@@ -35,6 +36,14 @@ def compare_consumers(old: Consumer, new: Consumer, name_of: Namer) -> list[Chan
     return [Change(key, before[key], after[key]) for key in before if before[key] != after[key]]
 
 
+def in_order(allocations: Mapping[str, Amounts]) -> dict[str, Amounts]:
+    """Amounts that are in order already are not copied, which counts in a large plan."""
+    return {
+        key: amounts if [*amounts] == sorted(amounts) else dict(sorted(amounts.items()))
+        for key, amounts in sorted(allocations.items())
+    }
+
+
 def _fields(consumer: Consumer, name_of: Namer) -> Mapping[str, object] | None:
     if not consumer.allocations:
         return None
@@ -43,5 +52,5 @@ def _fields(consumer: Consumer, name_of: Namer) -> Mapping[str, object] | None:
         "project_id": consumer.project_id,
         "user_id": consumer.user_id,
         "type": consumer.consumer_type,
-        "allocations": dict(sorted(named.items())),
+        "allocations": in_order(named),
     }

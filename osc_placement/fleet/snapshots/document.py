@@ -1,6 +1,7 @@
 """What a snapshot file asks for, once all that can be judged without a service is checked."""
 
 import enum
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Final, Literal, TypeVar
@@ -82,8 +83,8 @@ def _document(source: Source, data: object) -> Document:
     scalars.mapping(data, (), _TOP_KEYS)
     if "format" not in data:
         raise BadValue((), f"the key 'format' is missing; add 'format: {FORMAT}'")
-    providers = _given(data, (), "providers", lambda found, at: _each(found, at, _provider))
-    consumers = _given(data, (), "consumers", lambda found, at: _each(found, at, _consumer))
+    providers = _given(data, (), "providers", lambda found, at: _section(found, at, _provider))
+    consumers = _given(data, (), "consumers", lambda found, at: _section(found, at, _consumer))
     _refuse_twins("providers", providers or (), "uuid")
     _refuse_twins("providers", providers or (), "name")
     _refuse_twins("consumers", consumers or (), "uuid")
@@ -147,6 +148,16 @@ def _each(value: object, place: Place, read: Callable[[object, Place], T]) -> li
     return [read(item, (*place, index)) for index, item in items]
 
 
+def _section(value: object, place: Place, read: Callable[[object, Place], T]) -> list[T]:
+    """Like ``_each``, but lets go of each item, so that a large file is not in memory twice."""
+    items = scalars.sequence(value, place)
+    entries = []
+    for index, item in enumerate(items):
+        entries.append(read(item, (*place, index)))
+        items[index] = None
+    return entries
+
+
 def _by_class(value: object, place: Place, read: Callable[[object, Place], T]) -> dict[str, T]:
     found: dict[str, T] = {}
     for key, item in scalars.mapping(value, place).items():
@@ -205,11 +216,18 @@ def _inventory(value: object, place: Place) -> dict[str, float]:
     }
 
 
+@functools.lru_cache(maxsize=4096)
+def _shared(amounts: tuple[tuple[str, int], ...]) -> Amounts:
+    """A cloud's consumers come in few sizes, so each is kept once."""
+    return dict(amounts)
+
+
 def _allocations(value: object, place: Place) -> dict[str, Amounts]:
     held: dict[str, Amounts] = {}
     for provider, share in scalars.mapping(value, place).items():
         at = (*place, provider)
-        held[_name(provider, at)] = _by_class(share, at, scalars.whole)
-        if not share:
+        amounts = _by_class(share, at, scalars.whole)
+        held[_name(provider, at)] = _shared(tuple(sorted(amounts.items())))
+        if not amounts:
             raise BadValue(at, "it needs an amount; leave the provider out for none")
     return held

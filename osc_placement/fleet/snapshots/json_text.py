@@ -57,6 +57,8 @@ def _parse_strictly(text: str) -> object:
     except simplejson.JSONDecodeError as error:
         why = error.msg.partition(" %r")[0].removesuffix(" at").removesuffix(" starting")
         why = "it ends too soon" if error.pos >= len(text.rstrip()) else why[0].lower() + why[1:]
+        if word := re.match(r"NaN|-?Infinity", text[error.pos : error.pos + 9]):
+            why = f"{word[0]} is not a finite number"
         raise Malformed(f"not valid JSON: {why}", error.lineno, error.colno) from None
     except _RepeatedKey:
         raise _first_repeated_key(text) from None

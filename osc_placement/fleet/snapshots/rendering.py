@@ -8,7 +8,7 @@ import simplejson
 import yaml
 
 from osc_placement.api import Consumer, Inventory
-from osc_placement.api.models import Amounts
+from osc_placement.fleet.changes.consumers import in_order
 from osc_placement.fleet.reading import ProviderState
 
 Plain = dict[str, object]
@@ -44,10 +44,6 @@ def provider_entry(state: ProviderState) -> Plain:
     }
 
 
-def allocations_entry(allocations: Mapping[str, Amounts]) -> dict[str, dict[str, int]]:
-    return {key: dict(sorted(allocations[key].items())) for key in sorted(allocations)}
-
-
 def consumer_entry(consumer: Consumer, *, with_type: bool) -> Plain:
     """Without ``with_type`` the file says nothing of it, as where it could not be read."""
     return {
@@ -55,7 +51,7 @@ def consumer_entry(consumer: Consumer, *, with_type: bool) -> Plain:
         "project_id": consumer.project_id,
         "user_id": consumer.user_id,
         **({"type": consumer.consumer_type} if with_type else {}),
-        "allocations": allocations_entry(consumer.allocations),
+        "allocations": in_order(consumer.allocations),
     }
 
 

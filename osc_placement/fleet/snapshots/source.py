@@ -5,6 +5,8 @@ import contextlib
 import os
 import re
 import sys
+import unicodedata
+import zlib
 from types import ModuleType
 
 from osc_placement.api import InvalidInput
@@ -31,8 +33,8 @@ class Source:
         self.name = name
         if len(content) > _MOST_BYTES:
             raise _too_large(name)
-        # Bytes, since one emoji would make the text four times as large.
-        self._content = content
+        # It is kept for long, only to find the line of an error.
+        self._packed = zlib.compress(content, level=1)
         self._syntax: ModuleType = json_text
 
     @classmethod
@@ -61,7 +63,7 @@ class Source:
         worst = max(faults, key=lambda fault: (fault.line or 0, fault.column or 0))
         where = f", line {worst.line}" if worst.line else ""
         where += f", column {worst.column}" if worst.column else ""
-        raise InvalidInput(f"{self.name}{where}: {worst}.")
+        raise InvalidInput(f"{self.name}{where}: {worst}{_pasting_hint(text, worst.line)}.")
 
     def refusal(self, place: Place, why: str) -> InvalidInput:
         line = self._line_of(place)
@@ -76,7 +78,7 @@ class Source:
         return [yaml_text]
 
     def _text(self) -> str:
-        content = self._content
+        content = zlib.decompress(self._packed)
         encoding = _encoding(content)
         try:
             text = content.decode(encoding)
@@ -86,7 +88,10 @@ class Source:
                 f"{self.name}, line {line}: this is not {encoding} text. Save it as UTF-8."
             ) from None
         # DOS tools end a file with Ctrl-Z.
-        return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+        text = text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+        # Pasted from a ticket with its Markdown fence. The first line stays, so that all count.
+        fenced = re.fullmatch(r"(\s*+)```\w*(\n.*\n)```\s*", text, re.DOTALL)
+        return fenced[1] + fenced[2] if fenced else text
 
     def _line_of(self, place: Place) -> int | None:
         """Where a value came through an alias, this is the alias's line."""
@@ -98,6 +103,13 @@ class Source:
                 if found == place[: len(found)]:
                     best = line
         return best
+
+
+def _pasting_hint(text: str, line: int | None) -> str:
+    """Word processors and web pages swap in characters that look the same."""
+    nearby = "".join(text.split("\n", line)[max(0, line - 2) : line]) if line else ""
+    found = re.search("[\xa0\u200b\u2018\u2019\u201c\u201d]", nearby)
+    return f"; there is a {unicodedata.name(found[0]).lower()} nearby" if found else ""
 
 
 def _too_large(name: str) -> InvalidInput:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from osc_placement.api import Consumer, Edit
+from osc_placement.fleet.changes.consumers import in_order
 from osc_placement.fleet.reading import ProviderState
 from osc_placement.fleet.snapshots import FORMAT
 from osc_placement.fleet.snapshots.rendering import (
     Plain,
-    allocations_entry,
     consumer_entry,
     provider_entry,
 )
@@ -36,4 +36,4 @@ def write_undo_file(
 def _guarded_entry(edit: Edit[Consumer]) -> Plain:
     # No type may only mean that it was read at a microversion that shows none.
     entry = consumer_entry(edit.before, with_type=edit.before.consumer_type is not None)
-    return {**entry, "only_if_holding": allocations_entry(edit.after.allocations)}
+    return {**entry, "only_if_holding": in_order(edit.after.allocations)}
