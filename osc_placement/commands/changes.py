@@ -1,16 +1,20 @@
-"""What the commands that carry out a plan share: --dry-run, warnings, exit codes and wording."""
+"""What the commands that make or carry out a plan share: --dry-run, warnings and exit codes."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import Client, Inventory
+from osc_placement.api import Client
 from osc_placement.api.text import printable
-from osc_placement.commands.base import EXIT_FAILED, Args, Command, Parser
+from osc_placement.commands.base import EXIT_FAILED, Args, Command, Lister, Parser
+from osc_placement.commands.drawn import Drawn
 from osc_placement.fleet.parallel import Runner
 
 if TYPE_CHECKING:
-    from osc_placement.fleet.changes.plan import Change, Plan
+    from osc_placement.fleet.changes.plan import Plan
     from osc_placement.fleet.changes.running import Report
+
+DRY_RUN = "Dry run: nothing was written."
 
 
 def add_dry_run(parser: Parser) -> None:
@@ -30,37 +34,37 @@ def remark(command: Command, text: str) -> None:
         print(printable(text), file=command.app.stderr)
 
 
-def carry_out(
-    command: Command, args: Args, api: Client, runner: Runner, plan: "Plan"
-) -> list["Report"]:
-    from osc_placement.fleet.changes.plan import Result
-    from osc_placement.fleet.changes.running import run
+class WideLister(Drawn, Lister):
+    """Its table is too wide for a terminal, so there it is drawn."""
 
-    reports = run(plan, api, runner, dry_run=args.dry_run)
-    if failed := sum(report.result is Result.FAILED for report in reports):
-        command.exit_code = EXIT_FAILED
-        command.warn(f"{failed} of {len(reports)} {'would fail' if args.dry_run else 'failed'}.")
-    if runner.interrupted:
-        command.warn("Interrupted. Run the same command again to do the rest.")
-    if args.dry_run:
-        remark(command, "Dry run: nothing was written.")
-    return reports
+    def is_drawn(self, args: Args) -> bool:
+        return super().is_drawn(args) and not args.sort_columns and self.app.stdout.isatty()
 
 
-def in_words(change: "Change") -> str:
-    """A change to one part of a provider."""
-    field = (change.field or "").removeprefix("inventories.").replace(".", ":")
-    if isinstance(change.old, list):
-        old, new = set(change.old), set(cast(list[str], change.new))
-        moves = {"added": sorted(new - old), "removed": sorted(old - new)}
-        return "; ".join(f"{verb} {', '.join(names)}" for verb, names in moves.items() if names)
-    if change.old is None:
-        return f"added {field}: {inventory_in_words(cast(dict[str, float], change.new))}"
-    return f"{field} {change.old} -> {change.new}"
+class PlanCommand(WideLister):
+    def carry_out(self, args: Args, api: Client, runner: Runner, plan: "Plan") -> list["Report"]:
+        from osc_placement.fleet.changes.plan import Result
+        from osc_placement.fleet.changes.running import run
 
+        warn_all(self, plan.warnings)
+        reports = run(plan, api, runner, dry_run=args.dry_run)
+        if any(report.result is Result.FAILED for report in reports):
+            self.exit_code = EXIT_FAILED
+        return reports
 
-def inventory_in_words(fields: Mapping[str, float], separator: str = ", ") -> str:
-    """Fields at their defaults go without saying."""
-    usual = Inventory(total=0)
-    told = (f"{name} {value}" for name, value in fields.items() if value != getattr(usual, name))
-    return separator.join(told)
+    def produce_output(self, parsed_args: Args, column_names: Sequence[str], data: Any) -> int:
+        code = super().produce_output(parsed_args, column_names, data)
+        if "result" in column_names:
+            self.app.stdout.flush()
+            self._sum_up(parsed_args, Counter(row[column_names.index("result")] for row in data))
+        return code
+
+    def _sum_up(self, args: Args, results: Counter[str]) -> None:
+        counts = ", ".join(f"{count:,} {result}" for result, count in sorted(results.items()))
+        summary = f"{counts or 'Nothing to do'}. {DRY_RUN if args.dry_run else ''}".rstrip()
+        if self._runner and self._runner.interrupted:
+            self.warn(f"Interrupted: {summary} Run the same command again to do the rest.")
+        elif self.exit_code:
+            self.warn(summary)
+        else:
+            remark(self, summary)

@@ -1,6 +1,9 @@
 """resource provider allocation list and move"""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, Since
 from osc_placement.api.allocations import UNTYPED
@@ -8,13 +11,16 @@ from osc_placement.api.identifiers import as_uuid
 from osc_placement.commands import values
 from osc_placement.commands.allocations import EXAMPLE_CONSUMER, allocation_table
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
-from osc_placement.commands.changes import add_dry_run, remark, warn_all
+from osc_placement.commands.changes import DRY_RUN, WideLister, add_dry_run, remark, warn_all
 from osc_placement.commands.output import Row, Shown
 from osc_placement.commands.selection import add_selection, check_selection, parse_selection
 from osc_placement.fleet.selection import find_provider, select
 
+if TYPE_CHECKING:
+    from osc_placement.commands.views.canvas import Canvas
 
-class ListAllocations(Lister):
+
+class ListAllocations(WideLister):
     """List what each consumer holds on the selected providers, by default on all.
 
     There is a row for each consumer and provider; 'name' and 'uuid' are the provider's.
@@ -66,10 +72,22 @@ class ListAllocations(Lister):
                 owned.append((*row, *owner) if args.long else row)
         return (*columns, *("project_id", "user_id", "consumer_type") * args.long), owned
 
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        for name, rows in itertools.groupby(data, lambda row: row[1]):
+            canvas.line(canvas.text(name, "bold"))
+            for consumer, _, _, resources, *owner in rows:
+                canvas.line("  ", consumer, "  ", resources.human_readable())
+                if owner:
+                    told = zip(("project", "user", "type"), owner, strict=True)
+                    words = ", ".join(f"{key} {value}" for key, value in told if value)
+                    canvas.line("    ", canvas.text(words, "dim"))
+        if not data:
+            remark(self, "No allocations.")
+
 
 def _amounts(amounts: Mapping[str, int]) -> Shown:
-    in_order = dict(sorted(amounts.items()))
-    return Shown(in_order, "\n".join(f"{name}={amount}" for name, amount in in_order.items()))
+    ordered = dict(sorted(amounts.items()))
+    return Shown(ordered, " ".join(f"{name}={amount}" for name, amount in ordered.items()))
 
 
 class MoveAllocations(Lister):
@@ -96,6 +114,7 @@ class MoveAllocations(Lister):
         add_dry_run(parser)
 
     def take_action(self, args: Args) -> Table:
+        from osc_placement.fleet.changes.consumers import in_order
         from osc_placement.fleet.changes.move import Move
         from osc_placement.fleet.changes.plan import Result
         from osc_placement.fleet.changes.running import run
@@ -113,5 +132,7 @@ class MoveAllocations(Lister):
         if report.result is Result.UNCHANGED:
             remark(self, f"Nothing to move: it is already on {target.name}.")
         if args.dry_run:
-            remark(self, "Dry run: nothing was written.")
-        return allocation_table(api, moved if args.dry_run else api.allocations.get(args.consumer))
+            remark(self, DRY_RUN)
+        else:
+            moved = api.allocations.get(args.consumer)
+        return allocation_table(api, replace(moved, allocations=in_order(moved.allocations)))

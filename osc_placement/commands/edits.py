@@ -2,22 +2,22 @@
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import Client, InvalidInput, Provider, Since
+from osc_placement.api import Client, InvalidInput, Inventory, Provider, Since
 from osc_placement.api.identifiers import as_uuid
+from osc_placement.api.models import MAX_INT
 from osc_placement.commands import values
-from osc_placement.commands.base import Args, Lister, Parser, Table
-from osc_placement.commands.changes import add_dry_run, carry_out, in_words, warn_all
-from osc_placement.commands.output import Row, Shown
+from osc_placement.commands.base import Args, Parser, Table
+from osc_placement.commands.changes import PlanCommand, add_dry_run
 from osc_placement.commands.selection import add_selection, check_selection, parse_selection
 from osc_placement.fleet.selection import Selection, select
 from osc_placement.fleet.trees import with_descendants
 
 if TYPE_CHECKING:
+    from osc_placement.commands.views.canvas import Canvas
     from osc_placement.fleet.changes.edits import EditPlanner
     from osc_placement.fleet.changes.plan import Plan
-    from osc_placement.fleet.changes.running import Report
 
 Planning = Callable[["EditPlanner"], "Plan"]
 
@@ -26,7 +26,7 @@ _RACK_1 = "a6000000-0000-4000-8000-000000000001"
 _RACK_2 = "a6000000-0000-4000-8000-000000000002"
 
 
-class _Edit(Lister):
+class _Edit(PlanCommand):
     uses_newest = True
 
     def add_arguments(self, parser: Parser) -> None:
@@ -46,6 +46,7 @@ class _Edit(Lister):
         return select(api, selection)
 
     def take_action(self, args: Args) -> Table:
+        from osc_placement.commands.views.changes import EDIT_COLUMNS, edit_row
         from osc_placement.fleet.changes.edits import EditPlanner
 
         check_selection(self, args, required=True)
@@ -55,18 +56,13 @@ class _Edit(Lister):
         if not providers:
             raise InvalidInput("No resource provider matches the selection.")
         runner = self.runner(api, args.parallel)
-        plan = planning(EditPlanner(api, runner, providers))
-        warn_all(self, plan.warnings)
-        reports = carry_out(self, args, api, runner, plan)
-        rows = [_row(report) for report in reports if report.task.uuid]
-        return ("name", "uuid", "result", "detail"), rows
+        reports = self.carry_out(args, api, runner, planning(EditPlanner(api, runner, providers)))
+        return EDIT_COLUMNS, [edit_row(report) for report in reports if report.task.uuid]
 
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.views.changes import draw_edits
 
-def _row(report: "Report") -> Row:
-    done = report.changes if report.result == "changed" else ()
-    phrases = list(filter(None, [*map(in_words, done), report.detail]))
-    detail = Shown("; ".join(phrases), "\n".join(phrases))
-    return report.task.name, report.task.uuid, report.result.value, detail
+        draw_edits(canvas, data)
 
 
 def _add_repeated(parser: Parser, option: str, metavar: str, text: str) -> None:
@@ -86,6 +82,16 @@ def _aggregates(args: Args) -> frozenset[str]:
         if as_uuid(uuid) is None:
             raise values.refusal("--aggregate", uuid, "it is not a UUID")
     return frozenset(given)
+
+
+def _refuse_out_of_range(value: str) -> None:
+    """A value that no provider could take gets one line, rather than a row for each."""
+    (fields,) = values.inventory_fields([value]).values()
+    if fields.get("allocation_ratio", 0) < 0:
+        raise values.refusal("--resource", value, "a ratio cannot be negative")
+    roomiest: dict[str, Any] = {"total": MAX_INT, **fields}
+    if fault := Inventory(**roomiest).fault():
+        raise values.refusal("--resource", value, fault)
 
 
 class AddTraits(_Edit):
@@ -201,4 +207,6 @@ class UpdateInventory(_Edit):
 
     def planning(self, args: Args) -> Planning:
         given = values.inventory_fields(args.resource)
+        for value in args.resource:
+            _refuse_out_of_range(value)
         return lambda planner: planner.update_inventories(given, force=args.force)

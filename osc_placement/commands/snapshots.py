@@ -1,16 +1,18 @@
 """placement snapshot, diff and apply"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Since
 from osc_placement.commands import values
-from osc_placement.commands.base import EXIT_FOUND, Args, Command, Lister, Parser, Table
-from osc_placement.commands.changes import add_dry_run, carry_out, remark, warn_all
+from osc_placement.commands.base import EXIT_FOUND, Args, Command, Parser, Table
+from osc_placement.commands.changes import PlanCommand, add_dry_run, remark, warn_all
 from osc_placement.commands.confirm import add_yes, confirm
 from osc_placement.commands.selection import add_parallel
 
 if TYPE_CHECKING:
+    from osc_placement.commands.views.canvas import Canvas
     from osc_placement.fleet.applying.wishes import Options
     from osc_placement.fleet.changes.plan import Plan
     from osc_placement.fleet.snapshots.document import Document
@@ -56,7 +58,7 @@ class Snapshot(Command):
             remark(self, f"Saved {args.file} ({counts}).")
 
 
-class _FileCommand(Lister):
+class _FileCommand(PlanCommand):
     since = Since.CONSUMER_GENERATION
     uses_newest = True
 
@@ -78,6 +80,11 @@ class _FileCommand(Lister):
             ),
         )
         add_parallel(parser)
+
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.views.changes import draw_differences
+
+        draw_differences(canvas, data)
 
     def read(self, name: str) -> "Document":
         from osc_placement.fleet.snapshots.document import read_document
@@ -123,7 +130,7 @@ class Diff(_FileCommand):
         )
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.commands.differences import COLUMNS, change_row
+        from osc_placement.commands.views.changes import DIFF_COLUMNS, diff_row
         from osc_placement.fleet.changes.running import preview
 
         if args.file == args.other == _STANDARD_STREAM:
@@ -134,7 +141,7 @@ class Diff(_FileCommand):
         skipped = [task for task in plan.tasks if task.error]
         warn_all(self, [f"apply would skip {task.object}: {task.error}" for task in skipped])
         rows = [
-            change_row(report.task, change, args.formatter)
+            diff_row(report.task, change, args.formatter)
             for report in preview(plan)
             if not report.task.error
             for change in report.changes
@@ -143,7 +150,7 @@ class Diff(_FileCommand):
             self.exit_code = EXIT_FOUND
         else:
             remark(self, "No differences.")
-        return COLUMNS, rows
+        return DIFF_COLUMNS, rows
 
     def _plan(self, args: Args) -> "Plan":
         from osc_placement.fleet.applying import present
@@ -178,7 +185,7 @@ class Apply(_FileCommand):
         add_yes(parser, "--prune")
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.commands.differences import COLUMNS, result_rows
+        from osc_placement.commands.views.changes import APPLY_COLUMNS, apply_rows
         from osc_placement.fleet.applying import present
         from osc_placement.fleet.applying.planner import plan_apply
         from osc_placement.fleet.changes.running import refuse_obstacles
@@ -191,12 +198,8 @@ class Apply(_FileCommand):
         refuse_obstacles(plan)
         if args.prune and not args.dry_run:
             self._confirm_deletions(args, plan)
-        warn_all(self, plan.warnings)
-        reports = carry_out(self, args, api, runner, plan)
-        rows = [row for report in reports for row in result_rows(report, args.formatter)]
-        if not rows:
-            remark(self, "Nothing to do.")
-        return (*COLUMNS, "result", "detail"), rows
+        reports = self.carry_out(args, api, runner, plan)
+        return APPLY_COLUMNS, [row for done in reports for row in apply_rows(done, args.formatter)]
 
     def _confirm_deletions(self, args: Args, plan: "Plan") -> None:
         doomed = [
