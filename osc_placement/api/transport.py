@@ -147,6 +147,13 @@ class Transport:
                 return self._session.request(url, method, **{**options, **own})
             except keystone.ConnectionError as cause:
                 raise self._connection_error(method, url, timeout, cause) from cause
+            except UnicodeError:
+                raise
+            except ValueError as cause:
+                # requests parses a redirect's target even when it is told not to follow it.
+                raise errors.UnexpectedReply(
+                    f"{method} {_shown(url)} failed on a malformed URL or header: {cause}."
+                ) from cause
 
     def _connection_error(
         self, method: str, url: str, timeout: object, cause: BaseException
@@ -166,7 +173,7 @@ class Transport:
             reason = "timed out" if isinstance(root, TimeoutError) else reason
             error = errors.ConnectionFailed(f"Cannot connect to {target}: {reason}.")
         else:
-            if "ReadTimeoutError" in kinds:
+            if kinds & {"ReadTimeout", "ReadTimeoutError"}:
                 error = errors.ConnectionFailed(
                     f"The request to {target} timed out after {timeout} s of silence; "
                     "the api_timeout setting changes that limit."

@@ -111,6 +111,8 @@ def open_folder(path: Path | None) -> Iterator[Folder]:
 
 def _claim(folder: Folder) -> None:
     path = folder.path
+    if "$" in str(path):
+        raise SandboxError(f"The service cannot read its config from a path with '$': {path}")
     if path.exists() and not path.is_dir():
         raise SandboxError(f"{path} is a file, not a folder.")
     path.mkdir(mode=_PRIVATE, parents=True, exist_ok=True)
