@@ -32,6 +32,7 @@ unit functional: $(INSTALLED)
 
 replay: $(INSTALLED)
 	$(BIN)/python -m tests.replay --program openstack $(ARGS)
+	$(BIN)/python -m tests.replay --program placement $(ARGS)
 
 record: $(INSTALLED)
 	$(BIN)/python -m tests.replay.record $(ARGS)
@@ -49,4 +50,4 @@ docs: $(INSTALLED)
 	$(BIN)/python -m tests.support.command_reference
 
 clean:
-	rm -rf .venv .venv-reference .venv-services .tox .stestr build dist *.egg-info
+	rm -rf .venv .venv-bench .venv-reference .venv-services .tox .stestr build dist *.egg-info

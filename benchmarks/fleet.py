@@ -1,6 +1,6 @@
 """Writes a fleet straight into a sandbox's SQLite database; over HTTP it would take minutes.
 
-Every host is flat, with VCPU, MEMORY_MB and DISK_GB. Each tenth is full, each fourth is
+Every host is flat, with VCPU, MEMORY_MB and DISK_GB. Each twentieth is full, each fourth is
 ``CUSTOM_GOLD``, and forty make a rack's aggregate. The fleet depends on its size alone.
 """
 
@@ -9,7 +9,7 @@ import contextlib
 import sqlite3
 
 RACK_SIZE = 40
-FULL_EVERY = 10
+FULL_EVERY = 20
 GOLD_EVERY = 4
 GOLD = "CUSTOM_GOLD"
 PROJECTS = 20

@@ -46,7 +46,8 @@ class ListCandidates(Lister):
         found = api.candidates.list(request, limit=limit)
         if not found.candidates and self.on_terminal:
             self.warn(
-                f"No allocation candidates. To see why: {request_options.explain_line(self, api, args)}"
+                "No allocation candidates. To see why: "
+                + request_options.explain_line(self, api, args)
             )
         has_traits = api.supports(Since.CANDIDATES_BY_TRAIT)
         names = {rp.uuid: rp.name for rp in api.providers.list()} if args.long else {}

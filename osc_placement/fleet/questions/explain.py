@@ -8,11 +8,12 @@ from osc_placement.api import Client, InvalidInput, Provider, Request
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.questions import summary
-from osc_placement.fleet.questions.constraints import Constraint, Judge
+from osc_placement.fleet.questions.constraints import Constraint, Judge, request_of
 from osc_placement.fleet.questions.facts import Facts, classes_of, traits_of
 from osc_placement.fleet.questions.holdings import Holdings
 from osc_placement.fleet.questions.landscape import Landscape
 from osc_placement.fleet.questions.nearness import by_nearness
+from osc_placement.fleet.questions.offers import ask_for_offer, service_may_err
 from osc_placement.fleet.questions.pool_links import read_pool_links
 from osc_placement.fleet.questions.reasons import Reason, Reasoner
 from osc_placement.fleet.selection import Directory
@@ -134,23 +135,15 @@ class _Inquiry:
         """The hosts that the service finds, completed where it has cut its answer short."""
         if self.judge.refused:
             return frozenset()
-        land = self.land
-        candidates = self._api.candidates.list(self._request).candidates
-        self._has_candidates = bool(candidates)
-        expected = set(filter(self.judge.test(self.judge.constraints), land.hosts))
-        found: set[str | None] = set()
-        for candidate in candidates:
-            if own := candidate.allocations.keys() - land.pools:
-                found.update(map(land.root_of.get, own))
-            else:
-                # Pools alone serve it, and the answer doesn't say through which hosts.
-                pools = candidate.allocations.keys()
-                found.update(root for root in expected if pools <= set(land.reach(root)))
-        offered = {root for root in land.hosts if root in found}
-        if candidates and (cut := self._still_matching(expected - offered)):
-            self.caveats.append(summary.of_cut(len(candidates), len(offered)))
-            return offered | cut
-        return offered
+        offer = ask_for_offer(self._api, self.land, self.judge.facts, self._request)
+        self._has_candidates = bool(offer.candidates)
+        if not (offer.candidates and (absent := self._still_matching(offer.absent))):
+            return offer.hosts
+        if service_may_err(self.land, self.judge.facts, self._request):
+            self.caveats.append(summary.of_absent(len(absent)))
+            return offer.hosts
+        self.caveats.append(summary.of_cut(offer.candidates, len(offer.hosts)))
+        return offer.hosts | absent
 
     def _still_matching(self, absent: Set[str]) -> Set[str]:
         """Those of the ``absent`` hosts that did not merely fill up between two reads."""
@@ -163,7 +156,14 @@ class _Inquiry:
 
     def count_without(self, dropped: Constraint) -> int:
         rest = [constraint for constraint in self.judge.constraints if constraint != dropped]
-        return sum(map(self.judge.test(rest), self.land.hosts))
+        count = sum(map(self.judge.test(rest), self.land.hosts))
+        part, facts = request_of(rest, self._request), self.judge.facts
+        if count and service_may_err(self.land, facts, part):
+            offer = ask_for_offer(self._api, self.land, facts, part)
+            if offer.absent:
+                self.caveats.append(summary.of_absent(len(offer.absent), without=dropped.label))
+            return len(offer.hosts)
+        return count
 
     def reasons(self, root: str, missed: Sequence[Constraint] | None) -> list[Reason]:
         if missed is None:
@@ -207,6 +207,6 @@ class _Inquiry:
 
 _NOT_OFFERED = (
     "it meets every constraint, yet the service does not offer it",
-    "Try again, in case it has just filled up. The service also fails a group that has only "
-    "forbidden traits, and with group_policy isolate a class that the unnumbered group shares.",
+    "Try again, in case it has just filled up. Otherwise put each class in a named group, and give "
+    "a group without resources a required trait; the service misses candidates in other forms.",
 )

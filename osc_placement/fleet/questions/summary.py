@@ -34,6 +34,14 @@ def of_cut(candidates: int, hosts: int) -> str:
     )
 
 
+def of_absent(hosts: int, without: str = "") -> str:
+    opening = f"Without {without}, the" if without else "The"
+    return (
+        f"{opening} service leaves out {counted(hosts, 'host', 'hosts')} that would do: it cut its "
+        "answer (max_allocation_candidates), or mishandles this mix of unnumbered and named groups."
+    )
+
+
 def of_conflict(
     blocking: Sequence[Constraint], alone: Mapping[Constraint, int], judge: Judge, held: Holdings
 ) -> str:

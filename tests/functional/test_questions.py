@@ -1,0 +1,272 @@
+"""Explain, fit, capacity and tree as an operator runs them."""
+
+import re
+import shlex
+
+from tests.functional import test_flavor_option
+from tests.support.case import ServiceCase, new_uuid
+from tests.support.clouds import SHARING
+
+EXPLAIN = "allocation candidate explain"
+DISABLED = "COMPUTE_STATUS_DISABLED"
+
+
+class ExplainTest(ServiceCase):
+    def explain(self, options, exit=3):
+        return self.json(f"{EXPLAIN} {options}", exit=exit)
+
+    def codes(self, answer):
+        return {h["name"]: [reason["code"] for reason in h["reasons"]] for h in answer["nearest"]}
+
+    def test_each_kind_of_shortage_has_its_code_and_numbers(self):
+        full = self.provider("full", VCPU=10)
+        small, large = (self.claim({full: {"VCPU": amount}}) for amount in (2, 7))
+        self.provider("silent")
+        self.provider("other", MEMORY_MB=8)
+        for field, value in (("reserved", 64), ("max_unit", 3), ("min_unit", 5), ("step_size", 3)):
+            self.provider(field, VCPU={"total": 64, field: value})
+        before = self.state()
+        answer = self.explain("--resource VCPU=4 --nearest 9")
+        self.assertEqual(
+            {
+                "full": ["capacity"],
+                **{name: ["no_inventory"] for name in ("silent", "other")},
+                **{name: [name] for name in ("reserved", "max_unit", "min_unit", "step_size")},
+            },
+            self.codes(answer),
+        )
+        details = {host["name"]: host["reasons"][0]["detail"] for host in answer["nearest"]}
+        self.assertEqual(
+            f"9 of 10 is in use, which leaves 1; largest consumers: {large} (7), {small} (2)",
+            details["full"],
+        )
+        self.assertEqual("it has never reported any inventory", details["silent"])
+        self.assertEqual(
+            [{"constraint": "VCPU=4", "alone": 0, "without": 7}], answer["constraints"]
+        )
+        self.assertRegex(answer["summary"], "^No host takes VCPU=4: 1 has too little of it free")
+        self.assertEqual(before, self.state())
+
+    def test_the_nearest_have_the_fewest_and_smallest_misses(self):
+        self.provider("a-two-misses", VCPU=47)
+        self.provider("b-far", traits=["CUSTOM_A"], VCPU=8)
+        self.provider("c-tight", traits=["CUSTOM_A"], VCPU={"total": 999, "max_unit": 4})
+        self.provider("d-near", traits=["CUSTOM_A"], VCPU={"total": 64, "max_unit": 40})
+        names = list(self.codes(self.explain("--resource VCPU=48 --required CUSTOM_A")))
+        self.assertEqual(["d-near", "b-far", "c-tight", "a-two-misses"], names)
+
+    def test_names_that_no_host_has_or_the_service_lacks(self):
+        self.provider("cn1", VCPU=4)
+        self.assertIn("has an inventory of VGPU", self.explain("--resource VGPU=1")["summary"])
+        answer = self.explain("--resource VCPU=1 --required HW_CPU_X86_AVX")
+        self.assertEqual({"cn1": ["missing_trait"]}, self.codes(answer))
+        for options, guess in (
+            ("VCPUS=1", "VCPU"),
+            ("VCPU=1 --forbidden HW_NUMA_ROT", "HW_NUMA_ROOT"),
+        ):
+            answer = self.explain(f"--resource {options}")
+            self.assertEqual({"cn1": ["unknown_name"]}, self.codes(answer))
+            self.assertIn(f"Did you mean {guess}", answer["summary"])
+
+    def test_a_pasted_remedy_makes_the_host_match(self):
+        zone = new_uuid()
+        self.provider("it's $(odd)", traits=["CUSTOM_BAD"], VCPU={"total": 8, "max_unit": 2})
+        options = (
+            f"--resource VCPU=4 --required HW_NUMA_ROOT --forbidden CUSTOM_BAD --member-of {zone}"
+        )
+        (host,) = self.explain(options)["nearest"]
+        self.assertEqual(4, len(host["reasons"]))
+        for reason in host["reasons"]:
+            self.ok("", *shlex.split(reason["remedy"].partition(": openstack ")[2]))
+        self.assertEqual(1, self.explain(options, exit=0)["matching"])
+
+    def test_disabled_hosts(self):
+        self.provider("off", traits=[DISABLED], VCPU=4)
+        answer = self.explain(f"--resource VCPU=1 --root-forbidden {DISABLED}")
+        self.assertEqual(
+            ([f"!{DISABLED}"], {"off": ["forbidden_trait"]}),
+            (answer["blocking"], self.codes(answer)),
+        )
+        self.provider("on", VCPU=4)
+        summary = self.explain("--resource VCPU=1", exit=0)["summary"]
+        self.assertIn("2 of 2 hosts match, so Placement is not the obstacle. 1 of them is", summary)
+
+    def test_constraints_that_can_each_be_met_but_not_together(self):
+        root = self.provider("cn1", traits=["CUSTOM_ROOT"], MEMORY_MB=64)
+        self.provider("gpu", parent=root, VGPU=4)
+        two = "--group 1 --resource VGPU=1 --group 2 --resource VGPU=1 --group-policy isolate"
+        for options, blocking, phrase in (
+            (f"--resource MEMORY_MB=1 {two}", ["1:VGPU=1", "2:VGPU=1"], "a provider of its own"),
+            ("--resource VGPU=1 --required CUSTOM_ROOT", ["VGPU=1", "CUSTOM_ROOT"], "from gpu"),
+            (
+                "--group _a --resource VGPU=1 --resource MEMORY_MB=1",
+                ["_a:VGPU=1", "_a:MEMORY_MB=1"],
+                "one provider must",
+            ),
+        ):
+            answer = self.explain(options)
+            self.assertEqual(
+                (blocking, {"cn1": ["topology"]}), (answer["blocking"], self.codes(answer))
+            )
+            self.assertIn(phrase, answer["summary"])
+
+    def test_a_full_pool_is_named(self):
+        storage = new_uuid()
+        self.provider("cn1", aggregates=[storage], VCPU=4)
+        pool = self.provider("pool", traits=[SHARING], aggregates=[storage], DISK_GB=10)
+        self.claim({pool: {"DISK_GB": 10}})
+        options = "--resource VCPU=1 --resource DISK_GB=1"
+        self.assertIn("on pool, 10 of 10 is in use", self.explain(options)["summary"])
+        self.assertIn("sharing provider", self.fails(f"{EXPLAIN} {options} --provider pool"))
+
+    def test_an_empty_service(self):
+        self.assertIn("Placement has none", self.explain("--resource VCPU=1")["summary"])
+        self.assertEqual(0, self.json("placement fit --resource VCPU=1", exit=3)["fits"])
+
+    def test_many_pools_cost_no_more_requests(self):
+        for number in range(55):
+            rack = new_uuid()
+            self.provider(f"cn{number}", aggregates=[rack], VCPU=1 + number % 2, MEMORY_MB=8)
+            self.provider(f"pool{number}", traits=[SHARING], aggregates=[rack], DISK_GB=number + 1)
+        self.provider("unlinked", VCPU=8)
+        proxy = self.through_proxy()
+        answer = self.explain(f"--resource VCPU=3 --resource DISK_GB=3 --forbidden {DISABLED}")
+        self.assertEqual([1, 53, 56], [tally["alone"] for tally in answer["constraints"]])
+        self.assertEqual([53, 1, 0], [tally["without"] for tally in answer["constraints"]])
+        self.assertEqual(5, len(answer["nearest"]))
+        self.assertLess(len(proxy.seen), 60)
+
+
+class FitTest(ServiceCase):
+    def test_a_shared_pool_counts_once(self):
+        storage = new_uuid()
+        for number in range(20):
+            self.provider(f"cn{number}", aggregates=[storage], VCPU=64)
+        self.provider("pool", traits=[SHARING], aggregates=[storage], DISK_GB=1000)
+        for options in ("--resource VCPU=2 --resource DISK_GB=100", "--resource DISK_GB=100"):
+            answer = self.json(f"placement fit {options}")
+            self.assertEqual([10, True, ["DISK_GB"]], list(answer.values())[:3])
+            self.assertEqual([1] * 10, [host["fits"] for host in answer["hosts"]])
+            self.assertNotIn("pool", [host["name"] for host in answer["hosts"]])
+
+    def test_none_fits(self):
+        self.provider("cn1", VCPU={"total": 64, "max_unit": 2}, MEMORY_MB=8)
+        line = "placement fit --resource MEMORY_MB=1 --resource VCPU=4"
+        expected = {"fits": 0, "exact": True, "limited_by": ["VCPU"], "hosts": []}
+        self.assertEqual(expected, self.json(line, exit=3))
+        self.assertIn(f"openstack {EXPLAIN} --resource MEMORY_MB=1", self.cli(line).stdout)
+
+    def test_a_lower_bound_says_so(self):
+        root = self.provider("cn1")
+        for number in range(16):
+            self.provider(f"gpu{number}", parent=root, VGPU=1)
+        groups = " ".join(f"--group {n} --resource VGPU=1" for n in range(1, 6))
+        answer = self.json(f"placement fit {groups} --group-policy isolate")
+        self.assertFalse(answer["exact"])
+        self.assertIn(answer["fits"], (1, 2, 3))
+        self.assertRegex(
+            self.ok(f"placement fit {groups} --group-policy isolate").stdout, "^At least"
+        )
+
+
+class FlavorTest(test_flavor_option.FlavorCase):
+    def test_explain_and_fit_take_a_flavor(self):
+        self.assertEqual(
+            ["cn1"], [h["name"] for h in self.json("placement fit --flavor small")["hosts"]]
+        )
+        answer = self.json(f"{EXPLAIN} --flavor small --provider off")
+        (reason,) = answer["nearest"][0]["reasons"]
+        self.assertEqual((1, f"!{DISABLED}"), (answer["matching"], reason["constraint"]))
+
+
+class CapacityTest(ServiceCase):
+    def setUp(self):
+        super().setUp()
+        odd = {"total": 100, "allocation_ratio": 1.15}
+        self.roomy = self.provider("roomy", traits=["CUSTOM_A"], VCPU=odd)
+        self.child = self.provider("child", parent=self.roomy, VGPU=2)
+        self.provider("reserved", VCPU={"total": 4, "reserved": 4})
+        self.over = self.provider("over", VCPU=8)
+        self.claim({self.over: {"VCPU": 6}})
+        self.ok("resource provider inventory set over --resource VCPU=4")
+        self.provider("empty")
+
+    def rows(self, options=""):
+        rows = self.json(f"placement capacity {options}")
+        return [tuple(value for key, value in row.items() if key != "uuid") for row in rows]
+
+    def test_full_reserved_and_overcommitted_providers_are_listed(self):
+        self.assertEqual(
+            [
+                ("child", "VGPU", 2, 0, 2, 0.0),
+                ("over", "VCPU", 4, 6, 0, 150.0),
+                ("reserved", "VCPU", 0, 0, 0, None),
+                ("roomy", "VCPU", 114, 0, 114, 0.0),
+            ],
+            self.rows(),
+        )
+        self.assertEqual(
+            [(None, "VCPU", 118, 6, 114, 5.1)], self.rows("--total --resource-class VCPU")
+        )
+
+    def test_selection(self):
+        for options, names in (
+            ("over child", ["child", "over"]),
+            ("--match 'r*'", ["reserved", "roomy"]),
+            ("--in-tree child", ["child", "roomy"]),
+            ("--required CUSTOM_A", ["roomy"]),
+        ):
+            self.assertEqual(names, [row[0] for row in self.rows(options)])
+        self.assertIn("Did you mean 'roomy'?", self.fails("placement capacity romy"))
+        self.assertIn("No such resource class", self.fails("placement capacity --resource-class X"))
+
+    def test_tree_rows(self):
+        resources = {"VGPU": {"capacity": 2, "used": 0}}
+        parent, child = self.json("resource provider tree child")
+        self.assertEqual(("roomy", None, 0), (parent["name"], parent["parent"], parent["depth"]))
+        self.assertEqual(["child", self.child, self.roomy, 1, resources, []], list(child.values()))
+        self.assertEqual(5, len(self.json("resource provider tree")))
+
+    def test_colour_is_for_terminals_and_names_stay_text(self):
+        self.provider("[red]\x1b[2J", VCPU=1)
+        for line in (
+            "placement capacity",
+            "resource provider tree",
+            f"{EXPLAIN} --resource VCPU=999",
+        ):
+            coloured = self.cli(line, terminal=True, env={"TERM": "xterm", "NO_COLOR": ""}).stdout
+            plain = self.cli(line, terminal=True, env={"TERM": "xterm", "NO_COLOR": "1"}).stdout
+            self.assertNotEqual(plain, coloured)
+            self.assertEqual(plain.split(), re.sub("\x1b\\[\\d+m", "", coloured).split())
+            self.assertIn(r"[red]\x1b[2J", plain)
+            self.assertNotIn("\x1b", plain + self.cli(line).stdout)
+
+    def test_a_provider_deleted_during_the_read_is_skipped(self):
+        for line in (
+            "placement capacity",
+            "resource provider tree",
+            f"{EXPLAIN} --resource VCPU=999",
+        ):
+            doomed = self.provider("doomed", VCPU={"total": 1, "reserved": 1})
+
+            def delete(seen, path=f"/resource_providers/{doomed}"):
+                if seen.path.startswith(path):
+                    self.sandbox.http("DELETE", path)
+
+            proxy = self.through_proxy(delete)
+            result = self.cli(line, "-f", "json")
+            self.assertEqual(("", []), (result.stderr, proxy.writes))
+            self.assertIn("roomy", result.stdout)
+            self.assertNotIn("doomed", result.stdout)
+
+
+class OldServiceTest(ServiceCase):
+    sandbox_options = {"max_version": "1.29"}
+
+    def test_all_four_work(self):
+        self.provider("numa", parent=self.provider("cn1", MEMORY_MB=8), VCPU=4)
+        request = "--resource MEMORY_MB=1 --group 1 --resource VCPU"
+        self.assertEqual(2, self.json(f"placement fit {request}=2")["fits"])
+        self.assertEqual(["1:VCPU=5"], self.json(f"{EXPLAIN} {request}=5", exit=3)["blocking"])
+        for line in ("placement capacity", "resource provider tree"):
+            self.assertEqual(["cn1", "numa"], [row["name"] for row in self.json(line)])
