@@ -1,13 +1,16 @@
 """Reads Nova's REST API."""
 
+import contextlib
 import re
 import urllib.parse
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
-from osc_placement.api import NotFound, Version
-from osc_placement.api.replies import field, optional
+from osc_placement.api import NotFound, UnexpectedReply, Version
+from osc_placement.api.replies import WrongShape, field, optional, parse_json
 from osc_placement.peers.service import Peer
 
+T = TypeVar("T")
 SERVICE_TYPE = "compute"
 
 # The version may be followed by a project's id.
@@ -17,9 +20,31 @@ _VERSIONED = re.compile(r"/v2(\.[01])?(?=(/[^/]+)?$)")
 class Nova(Peer):
     version = Version(2, 61)
 
+    def find(self, path: str, decode: Callable[[Any], T]) -> T | None:
+        """Like ``get``, but None if Nova itself says that there is no such thing.
+
+        A 404 from anyone else, such as a proxy with no route to Nova, is an error.
+        """
+        url = self._root + path
+        reply = self.transport.request("GET", url, headers=self._headers(), raise_exc=False)
+        with contextlib.suppress(WrongShape):
+            if reply.status_code == 200:
+                return decode(parse_json(reply))
+            if reply.status_code == 404:
+                field(parse_json(reply), "itemNotFound", dict)
+                return None
+        try:
+            # Any other reply gets the usual retries and wording.
+            return self.get(path, decode)
+        except NotFound as error:
+            raise UnexpectedReply(
+                f"The 404 for GET {path} may not be Nova's own: {error}. Check any proxy."
+            ) from None
+
     def _headers(self) -> Mapping[str, str]:
         # A Nova that predates the first header refuses the second, rather than ignoring both.
         return {
+            "Accept": "application/json",
             "OpenStack-API-Version": f"{SERVICE_TYPE} {self.version}",
             "X-OpenStack-Nova-API-Version": str(self.version),
         }

@@ -1,7 +1,9 @@
 """What reading Nova and Ironic have in common: one microversion, GET only, and pages."""
 
 import abc
+import datetime
 import functools
+import re
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, TypeVar
@@ -9,10 +11,12 @@ from typing import Any, ClassVar, TypeVar
 import requests
 
 from osc_placement.api import HTTPError, UnexpectedReply, UnsupportedVersion, Version
-from osc_placement.api.replies import WrongShape, field
+from osc_placement.api.replies import WrongShape, field, optional
 from osc_placement.api.transport import Transport
 
 T = TypeVar("T")
+
+_VERSION = re.compile(r"[0-9]{1,4}\.[0-9]{1,4}")
 
 
 class Peer(abc.ABC):
@@ -37,8 +41,13 @@ class Peer(abc.ABC):
         decode: Callable[[Any], T],
         *,
         query: Mapping[str, str] | None = None,
+        marker_of: Callable[[T], str | None] | None = None,
     ) -> Iterator[T]:
-        """What ``decode`` makes of each item under ``key``, on every page to the last."""
+        """What ``decode`` makes of each item under ``key``, on every page to the last.
+
+        Some lists drop items from a page, and then give no link to the next since it looks
+        short. With ``marker_of``, the list is asked to go on after its last item all the same.
+        """
 
         def page(body: object) -> tuple[list[T], str | None]:
             link = self._next_link(body, key)
@@ -49,16 +58,18 @@ class Peer(abc.ABC):
         while True:
             items, marker = self.get(path, page, query=asked)
             yield from items
-            if not marker:
-                return
             if marker in followed:
                 raise UnexpectedReply(f"{self.transport.service}'s pages of {key} go in a circle.")
+            if not marker and marker_of and items:
+                marker = marker_of(items[-1])
+            if not marker or marker in followed:
+                return
             followed.add(marker)
             asked["marker"] = marker
 
     @abc.abstractmethod
     def _headers(self) -> Mapping[str, str]:
-        """Those that ask for ``version``."""
+        """Those that ask for JSON at ``version``."""
 
     @abc.abstractmethod
     def _next_link(self, body: object, key: str) -> str | None: ...
@@ -76,25 +87,37 @@ class Peer(abc.ABC):
             self._check_version(reply)
             return decode(body)
 
-        headers = {"Accept": "application/json", **self._headers()}
         try:
-            return self.transport.call("GET", url, checked, headers=headers, query=query)
+            return self.transport.call("GET", url, checked, headers=self._headers(), query=query)
         except HTTPError as refusal:
             if refusal.http_status != 406:
                 raise
             raise self._too_old(refusal.message) from None
 
     def _check_version(self, reply: requests.Response) -> None:
-        # A reply at another version has other fields, and their absence would be misread.
-        for header, asked in self._headers().items():
-            if (answered := reply.headers.get(header, asked)) != asked:
-                raise self._too_old(f"It answered at {answered}.")
+        # A reply at an older version has other fields, and their absence would be misread.
+        for header in self._headers():
+            found = _VERSION.search(reply.headers.get(header, ""))
+            if found and Version.parse(found[0]) < self.version:
+                raise self._too_old(f"It answered at {found[0]}.")
 
     def _too_old(self, said: str) -> UnsupportedVersion:
         return UnsupportedVersion(
             f"{self.transport.service} is too old: version {self.version} of its API is needed. "
             f"{said}"
         )
+
+
+def moment_in(body: object, key: str) -> datetime.datetime | None:
+    """Nova leaves out the zone, which is UTC."""
+    text = optional(body, key, str)
+    if text is None:
+        return None
+    try:
+        moment = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        raise WrongShape(f"{text!r} is not a time") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
 
 
 def _marker(link: str) -> str:
