@@ -1,0 +1,208 @@
+"""placement audit"""
+
+import argparse
+import itertools
+import os
+import shlex
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from osc_placement.api import InvalidInput, PlacementError, Since
+from osc_placement.api.text import printable
+from osc_placement.api.transport import Transport
+from osc_placement.commands import cloud, selection, values
+from osc_placement.commands.base import EXIT_FAILED, EXIT_FOUND, Args, Lister, Parser, Table
+from osc_placement.commands.confirm import add_yes, confirm
+from osc_placement.commands.drawn import Drawn
+
+if TYPE_CHECKING:
+    from osc_placement.commands.views.canvas import Canvas
+    from osc_placement.fleet.audit.findings import Finding
+    from osc_placement.fleet.audit.judging import Evidence
+    from osc_placement.fleet.audit.repairs import Fate
+    from osc_placement.fleet.audit.survey import Survey
+
+_COLUMNS = ("kind", "severity", "name", "uuid", "consumer", "detail", "remedy")
+_DEFAULT_MIN_AGE = 3600
+
+
+class Audit(Drawn, Lister):
+    """Find what has leaked or drifted between Placement, Nova and Ironic.
+
+    Each finding has its evidence and a remedy to paste. Nova and Ironic are only read, and only
+    where the cloud has them. A selected provider brings its descendants; by default all are
+    audited.
+
+    --fix removes leaked allocations, the shares that evacuated servers left behind, and those
+    stale providers that you name. It saves an undo file first, and checks each item again just
+    before its write.
+
+    Exits 0 if no error or warning is left, 3 if one is, and 1 if a source or a repair failed.
+    """
+
+    since = Since.CONSUMER_GENERATION
+    uses_newest = True
+    examples = ("placement audit", "placement audit --match 'cn*' -f json")
+
+    def add_arguments(self, parser: Parser) -> None:
+        selection.add_selection(parser)
+        parser.add_argument(
+            "--owners",
+            action="store_true",
+            help="Also compare each consumer's project and user with its server's. "
+            "Takes a request for each consumer.",
+        )
+        parser.add_argument(
+            "--min-age",
+            metavar="<seconds>",
+            type=_seconds,
+            default=_DEFAULT_MIN_AGE,
+            help="Leave younger allocations alone: none is called a leak, and none is repaired "
+            f"(default: {_DEFAULT_MIN_AGE}).",
+        )
+        parser.add_argument(
+            "--fix", action="store_true", help="Show what can be repaired, ask, and repair it."
+        )
+        add_yes(parser, "--fix")
+        parser.add_argument(
+            "--dry-run", action="store_true", help="Let --fix show its plan and change nothing."
+        )
+        parser.add_argument(
+            "--undo-file",
+            metavar="<file>",
+            help="Where --fix saves what it will remove, for 'placement apply --allocations'. "
+            "It must not exist yet (default: a dated file in the current folder).",
+        )
+
+    def take_action(self, args: Args) -> Table:
+        self._check_options(args)
+        survey = self._survey(args)
+        evidence = survey.read(
+            selection.parse_selection(survey.api, args),
+            min_age=args.min_age,
+            compare_owners=args.owners,
+        )
+        findings = survey.report(evidence)
+        self._tell(survey)
+        fates = self._fix(args, survey, evidence, findings) if args.fix else {}
+        if survey.failures or any(fate.result == "failed" for fate in fates.values()):
+            self.exit_code = EXIT_FAILED
+        elif any(f.is_problem and (f not in fates or fates[f].remains) for f in findings):
+            self.exit_code = EXIT_FOUND
+        return _table(findings, fates, with_results=args.fix and not args.dry_run)
+
+    def is_drawn(self, args: Args) -> bool:
+        return super().is_drawn(args) and not args.sort_columns
+
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.views.findings import draw_findings
+
+        rows = [dict(zip(columns, row, strict=True)) for row in data]
+        draw_findings(canvas, rows, whole=self.exit_code != EXIT_FAILED)
+
+    def _check_options(self, args: Args) -> None:
+        selection.check_selection(self, args, required=False)
+        if not args.fix and (args.yes or args.dry_run or args.undo_file is not None):
+            self.usage_error("--yes, --dry-run and --undo-file need --fix")
+        values.not_empty("--undo-file", args.undo_file)
+        if not args.fix or args.dry_run:
+            return
+        # These would show later anyway, but only after the whole cloud had been read.
+        if not (args.yes or (self.app.stdin.isatty() and self.on_terminal)):
+            raise InvalidInput("Nothing was changed: --fix needs a terminal to ask on, or --yes.")
+        if args.undo_file:
+            from osc_placement.fleet.snapshots.saving import check_destination
+
+            if os.path.lexists(args.undo_file):
+                raise InvalidInput(f"Cannot write {args.undo_file}: it already exists.")
+            check_destination(Path(args.undo_file))
+
+    def _survey(self, args: Args) -> "Survey":
+        from osc_placement.fleet.audit.survey import Survey
+        from osc_placement.peers import ironic, nova
+
+        api = self.connect()
+        survey = Survey(api, self.runner(api, args.parallel))
+
+        def reach(service_type: str, name: str) -> Transport | None:
+            try:
+                transport = cloud.peer_transport(self.manager, service_type, name)
+            except PlacementError as error:
+                survey.note_failure(name, error)
+                return None
+            if transport is None:
+                survey.notes.append(f"{name} was not consulted: found no {service_type} endpoint.")
+            else:
+                transport.allow_connections(args.parallel)
+            return transport
+
+        if transport := reach(nova.SERVICE_TYPE, "Nova"):
+            survey.nova = nova.Nova(transport)
+        if transport := reach(ironic.SERVICE_TYPE, "Ironic"):
+            survey.ironic = ironic.Ironic(transport)
+        return survey
+
+    def _tell(self, survey: "Survey") -> None:
+        for note in survey.notes:
+            self.warn(note)
+        for failure in survey.failures:
+            self.log.error("%s", printable(failure))
+
+    def _fix(
+        self, args: Args, survey: "Survey", evidence: "Evidence", findings: Sequence["Finding"]
+    ) -> dict["Finding", "Fate"]:
+        from osc_placement.fleet.audit.plan import make_plan
+        from osc_placement.fleet.audit.repairs import Fate, Repairer, Result, save_undo
+
+        plan = make_plan(findings, evidence)
+        fates = {found: Fate(Result.SKIPPED, why) for found, why in plan.left.items()}
+        lines = [step.describe(evidence.fleet.layout) for step in plan.steps]
+        if args.dry_run or not (lines and survey.nova and evidence.nova):
+            for line in lines or ["There is nothing that --fix can repair."]:
+                self.warn(line)
+            return fates
+        confirm(self, args, lines, "Make these changes?")
+        undo_file = Path(args.undo_file) if args.undo_file else _dated_file()
+        save_undo(plan, undo_file)
+        self.warn(f"To undo: {self._undo_line(undo_file)}")
+        repairer = Repairer(survey.api, survey.runner, survey.nova, evidence.nova, evidence)
+        fates |= repairer.carry_out(plan)
+        for found, fate in fates.items():
+            if fate.result == Result.FAILED:
+                what = found.consumer or found.name
+                self.log.error("%s", printable(f"Could not repair {what}: {fate.reason}"))
+        return fates | dict.fromkeys(repairer.cured(findings, plan), Fate(Result.RESOLVED))
+
+    def _undo_line(self, undo_file: Path) -> str:
+        name = f"./{undo_file}" if str(undo_file).startswith("-") else str(undo_file)
+        return self.example_line(f"placement apply --allocations {shlex.quote(name)}")
+
+
+def _table(
+    findings: Sequence["Finding"], fates: Mapping["Finding", "Fate"], *, with_results: bool
+) -> Table:
+    rows = []
+    for found in findings:
+        fate, detail = fates.get(found), found.detail
+        if fate and fate.reason:
+            detail = f"{detail}. {fate.result.capitalize()}: {fate.reason}"
+        row = [found.kind.value, found.severity.value, found.name, found.uuid, found.consumer]
+        result = [fate.result.value if fate else "unchanged"] if with_results else []
+        rows.append([*row, detail, found.remedy, *result])
+    return (*_COLUMNS, "result") if with_results else _COLUMNS, rows
+
+
+def _seconds(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 10):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of seconds, 0 or more")
+    return int(text)
+
+
+def _dated_file() -> Path:
+    stem = time.strftime("placement-undo-%Y%m%d-%H%M%S")
+    names = (
+        f"{stem}-{count}.json" if count > 1 else f"{stem}.json" for count in itertools.count(1)
+    )
+    return next(path for path in map(Path, names) if not path.exists())

@@ -1,0 +1,104 @@
+"""What an audit reports."""
+
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from osc_placement.api.models import Amounts
+
+
+class Severity(enum.StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+
+class Kind(enum.StrEnum):
+    OVER_CAPACITY = enum.auto()
+    FULLY_RESERVED = enum.auto()
+    NO_INVENTORY = enum.auto()
+    UNUSABLE_INVENTORY = enum.auto()
+    UNSHARED_POOL = enum.auto()
+    MULTI_HOST = enum.auto()
+    LEAKED_ALLOCATION = enum.auto()
+    STALE_SHARE = enum.auto()
+    MISPLACED_ALLOCATION = enum.auto()
+    MISSING_ALLOCATION = enum.auto()
+    ALLOCATION_MISMATCH = enum.auto()
+    STALE_PROVIDER = enum.auto()
+    MISSING_PROVIDER = enum.auto()
+    NAME_CLASH = enum.auto()
+    AGGREGATE_DRIFT = enum.auto()
+    NODE_WITHOUT_PROVIDER = enum.auto()
+    RESOURCE_CLASS_DRIFT = enum.auto()
+    TRAIT_DRIFT = enum.auto()
+    RESERVED_DRIFT = enum.auto()
+
+
+#: The kinds that a repair can remove.
+REPAIRABLE = (Kind.LEAKED_ALLOCATION, Kind.STALE_SHARE, Kind.STALE_PROVIDER)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Kind
+    severity: Severity
+    #: The provider's, or those that it would have if it existed.
+    name: str
+    uuid: str | None
+    detail: str
+    remedy: str
+    consumer: str | None = None
+    #: Tells apart findings of one kind on one provider, such as by their class.
+    subject: str = ""
+    #: Further providers whose selection shows it.
+    concerns: frozenset[str] = frozenset()
+    #: The providers on which a repair would take the consumer's share away.
+    releases: frozenset[str] = frozenset()
+    #: Why a repair must leave it for now.
+    obstacle: str | None = None
+
+    @property
+    def is_problem(self) -> bool:
+        return self.severity != Severity.INFO
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """The same in two audits, though the figures in its detail may have changed."""
+        return self.kind, self.uuid, self.consumer, self.subject
+
+
+@dataclass(frozen=True, slots=True)
+class Withheld:
+    """What would be a leak or a stale provider, were the evidence good enough."""
+
+    reason: str
+    #: Whether it is only too young, and Nova's answers are not in doubt.
+    for_now: bool = False
+
+
+Verdict = Finding | Withheld
+
+IRONIC_UNREAD = Withheld("Ironic could not be read")
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    severities, kinds = list(Severity), list(Kind)
+    return sorted(
+        findings,
+        key=lambda found: (
+            severities.index(found.severity),
+            found.name,
+            kinds.index(found.kind),
+            found.consumer or "",
+            found.subject,
+        ),
+    )
+
+
+def amounts_text(amounts: Amounts) -> str:
+    return " ".join(f"{name}={amount}" for name, amount in sorted(amounts.items()))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -1,0 +1,109 @@
+"""What is wrong with a provider, as far as Placement alone can tell."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+
+from osc_placement.api import Inventory, Provider
+from osc_placement.api.models import SHARING_TRAIT
+from osc_placement.fleet.audit.evidence import Layout
+from osc_placement.fleet.audit.findings import Finding, Kind, Severity
+from osc_placement.fleet.audit.remedies import openstack
+from osc_placement.fleet.reading import ProviderState
+
+_UPDATE = "resource provider inventory update"
+
+
+def about(
+    provider: Provider, kind: Kind, severity: Severity, detail: str, remedy: str, subject: str = ""
+) -> Finding:
+    return Finding(kind, severity, provider.name, provider.uuid, detail, remedy, subject=subject)
+
+
+def judge_providers(
+    states: Mapping[str, ProviderState], layout: Layout, shared_pools: Collection[str]
+) -> Iterator[Finding]:
+    """``states`` has whole trees. ``shared_pools`` are the sharing providers with a partner."""
+    for uuid, state in states.items():
+        yield from _judge_inventories(state)
+        if uuid in layout.trees and not any(
+            member.uuid not in states or states[member.uuid].inventories
+            for member in layout.trees[uuid]
+        ):
+            yield _no_inventory(state.provider)
+        if SHARING_TRAIT in state.traits and uuid not in shared_pools:
+            yield _unshared_pool(state)
+
+
+def usage_of(state: ProviderState) -> Counter[str]:
+    used: Counter[str] = Counter()
+    for share in state.shares.values():
+        for name, amount in share.resources.items():
+            used[name] += amount
+    return used
+
+
+def _judge_inventories(state: ProviderState) -> Iterator[Finding]:
+    provider, usage = state.provider, usage_of(state)
+    for name, inventory in state.inventories.items():
+        used = usage[name]
+        if _is_deployed_node(name, inventory, used):
+            continue
+        figures = (
+            f"total {inventory.total}, reserved {inventory.reserved}, "
+            f"ratio {inventory.allocation_ratio:g}"
+        )
+        if used > inventory.capacity:
+            detail = f"{name}: {used} used of a capacity of {inventory.capacity} ({figures})"
+            remedy = openstack("resource provider allocation list", provider)
+            yield about(provider, Kind.OVER_CAPACITY, Severity.ERROR, detail, remedy, name)
+        elif inventory.capacity == 0:
+            detail = f"{name} has no capacity ({figures})"
+            remedy = openstack("resource provider inventory show", provider, name)
+            yield about(provider, Kind.FULLY_RESERVED, Severity.INFO, detail, remedy, name)
+        if fault := _unit_fault(inventory):
+            limits = (f"--resource={name}:{limit}=1" for limit in ("min_unit", "step_size"))
+            remedy = openstack(_UPDATE, provider, *limits)
+            detail = f"No amount of {name} can be claimed: {fault}"
+            yield about(provider, Kind.UNUSABLE_INVENTORY, Severity.WARNING, detail, remedy, name)
+
+
+def _is_deployed_node(name: str, inventory: Inventory, used: int) -> bool:
+    """Nova reserves a bare-metal node's one unit while a server has it."""
+    return name.startswith("CUSTOM_") and inventory.total == inventory.reserved == used == 1
+
+
+def _unit_fault(inventory: Inventory) -> str | None:
+    step = inventory.step_size
+    least = -(-inventory.min_unit // step) * step
+    if inventory.min_unit > inventory.max_unit:
+        return f"min_unit {inventory.min_unit} is above max_unit {inventory.max_unit}"
+    if not inventory.allows(least):
+        return (
+            f"no multiple of step_size {step} lies between min_unit {inventory.min_unit} "
+            f"and max_unit {inventory.max_unit}"
+        )
+    if 0 < inventory.capacity < least:
+        return (
+            f"min_unit and step_size allow nothing below {least}, "
+            f"and the capacity is {inventory.capacity}"
+        )
+    return None
+
+
+def _no_inventory(root: Provider) -> Finding:
+    detail = "No provider of its tree has any inventory, so nothing can be placed there"
+    remedy = openstack("resource provider tree", root)
+    return about(root, Kind.NO_INVENTORY, Severity.WARNING, detail, remedy)
+
+
+def _unshared_pool(state: ProviderState) -> Finding:
+    # Only the operator knows which hosts it is meant for, so the remedy has a variable.
+    add = "resource provider aggregate add"
+    if state.aggregates:
+        why = f"no host is in its aggregates ({', '.join(sorted(state.aggregates))})"
+        remedy = f'{openstack(add, "--aggregate", min(state.aggregates))} "$HOST"'
+    else:
+        why = "it is in no aggregate"
+        remedy = f'{openstack(add, state.provider)} --aggregate "$AGGREGATE"'
+    detail = f"It has {SHARING_TRAIT}, but shares with nobody: {why}"
+    return about(state.provider, Kind.UNSHARED_POOL, Severity.WARNING, detail, remedy)

@@ -1,0 +1,148 @@
+"""Reads the lists that an audit starts from."""
+
+import dataclasses
+import datetime
+import email.utils
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from osc_placement.api import BadRequest, Client, HTTPError, Provider, RequestGroup, Since
+from osc_placement.api.models import SHARING_TRAIT, Amounts
+from osc_placement.fleet.audit.evidence import COMPUTE_TRAIT, Holdings, Layout, NovaView
+from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.reading import ProviderState, read_states
+from osc_placement.peers import hypervisors, servers
+from osc_placement.peers.nova import Nova
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Placement's side of the evidence. Keys are UUIDs."""
+
+    layout: Layout
+    #: Every provider of each tree that has a selected one.
+    states: Mapping[str, ProviderState]
+    #: All that each consumer of those providers holds, there or elsewhere.
+    holdings: Mapping[str, Holdings]
+    #: The sharing providers that have an aggregate in common with a host.
+    shared_pools: frozenset[str] = frozenset()
+
+
+def read_fleet(
+    api: Client, runner: Runner, everything: Sequence[Provider], selected: Collection[str]
+) -> Fleet:
+    listed = Layout({provider.uuid: provider for provider in everything})
+    roots = {listed.root_of(uuid) for uuid in selected}
+    states = read_states(api, runner, (p for p in everything if listed.root_of(p.uuid) in roots))
+    others = [provider for provider in everything if listed.root_of(provider.uuid) not in roots]
+
+    def having(trait: str) -> frozenset[str]:
+        known = frozenset(uuid for uuid, state in states.items() if trait in state.traits)
+        return known | _with_trait(api, trait) if others else known
+
+    present = [*(state.provider for state in states.values()), *others]
+    layout = Layout({p.uuid: p for p in present}, having(SHARING_TRAIT), having(COMPUTE_TRAIT))
+
+    def has_partner(pool: str) -> bool:
+        members = api.providers.list(RequestGroup(member_of=((*states[pool].aggregates,),)))
+        return any(member.uuid not in layout.sharing for member in members)
+
+    pools = [uuid for uuid in layout.sharing & states.keys() if states[uuid].aggregates]
+    partnered = runner.read("Reading pools", pools, has_partner)
+    shared = frozenset(pool for pool in partnered if partnered[pool])
+    return Fleet(layout, states, _read_holdings(api, runner, states, others), shared)
+
+
+def read_again(api: Client, runner: Runner, fleet: Fleet, uuids: Collection[str]) -> Fleet:
+    """With these providers as they are now: changed, new or gone. Holdings stay as they were."""
+    if not uuids:
+        return fleet
+    present = [provider for provider in api.providers.list() if provider.uuid in uuids]
+    fresh = read_states(api, runner, present)
+    states = {uuid: state for uuid, state in fleet.states.items() if uuid not in uuids} | fresh
+    providers = {uuid: p for uuid, p in fleet.layout.providers.items() if uuid not in uuids}
+    providers |= {uuid: state.provider for uuid, state in fresh.items()}
+    layout = dataclasses.replace(fleet.layout, providers=providers)
+    return dataclasses.replace(fleet, layout=layout, states=states)
+
+
+def read_nova(nova: Nova, runner: Runner, fleet: Fleet) -> NovaView:
+    """Call it after ``read_fleet``, so that Nova knows whatever had a claim by then."""
+    known = {found.uuid: found for found in hypervisors.list_hypervisors(nova)}
+    # A whole page of unmapped hosts ends the list early, and one may have been mapped since.
+    unlisted = NovaView(fleet.layout, known).abandoned & fleet.states.keys() if known else ()
+    late = runner.read(
+        "Looking for hypervisors", unlisted, lambda uuid: hypervisors.find_hypervisor(nova, uuid)
+    )
+    known |= {found.uuid: found for found in late.values() if found}
+    listed = {}
+    with runner.progress("Reading servers", len(fleet.holdings)) as advance:
+        for server in servers.list_servers(nova):
+            if server.uuid in fleet.holdings and server.uuid not in listed:
+                advance()
+            listed[server.uuid] = server
+    return NovaView(
+        fleet.layout,
+        known,
+        listed,
+        tuple(servers.list_migrations(nova)),
+        tuple(hypervisors.list_aggregates(nova)),
+        servers.is_admin(nova),
+    )
+
+
+def read_clock(api: Client) -> datetime.datetime:
+    """The earlier of the service's time and ours, so that neither clock can age anything."""
+    ours = datetime.datetime.now(datetime.UTC)
+    try:
+        theirs = email.utils.parsedate_to_datetime(api.request("GET", "/").headers.get("Date", ""))
+    except (ValueError, OverflowError):
+        return ours
+    return min(ours, theirs if theirs.tzinfo else theirs.replace(tzinfo=datetime.UTC))
+
+
+def seeing_types(api: Client, consumer: str) -> Client:
+    """A client that shows consumers' types if the service has them, even past a pinned version.
+
+    Without its type, another service's consumer looks just like a leak.
+    """
+    if api.supports(Since.CONSUMER_TYPES):
+        return api
+    typed = api.at(Since.CONSUMER_TYPES)
+    try:
+        typed.allocations.get(consumer)
+    except HTTPError as error:
+        if error.http_status != 406:
+            raise
+        return api
+    return typed
+
+
+def _with_trait(api: Client, trait: str) -> frozenset[str]:
+    try:
+        return frozenset(
+            found.uuid for found in api.providers.list(RequestGroup(required=(trait,)))
+        )
+    except BadRequest:
+        # The service is older than the trait.
+        return frozenset()
+
+
+def _read_holdings(
+    api: Client, runner: Runner, states: Mapping[str, ProviderState], others: Sequence[Provider]
+) -> Mapping[str, Holdings]:
+    holdings: dict[str, dict[str, Amounts]] = defaultdict(dict)
+    for uuid, state in states.items():
+        for consumer, share in state.shares.items():
+            holdings[consumer][uuid] = share.resources
+    label = "Reading allocations elsewhere"
+    # Either way gives the rest, so take the one with fewer requests.
+    if len(holdings) < len(others):
+        consumers = runner.read(label, holdings, api.allocations.get)
+        return {uuid: consumer.allocations for uuid, consumer in consumers.items()}
+    elsewhere = runner.read(label, (other.uuid for other in others), api.allocations.on_provider)
+    for uuid, shares in elsewhere.items():
+        for consumer in shares.value.keys() & holdings.keys():
+            holdings[consumer][uuid] = shares.value[consumer].resources
+    return dict(holdings)

@@ -1,0 +1,173 @@
+"""Carries out a plan. Each step is checked against the services again just before its write."""
+
+import dataclasses
+import enum
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from osc_placement.api import Client, Conflict, Consumer, InvalidInput, PlacementError, RequestGroup
+from osc_placement.fleet.audit.consumer_verdicts import judge_consumer
+from osc_placement.fleet.audit.evidence import NovaView
+from osc_placement.fleet.audit.examining import Examiner, NovaFailed, asking_nova
+from osc_placement.fleet.audit.findings import Finding, Kind, Withheld
+from osc_placement.fleet.audit.judging import Evidence
+from osc_placement.fleet.audit.plan import Plan, Release, Removal
+from osc_placement.fleet.audit.provider_verdicts import judge_providers
+from osc_placement.fleet.audit.reading import read_again
+from osc_placement.fleet.cascade import delete_with_descendants
+from osc_placement.fleet.parallel import NotStarted, Outcome, Runner
+from osc_placement.fleet.reading import ProviderState, read_states
+from osc_placement.fleet.snapshots.undo import write_undo_file
+from osc_placement.peers.hypervisors import find_hypervisor, list_hypervisors
+from osc_placement.peers.nova import Nova
+
+_CURED_BY_REPAIRS = (Kind.OVER_CAPACITY, Kind.NO_INVENTORY, Kind.UNUSABLE_INVENTORY)
+
+
+class Result(enum.StrEnum):
+    CHANGED = "changed"
+    #: It is gone, or no problem any more, without a write of its own.
+    RESOLVED = "resolved"
+    UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What became of a finding."""
+
+    result: Result
+    reason: str = ""
+
+    @property
+    def remains(self) -> bool:
+        return self.result not in (Result.CHANGED, Result.RESOLVED)
+
+
+class _Overtaken(Exception):
+    """The cloud is no longer as the plan found it."""
+
+    def __init__(self, result: Result, reason: str) -> None:
+        self.fate = Fate(result, reason)
+
+
+def save_undo(plan: Plan, path: Path) -> None:
+    write_undo_file(
+        path,
+        providers=[state for removal in plan.removals for state in removal.tree],
+        consumers=[release.edit for release in plan.releases],
+    )
+
+
+class Repairer:
+    def __init__(
+        self, api: Client, runner: Runner, nova: Nova, view: NovaView, evidence: Evidence
+    ) -> None:
+        self._api, self._runner, self._nova = api, runner, nova
+        self._view, self._evidence = view, evidence
+
+    def carry_out(self, plan: Plan) -> dict[Finding, Fate]:
+        """Call ``save_undo`` first. A step that fails stops no other."""
+        # Leaks go first: an older service rewrites no consumer of an over-full provider.
+        leaks = [step for step in plan.releases if not step.edit.after.allocations]
+        shares = [step for step in plan.releases if step.edit.after.allocations]
+        write = self._runner.write
+        outcomes: list[Outcome[Release, Fate] | Outcome[Removal, Fate]] = [
+            *write("Removing leaks", leaks, self._release),
+            *write("Removing stale shares", shares, self._release),
+            *write("Deleting providers", plan.removals, self._remove),
+        ]
+        return {
+            found: outcome.value or _fate_of(outcome.error)
+            for outcome in outcomes
+            for found in outcome.item.findings
+        }
+
+    def cured(self, findings: Sequence[Finding], plan: Plan) -> list[Finding]:
+        """Those of ``findings`` that went with the repairs, as a host's overbooking does."""
+        touched = {uuid for release in plan.releases for uuid in release.providers}
+        touched |= {state.provider.uuid for removal in plan.removals for state in removal.tree}
+        hopeful = [f for f in findings if f.uuid in touched and f.kind in _CURED_BY_REPAIRS]
+        uuids = {found.uuid for found in hopeful if found.uuid}
+        try:
+            fleet = read_again(self._api, self._runner, self._evidence.fleet, uuids)
+        except PlacementError:
+            # The repairs are made, and must be listed. These findings simply stand.
+            return []
+        now = judge_providers(fleet.states, fleet.layout, fleet.shared_pools)
+        standing = {found.identity for found in now}
+        return [found for found in hopeful if found.identity not in standing]
+
+    def _release(self, release: Release) -> Fate:
+        before, after = release.edit.before, release.edit.after
+
+        def change(current: Consumer) -> Consumer:
+            if current.allocations == after.allocations:
+                return current
+            self._confirm_release(release, current)
+            return after
+
+        try:
+            edit = self._api.allocations.edit(before.uuid, change)
+        except _Overtaken as overtaken:
+            return overtaken.fate
+        except Conflict as refusal:
+            # The service checks the shares that stay as if they were new.
+            if after.allocations and not refusal.stale_generation:
+                refusal.message = f"The shares that stay do not fit: {refusal.message}"
+            raise
+        return Fate(Result.CHANGED) if edit.changed else Fate(Result.RESOLVED, "it was gone")
+
+    def _confirm_release(self, release: Release, current: Consumer) -> None:
+        case = Examiner(self._api, self._nova, self._view).examine(current.uuid)
+        if case.server and case.server.unreachable:
+            raise NovaFailed(f"The cell of server {case.server.uuid} is down.")
+        verdicts = judge_consumer(case, self._view.layout, self._view, self._evidence.rules)
+        # The undo file has the consumer as it was planned, and could not bring back another.
+        if not (case.steady and release.edit.before == current == case.consumer):
+            raise _Overtaken(Result.SKIPPED, "it has changed since it was judged")
+        problems = [v for v in verdicts if isinstance(v, Withheld) or v.is_problem]
+        ready = [v for v in problems if isinstance(v, Finding) and not v.obstacle]
+        if not release.providers <= {uuid for found in ready for uuid in found.releases}:
+            result = Result.SKIPPED if problems else Result.RESOLVED
+            raise _Overtaken(result, "Nova's account of it has changed")
+
+    def _remove(self, removal: Removal) -> Fate:
+        root, api, quiet = removal.root, self._api, Runner(parallel=1)
+        with asking_nova():
+            listed = {found.uuid: found for found in list_hypervisors(self._nova)}
+            view = NovaView(self._view.layout, listed)
+            if view.doubt:
+                raise InvalidInput(f"It was not deleted: {view.doubt}.")
+            if root.uuid in view.managed or find_hypervisor(self._nova, root.uuid):
+                return Fate(Result.RESOLVED, "Nova has a hypervisor for it now")
+        states = read_states(api, quiet, api.providers.list(RequestGroup(in_tree=root.uuid)))
+        if not states:
+            return Fate(Result.RESOLVED, "it was gone")
+        if any(state.shares for state in states.values()):
+            return Fate(Result.SKIPPED, "it still has allocations")
+        if not _is_as_saved(states.values(), removal.tree):
+            return Fate(Result.SKIPPED, "it has changed since it was judged")
+        # No generation guards a deletion, but the service refuses it if a claim comes first.
+        delete_with_descendants(api, quiet, root.uuid)
+        return Fate(Result.CHANGED)
+
+
+def _is_as_saved(states: Collection[ProviderState], saved: Sequence[ProviderState]) -> bool:
+    """Any write but the release of its claims shows that something still looks after a tree."""
+    released = {state.provider.uuid for state in saved if state.shares}
+
+    def essence(state: ProviderState) -> ProviderState:
+        provider = dataclasses.replace(state.provider, generation=0)
+        generation = None if provider.uuid in released else state.generation
+        return dataclasses.replace(state, provider=provider, shares={}, generation=generation)
+
+    return {s.provider.uuid: essence(s) for s in states} == {
+        s.provider.uuid: essence(s) for s in saved
+    }
+
+
+def _fate_of(error: PlacementError | None) -> Fate:
+    return Fate(Result.SKIPPED if isinstance(error, NotStarted) else Result.FAILED, str(error))

@@ -1,0 +1,128 @@
+"""Runs an audit: Placement first, then its peers, then a closer look at what seems wrong."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from osc_placement.api import Client, InvalidInput, PlacementError, RequestGroup
+from osc_placement.fleet.audit import reading
+from osc_placement.fleet.audit.evidence import Case, Rules
+from osc_placement.fleet.audit.examining import Examiner, NovaFailed
+from osc_placement.fleet.audit.findings import Finding, Kind, Withheld, counted, worst_first
+from osc_placement.fleet.audit.judging import (
+    Evidence,
+    Scope,
+    find_suspects,
+    judge,
+    judge_against_peers,
+)
+from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.selection import Selection, select
+from osc_placement.fleet.trees import with_descendants
+from osc_placement.peers.ironic import Ironic, Node
+from osc_placement.peers.nova import Nova
+
+T = TypeVar("T")
+
+_CHECKING = "Checking suspects"
+
+
+@dataclass
+class Survey:
+    """One audit. A peer is None where the cloud has none."""
+
+    api: Client
+    runner: Runner
+    nova: Nova | None = None
+    ironic: Ironic | None = None
+    #: A sentence for each reason why the audit is not whole.
+    failures: list[str] = field(default_factory=list)
+    #: A sentence for each thing that was passed over on purpose.
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, selection: Selection, *, min_age: int, compare_owners: bool) -> Evidence:
+        """Placement's errors are raised. A peer's go to ``failures``, and its evidence is void."""
+        everything = self.api.providers.list()
+        selected = frozenset(found.uuid for found in select(self.api, selection, everything))
+        by_name_alone = not selection.named and selection.filters == RequestGroup()
+        scope = Scope(
+            frozenset(found.uuid for found in with_descendants(selected, everything)),
+            (selection.patterns or ("*",)) if by_name_alone else (),
+        )
+        if not (selected or selection.is_everything):
+            raise InvalidInput("No resource provider matches the selection.")
+        named = selected if selection.named else frozenset()
+        fleet = reading.read_fleet(self.api, self.runner, everything, scope.providers)
+        view = None
+        nodes: dict[str, Node] | None = {}
+        if nova := self.nova:
+            view = self._consult("Nova", lambda: reading.read_nova(nova, self.runner, fleet))
+        if ironic := self.ironic:
+            nodes = self._consult("Ironic", lambda: {node.uuid: node for node in ironic.nodes()})
+        rules = Rules(reading.read_clock(self.api), min_age, compare_owners, named)
+        evidence = self._with_second_look(Evidence(fleet, scope, rules, view, nodes))
+        try:
+            return self._with_cases(evidence)
+        except NovaFailed as error:
+            # If one cell is down, any unknown consumer may be a migration in it.
+            self.note_failure("Nova", error)
+            return dataclasses.replace(evidence, nova=None)
+
+    def report(self, evidence: Evidence) -> list[Finding]:
+        verdicts = judge(evidence)
+        withheld = Counter(verdict for verdict in verdicts if isinstance(verdict, Withheld))
+        for verdict, count in withheld.items():
+            if verdict.for_now:
+                self.notes.append(
+                    f"Passed over {counted(count, 'possible leak')} {verdict.reason}."
+                )
+            else:
+                self.failures.append(f"Cannot judge {counted(count, 'suspect')}: {verdict.reason}.")
+        servers = evidence.nova.servers.values() if evidence.nova else ()
+        if any(server.flavor and server.flavor.extra_specs is None for server in servers):
+            self.notes.append("Amounts were not compared where Nova hides a flavor's extra specs.")
+        return worst_first(verdict for verdict in verdicts if isinstance(verdict, Finding))
+
+    def _consult(self, source: str, read: Callable[[], T]) -> T | None:
+        try:
+            return read()
+        except PlacementError as error:
+            self.note_failure(source, error)
+            return None
+
+    def note_failure(self, source: str, error: PlacementError) -> None:
+        self.failures.append(f"{source} failed, so nothing was judged against it: {error}")
+
+    def _with_second_look(self, evidence: Evidence) -> Evidence:
+        """A peer was read later than Placement, which may have caught up with it since."""
+        differing = {
+            found.uuid
+            for found in judge_against_peers(evidence)
+            if isinstance(found, Finding) and found.uuid and found.kind != Kind.STALE_PROVIDER
+        }
+        fleet = reading.read_again(self.api, self.runner, evidence.fleet, differing)
+        nova = evidence.nova and dataclasses.replace(evidence.nova, layout=fleet.layout)
+        return dataclasses.replace(evidence, fleet=fleet, nova=nova)
+
+    def _with_cases(self, evidence: Evidence) -> Evidence:
+        view, read = evidence.nova, self.runner.read
+        if self.nova is None:
+            consumers = read(_CHECKING, find_suspects(evidence, {}), self.api.allocations.get)
+            cases = {uuid: Case(consumer) for uuid, consumer in consumers.items()}
+            return dataclasses.replace(evidence, cases=cases)
+        if view is None:
+            # Even a consumer on two hosts is fine if it is moving, which only Nova can tell.
+            return evidence
+        owned = {}
+        if evidence.rules.compare_owners:
+            servers = (uuid for uuid in evidence.fleet.holdings if uuid in view.servers)
+            owned = read("Reading owners", servers, self.api.allocations.get)
+        if not (suspects := find_suspects(evidence, owned)):
+            return evidence
+        self.api = reading.seeing_types(self.api, suspects[0])
+        cases = read(_CHECKING, suspects, Examiner(self.api, self.nova, view).examine)
+        seen = {case.server.uuid: case.server for case in cases.values() if case.server}
+        view = dataclasses.replace(view, servers={**view.servers, **seen})
+        return dataclasses.replace(evidence, nova=view, cases=cases)
