@@ -98,6 +98,10 @@ class Nova(Service, NovaAPI):
         """Start nova-compute on a new or stopped host, or restart it on a running one."""
         self._control("start_host", host=host, cell=cell, mapped=mapped)
 
+    def start_ironic_host(self, host, ironic):
+        """Start nova-compute on its real Ironic driver. Map it once it has nodes."""
+        self._control("start_ironic_host", host=host, url=ironic.url)
+
     def map_host(self, host):
         """What ``nova-manage cell_v2 discover_hosts`` does, for one host."""
         self._control("map_host", host=host)
@@ -136,6 +140,20 @@ class Nova(Service, NovaAPI):
             yield
         finally:
             self._control("set_cell_down", cell=cell, down=False)
+
+    @contextlib.contextmanager
+    def broken(self, step):
+        """Make one of Nova's steps fail within the block.
+
+        ``spawn``: the hypervisor starts a guest.
+        ``share_removal``: a host's share is taken from an evacuated server.
+        ``provider_deletion``: a deleted service's provider is deleted.
+        """
+        self._control("break", step=step)
+        try:
+            yield
+        finally:
+            self._control("mend", step=step)
 
     @contextlib.contextmanager
     def hold(self, point):

@@ -174,7 +174,11 @@ class NovaAPI:
         self.wait_for(f"{consumer} to hold nothing", lambda: not self.placement.held_by(consumer))
 
     def delete(self, server):
-        self.act(server, "forceDelete")
+        # Nova cannot force the deletion of a server that is on no host.
+        if self.server(server)["status"] == "SOFT_DELETED":
+            self.act(server, "forceDelete")
+        else:
+            self.api("DELETE", f"/servers/{server}")
         self.wait_for(
             f"{server} to go", lambda: self.http("GET", f"/servers/{server}").status_code == 404
         )

@@ -10,7 +10,9 @@ import threading
 import warnings
 
 import fixtures
+import openstack
 import sqlalchemy
+from keystoneauth1 import exceptions as keystone_errors
 from nova import conf, context, objects, test
 from nova.compute import rpcapi
 from nova.conductor import manager as conductor
@@ -23,6 +25,18 @@ from oslo_db import exception as database_errors
 from oslo_utils import timeutils
 
 _YEAR = 365 * 24 * 3600
+_PLACEMENT_CLIENT = "nova.scheduler.client.report.SchedulerReportClient"
+_FAULTS = {
+    "spawn": "nova.virt.fake.FakeDriver.spawn",
+    "provider_deletion": f"{_PLACEMENT_CLIENT}.delete_resource_provider",
+    "share_removal": f"{_PLACEMENT_CLIENT}.remove_provider_tree_from_instance_allocation",
+}
+
+
+def _request_context(environ, **options):
+    """Leaves it to policy who is an admin, as in a real cloud. Nova's fixture goes by the name."""
+    identity = environ["HTTP_X_AUTH_USER"], environ["HTTP_X_AUTH_PROJECT_ID"]
+    return context.RequestContext(*identity, roles=environ["HTTP_X_ROLES"].split(","), **options)
 
 
 class Holds:
@@ -71,9 +85,11 @@ class Cloud(test.TestCase):
         )
         self.useFixture(placement).endpoint = settings["placement_url"]
         self.application = self.useFixture(nova_fixtures.OSAPIFixture()).app()
+        self.stub_out("nova.api.auth.NovaKeystoneContext._create_context", _request_context)
         self._install_holds()
         self._hosts = {}
         self._down_cells = set()
+        self._faults = {}
         for name in self.cell_mappings:
             self._install_cell_switch(name)
         self.start_service("conductor")
@@ -141,6 +157,12 @@ class Cloud(test.TestCase):
         if mapped:
             self.control_map_host(host)
 
+    def control_start_ironic_host(self, host, url):
+        cloud = openstack.connect(auth_type="none", baremetal_endpoint_override=url)
+        self.stub_out("nova.virt.ironic.driver.IronicDriver.ironic_connection", cloud.baremetal)
+        with nova_fixtures.ConfPatcher(compute_driver="ironic.IronicDriver"):
+            self.control_start_host(host, "cell1", mapped=False)
+
     def control_map_host(self, host):
         _, cell = self._hosts[host]
         nodes = objects.ComputeNodeList.get_all_by_host(self._context(cell), host)
@@ -155,7 +177,8 @@ class Cloud(test.TestCase):
 
     def control_run_periodic(self, task):
         for host, service in self.computes.items():
-            getattr(service.manager, task)(self._context(self._hosts[host][1]))
+            with nova_fixtures.ConfPatcher(host=host):
+                getattr(service.manager, task)(self._context(self._hosts[host][1]))
 
     def control_set_config(self, group, option, value):
         """Returns the value that was in force."""
@@ -170,6 +193,14 @@ class Cloud(test.TestCase):
 
     def control_set_cell_down(self, cell, down):
         (self._down_cells.add if down else self._down_cells.discard)(cell)
+
+    def control_break(self, step):
+        error = keystone_errors.ConnectFailure(f"The test has broken {step}.")
+        self._faults[step] = fixtures.MockPatch(_FAULTS[step], side_effect=error)
+        self._faults[step].setUp()
+
+    def control_mend(self, step):
+        self._faults.pop(step).cleanUp()
 
     def control_hold(self, point):
         self._holds.gates[point].clear()
