@@ -109,6 +109,12 @@ class PlacementAloneTest(AuditCase, ServiceCase):
         self.through_proxy(lambda seen: Reply(500) if seen.path.endswith("/traits") else None)
         self.assertIn("HTTP 500", self.fails("placement audit"))
 
+    def test_a_tree_that_is_deleted_while_it_is_read_is_left_out(self):
+        root = self.provider("cn1")
+        self.provider("numa", parent=root, VCPU={"total": 8, "min_unit": 9})
+        self.through_proxy(lambda seen: Reply(404) if root in seen.path else None)
+        self.assertEqual([], self.audit(exit=0))
+
     def test_bad_input_is_refused_in_one_line(self):
         self.provider("cn1")
         self.undo_file.touch()

@@ -35,6 +35,8 @@ def read_fleet(
     listed = Layout({provider.uuid: provider for provider in everything})
     roots = {listed.root_of(uuid) for uuid in selected}
     states = read_states(api, runner, (p for p in everything if listed.root_of(p.uuid) in roots))
+    # What was read of a tree whose root has gone since is void.
+    states = {uuid: state for uuid, state in states.items() if listed.root_of(uuid) in states}
     others = [provider for provider in everything if listed.root_of(provider.uuid) not in roots]
 
     def having(trait: str) -> frozenset[str]:
