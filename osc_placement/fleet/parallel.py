@@ -76,10 +76,13 @@ class Runner:
         turns = iter(range(count))
         turn_lock = threading.Lock()
         stop = threading.Event()
+        # Ctrl-C can come between a worker's start and its entry in ``workers``.
+        all_started = threading.Event()
         failures: list[Exception] = []
 
         def work(advance: Callable[[], None], done: threading.Event) -> None:
             try:
+                all_started.wait()
                 while not stop.is_set():
                     with turn_lock:
                         index = next(turns, None)
@@ -101,10 +104,12 @@ class Runner:
                     done = threading.Event()
                     threading.Thread(target=work, args=(advance, done), daemon=True).start()
                     workers.append(done)
+                all_started.set()
                 for done in workers:
                     done.wait()
             except KeyboardInterrupt:
                 stop.set()
+                all_started.set()
                 if not finish_started:
                     raise
                 self.interrupted = True
