@@ -96,6 +96,16 @@ class ApplyTest(SnapshotCase):
         content["providers"][host][1]["VCPU"]["max_unit"] = 4
         self.assertEqual(content, self.content())
 
+    def test_uuids_in_upper_case_name_the_same_objects(self):
+        root = self.provider("root", uuid=numbered(1, "ab"))
+        host = self.provider("cn1", uuid=numbered(2, "ab"), parent=root, VCPU=8)
+        self.claim({host: {"VCPU": 1}}, uuid=SERVER)
+        path = self.file(
+            providers=[{"uuid": host.upper(), "parent": root.upper()}],
+            consumers=[consumer({host.upper(): {"VCPU": "1"}}, SERVER.upper())],
+        )
+        self.assertEqual([], self.apply(path, "--allocations"))
+
     def test_a_short_file_reads_only_its_providers(self):
         others = [self.provider(f"other{n}") for n in range(3)]
         self.provider("cn1")

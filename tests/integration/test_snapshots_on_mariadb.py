@@ -64,6 +64,12 @@ class MariaDBTest(SnapshotCase):
         self.apply(self.file(providers=[]), "--prune", "--yes")
         self.assertEqual({}, self.state()["providers"])
 
+    def test_every_resource_class_is_defined(self):
+        self.use_mysql()
+        names = [f"CUSTOM_{number:02d}" for number in range(30)]
+        self.apply(self.file(resource_classes=names))
+        self.assertLessEqual(set(names), set(self.content()["classes"]))
+
     def test_names_that_differ_only_in_case(self):
         twins = self.file(providers=[{"name": "cn"}, {"name": "CN"}])
         self.assertEqual(2, len(self.apply(twins)))

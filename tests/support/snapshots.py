@@ -48,8 +48,10 @@ class SnapshotCase(ServiceCase):
         self.ok("placement snapshot", self.folder / name)
         return self.folder / name
 
-    def apply(self, path, *options, **more):
-        return self.json("placement apply", path, *options, **more)
+    def apply(self, path, *options, exit=0):
+        result = self.cli("placement apply -f json", path, *options)
+        self.assertEqual(exit, result.exit, result.stderr + result.stdout)
+        return result.json()
 
     def provider(self, name, **options):
         uuid = super().provider(name or "unnamed", **options)

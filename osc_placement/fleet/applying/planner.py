@@ -108,7 +108,12 @@ class _Planner:
                 why = f"the service has no {kind.replace('_', ' ')} {name}{hint}"
                 raise self._layout.refusal(place, why)
         self._definitions = {key: names.definition(self._plan, *key) for key in sorted(missing)}
-        self._plan.add_stage("Defining names", self._definitions.values())
+        steps = self._definitions.values()
+        self._plan.add_stage("Defining traits", (s for s in steps if s.task.kind is Kind.TRAIT))
+        # One at a time: on MySQL, of two that draw the same ID, one is dropped without a word.
+        for step in steps:
+            if step.task.kind is Kind.RESOURCE_CLASS:
+                self._plan.add_stage("Defining resource classes", [step])
 
     def _add_sets(self, part: Part[frozenset[str]]) -> None:
         steps = []
