@@ -44,7 +44,9 @@ class ExplainTest(ServiceCase):
         self.assertEqual(
             [{"constraint": "VCPU=4", "alone": 0, "without": 7}], answer["constraints"]
         )
-        self.assertRegex(answer["summary"], "^No host takes VCPU=4: 1 has too little of it free")
+        self.assertRegex(
+            answer["summary"], "^No host takes VCPU=4: of 7 hosts, 1 has too little of it free"
+        )
         self.assertEqual(before, self.state())
 
     def test_the_nearest_have_the_fewest_and_smallest_misses(self):

@@ -6,7 +6,7 @@ from typing import Any
 
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.commands.views.canvas import Canvas, Styled
-from osc_placement.fleet.questions.capacity import Branch, percent
+from osc_placement.fleet.questions.capacity import Branch
 from osc_placement.fleet.questions.landscape import Landscape
 from osc_placement.fleet.questions.phrases import counted
 
@@ -15,29 +15,33 @@ _MOST_TRAITS = 12
 
 
 def _share(canvas: Canvas, used: int, capacity: int) -> Styled:
-    share = percent(used, capacity)
-    if share is None:
+    if not capacity:
         return canvas.text("-", "dim")
     # Rounding must not make a provider with room look full.
-    return canvas.text(f"{int(share)}%", "red" if used > capacity else "")
+    return canvas.text(f"{100 * used // capacity}%", "red" if used > capacity else "")
 
 
 def draw_capacity(canvas: Canvas, rows: Sequence[Sequence[Any]]) -> None:
-    table: list[Sequence[object]] = [
-        canvas.heading("provider", "class", "capacity", "used", "free", "", "")
-    ]
-    last = None
-    for name, uuid, resource_class, capacity, used, free, _ in rows:
-        provider = canvas.text("" if uuid == last else name, "bold")
-        bar = canvas.bar(used, capacity, 12)
-        table.append(
-            (provider, resource_class, capacity, used, free, bar, _share(canvas, used, capacity))
-        )
-        last = uuid
-    if last is None:
-        canvas.columns([row[1:] for row in table], right=(1, 2, 3, 5))
-    else:
-        canvas.columns(table, right=(2, 3, 4, 6))
+    table: list[Sequence[object]] = [canvas.heading("class", "capacity", "used", "free", "", "")]
+    for _, _, resource_class, capacity, used, free, _ in rows:
+        bar, share = canvas.bar(used, capacity, 16), _share(canvas, used, capacity)
+        table.append((resource_class, capacity, used, free, bar, share))
+    heading, *lines = canvas.aligned(table, right=(1, 2, 3, 5))
+    if rows[0][1] is None:
+        canvas.columns([[line] for line in (heading, *lines)])
+        return
+    names = [canvas.text(row[0], "bold") for row in rows]
+    room = canvas.width - heading.width - 2
+    width = max([len("provider"), *(name.width for name in names if name.width <= room)])
+    canvas.line(canvas.text("provider".ljust(width + 2), "dim"), heading)
+    for index, (name, line) in enumerate(zip(names, lines, strict=True)):
+        if index and rows[index][1] == rows[index - 1][1]:
+            name = canvas.text("")
+        elif name.width > width:
+            # A long name gets a line of its own, where it would make every row wrap.
+            canvas.line(name)
+            name = canvas.text("")
+        canvas.line(name, " " * (width + 2 - name.width), line)
 
 
 def draw_trees(canvas: Canvas, trees: Mapping[str, Sequence[Branch]], land: Landscape) -> None:

@@ -86,4 +86,5 @@ def _shortages(constraint: Constraint, judge: Judge, held: Holdings) -> str:
             causes["none"] += 1
     if set(causes) == {"none"}:
         return f"none of the {causes['none']} has an inventory of {name}"
-    return listed(counted(causes[key], *_SHORTAGES[key]) for key in _SHORTAGES if causes[key])
+    parts = listed(counted(causes[key], *_SHORTAGES[key]) for key in _SHORTAGES if causes[key])
+    return f"of {counted(causes.total(), 'host', 'hosts')}, {parts}"
