@@ -1,8 +1,6 @@
 """/allocations, /resource_providers/{uuid}/allocations and /reshaper"""
 
 import dataclasses
-import datetime
-import email.utils
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import requests
@@ -13,7 +11,7 @@ from osc_placement.api.errors import Conflict, InvalidInput
 from osc_placement.api.identifiers import canonical, path, provider_path
 from osc_placement.api.inventories import GENERATION, InventoryFields, inventories_body
 from osc_placement.api.models import Amounts, Consumer, Share, Versioned
-from osc_placement.api.replies import amounts, field, optional
+from osc_placement.api.replies import amounts, date_in, field, optional
 from osc_placement.api.versions import Since
 
 #: How the service shows a consumer that has no type. It refuses the word in a write.
@@ -197,7 +195,7 @@ class Allocations(Operations):
             consumer_type=None if consumer_type == UNTYPED else consumer_type,
             generation=field(body, "consumer_generation", int) if guarded else None,
             provider_generations={key: field(held[key], "generation", int) for key in held},
-            last_modified=_last_modified(reply),
+            last_modified=date_in(reply, "Last-Modified"),
         )
 
 
@@ -211,11 +209,3 @@ def _shares(body: object) -> Versioned[dict[str, Share]]:
         for consumer, share in field(body, "allocations", dict).items()
     }
     return Versioned(shares, field(body, GENERATION, int))
-
-
-def _last_modified(reply: requests.Response) -> datetime.datetime | None:
-    try:
-        moment = email.utils.parsedate_to_datetime(reply.headers.get("Last-Modified", ""))
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)

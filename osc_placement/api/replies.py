@@ -1,5 +1,7 @@
 """Reads replies without trusting them: error bodies of any shape, and JSON of a known one."""
 
+import datetime
+import email.utils
 import html
 import http.client
 import re
@@ -45,6 +47,14 @@ def strings(body: object, key: str) -> list[str]:
 def amounts(body: object, key: str) -> dict[str, int]:
     found = field(body, key, dict)
     return {name: field(found, name, int) for name in found}
+
+
+def date_in(response: requests.Response, header: str) -> datetime.datetime | None:
+    try:
+        moment = email.utils.parsedate_to_datetime(response.headers.get(header, ""))
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
 
 
 def parse_json(response: requests.Response) -> object:

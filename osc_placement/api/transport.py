@@ -1,7 +1,6 @@
 """One service's endpoint: time-outs, safe retries, redirects, and the error boundary."""
 
 import contextlib
-import email.utils
 import re
 import time
 import urllib.parse
@@ -39,6 +38,7 @@ class Transport:
         self._origin = origin
         self.endpoint = endpoint.rstrip("/")
         self.service = service
+        self.requests_sent = 0
 
     def allow_connections(self, count: int) -> None:
         """Keep ``count`` connections open, where requests would drop those past its default."""
@@ -136,6 +136,7 @@ class Transport:
             waited += pause
 
     def _send(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
+        self.requests_sent += 1
         timeout = options.get("timeout") or self._session.timeout or DEFAULT_TIMEOUT
         # keystoneauth would follow a redirect anywhere with the token, and repeat any write.
         own = {"timeout": timeout, "redirect": False, "connect_retries": 0, "raise_exc": False}
@@ -228,10 +229,8 @@ def _retry_after(response: requests.Response) -> float | None:
     value = response.headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]{1,9}", value):
         return float(value)
-    try:
-        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return None
+    moment = replies.date_in(response, "Retry-After")
+    return max(0.0, moment.timestamp() - time.time()) if moment else None
 
 
 def _origin(url: str) -> tuple[str, str, int] | None:

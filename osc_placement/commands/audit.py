@@ -16,6 +16,7 @@ from osc_placement.commands import cloud, selection, values
 from osc_placement.commands.base import EXIT_FAILED, EXIT_FOUND, Args, Lister, Parser, Table
 from osc_placement.commands.confirm import add_yes, confirm
 from osc_placement.commands.drawn import Drawn
+from osc_placement.commands.pasting import on_same_cloud
 
 if TYPE_CHECKING:
     from osc_placement.commands.views.canvas import Canvas
@@ -91,7 +92,7 @@ class Audit(Drawn, Lister):
             self.exit_code = EXIT_FAILED
         elif any(f.is_problem and (f not in fates or fates[f].remains) for f in findings):
             self.exit_code = EXIT_FOUND
-        return _table(findings, fates, with_results=args.fix and not args.dry_run)
+        return _table(self, findings, fates, with_results=args.fix and not args.dry_run)
 
     def is_drawn(self, args: Args) -> bool:
         return super().is_drawn(args) and not args.sort_columns
@@ -177,11 +178,16 @@ class Audit(Drawn, Lister):
 
     def _undo_line(self, undo_file: Path) -> str:
         name = f"./{undo_file}" if str(undo_file).startswith("-") else str(undo_file)
-        return self.example_line(f"placement apply --allocations {shlex.quote(name)}")
+        line = self.example_line(f"placement apply --allocations {shlex.quote(name)}")
+        return on_same_cloud(self, line)
 
 
 def _table(
-    findings: Sequence["Finding"], fates: Mapping["Finding", "Fate"], *, with_results: bool
+    command: Audit,
+    findings: Sequence["Finding"],
+    fates: Mapping["Finding", "Fate"],
+    *,
+    with_results: bool,
 ) -> Table:
     rows = []
     for found in findings:
@@ -190,7 +196,7 @@ def _table(
             detail = f"{detail}. {fate.result.capitalize()}: {fate.reason}"
         row = [found.kind.value, found.severity.value, found.name, found.uuid, found.consumer]
         result = [fate.result.value if fate else "unchanged"] if with_results else []
-        rows.append([*row, detail, found.remedy, *result])
+        rows.append([*row, detail, on_same_cloud(command, found.remedy), *result])
     return (*_COLUMNS, "result") if with_results else _COLUMNS, rows
 
 

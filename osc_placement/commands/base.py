@@ -127,13 +127,17 @@ class Lister(Command, command.Lister):
     def need_sort_by_cliff(self) -> bool:
         return False
 
+    def sorted_rows(self, args: Args, columns: Sequence[str], rows: Iterable[Row]) -> list[Row]:
+        known = [self._normalize_column_name(name) for name in columns]
+        wanted = [self._normalize_column_name(name) for name in args.sort_columns]
+        if indexes := [known.index(name) for name in wanted if name in known]:
+            return output.sort_rows(rows, indexes, descending=args.sort_direction == "desc")
+        return list(rows)
+
     def produce_output(
         self, parsed_args: Args, column_names: Sequence[str], data: Iterable[Sequence[Any]]
     ) -> int:
-        known = [self._normalize_column_name(name) for name in column_names]
-        wanted = [self._normalize_column_name(name) for name in parsed_args.sort_columns]
-        if indexes := [known.index(name) for name in wanted if name in known]:
-            data = output.sort_rows(data, indexes, descending=parsed_args.sort_direction == "desc")
+        data = self.sorted_rows(parsed_args, column_names, data)
         columns, wanted_cells = self._generate_columns_and_selector(parsed_args, column_names)
         if wanted_cells:
             data = (list(itertools.compress(row, wanted_cells)) for row in data)

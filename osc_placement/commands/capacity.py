@@ -7,7 +7,6 @@ from osc_placement.api import Since
 from osc_placement.commands import selection, values
 from osc_placement.commands.base import Args, Lister, Parser, Table
 from osc_placement.commands.drawn import Drawn
-from osc_placement.commands.output import sort_rows
 
 if TYPE_CHECKING:
     from osc_placement.commands.views.canvas import Canvas
@@ -69,10 +68,8 @@ class Capacity(Drawn, Lister):
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.views.usage import draw_capacity
 
-        if indexes := [columns.index(name) for name in args.sort_columns if name in columns]:
-            data = sort_rows(data, indexes, descending=args.sort_direction == "desc")
         if data:
-            draw_capacity(canvas, data)
+            draw_capacity(canvas, self.sorted_rows(args, columns, data))
 
 
 class Tree(Drawn, Lister):

@@ -1,4 +1,4 @@
-"""Command lines for the user to paste."""
+"""Command lines for the user to paste, which must reach the cloud that this run did."""
 
 import os
 import shlex
@@ -8,14 +8,21 @@ from osc_placement.commands.base import Command
 _CLOUD_FLAGS = (("cloud", "--os-cloud"), ("region_name", "--os-region-name"))
 
 
-def program_words(command: Command) -> str:
-    """The program with the flags that chose the cloud, so that a pasted line reaches the same one.
+def program_words(command: Command, program: str = "") -> str:
+    """``program``, by default the running one, with the flags that chose the cloud.
 
     It never carries a credential.
     """
-    words = [command.app.NAME]
+    words = [program or command.app.NAME]
     for setting, flag in _CLOUD_FLAGS:
         value = getattr(command.app.options, setting, None)
         if value and value != os.environ.get(f"OS_{setting.upper()}"):
             words += [flag, value]
     return shlex.join(words)
+
+
+def on_same_cloud(command: Command, line: str) -> str:
+    """``line`` with those flags, if it starts with one of the two programs."""
+    program, _, rest = line.partition(" ")
+    is_ours = program in ("openstack", "placement")
+    return f"{program_words(command, program)} {rest}" if is_ours else line

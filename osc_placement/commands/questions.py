@@ -21,6 +21,15 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _add_request(parser: Parser) -> None:
+    request_options.add_request_options(parser)
+    parser.add_argument(
+        "--limit",
+        metavar="<limit>",
+        help="Ignored, so that a candidate list's options can be kept.",
+    )
+
+
 class Explain(Drawn, ShowOne):
     """Say why a request has no allocation candidates, and what would mend it.
 
@@ -39,7 +48,7 @@ class Explain(Drawn, ShowOne):
     )
 
     def add_arguments(self, parser: Parser) -> None:
-        request_options.add_request_options(parser)
+        _add_request(parser)
         parser.add_argument(
             "--provider",
             metavar="<provider>",
@@ -103,7 +112,7 @@ class Fit(Drawn, ShowOne):
     examples = ("placement fit --resource VCPU=4 --resource MEMORY_MB=8192 --resource DISK_GB=100",)
 
     def add_arguments(self, parser: Parser) -> None:
-        request_options.add_request_options(parser)
+        _add_request(parser)
         selection.add_parallel(parser)
 
     def take_action(self, args: Args) -> Record:

@@ -1,5 +1,6 @@
 """Explain, fit, capacity and tree as an operator runs them."""
 
+import json
 import re
 import shlex
 
@@ -138,6 +139,17 @@ class ExplainTest(ServiceCase):
         self.assertEqual(5, len(answer["nearest"]))
         self.assertLess(len(proxy.seen), 60)
 
+    def test_wide_full_trees_shorten_the_nearest_to_stay_within_100_requests(self):
+        for number in range(5):
+            root = self.provider(f"cn{number}")
+            for child in range(14):
+                self.provider(f"cn{number}_{child}", parent=root, VGPU={"total": 1, "reserved": 1})
+        proxy = self.through_proxy()
+        answer = self.explain("--resource VGPU=1 --limit 3")
+        self.assertLessEqual(len(proxy.seen), 100)
+        self.assertIn(len(answer["nearest"]), (2, 3, 4))
+        self.assertEqual(5, len(self.explain("--resource VGPU=1 --nearest 6")["nearest"]))
+
 
 class FitTest(ServiceCase):
     def test_a_shared_pool_counts_once(self):
@@ -272,3 +284,25 @@ class OldServiceTest(ServiceCase):
         self.assertEqual(["1:VCPU=5"], self.json(f"{EXPLAIN} {request}=5", exit=3)["blocking"])
         for line in ("placement capacity", "resource provider tree"):
             self.assertEqual(["cn1", "numa"], [row["name"] for row in self.json(line)])
+
+
+class PastingTest(ServiceCase):
+    def test_every_line_to_paste_names_the_cloud_that_a_flag_chose(self):
+        self.provider("pool", traits=[SHARING], DISK_GB=1)
+        self.provider("cn1", traits=[DISABLED], VCPU=1)
+        clouds = self.sandbox.folder / "two-clouds.yaml"
+        auth = {"endpoint": self.sandbox.url, "token": self.sandbox.token}
+        cloud = {"auth_type": "admin_token", "auth": auth}
+        clouds.write_text(json.dumps({"clouds": {"my lab": cloud, "prod": cloud}}))
+        self.env = {key: value for key, value in self.env.items() if not key.startswith("OS_")}
+        self.env |= {"OS_CLIENT_CONFIG_FILE": str(clouds), "OS_CLOUD": "prod"}
+        request = f"--resource VCPU=1 --required HW_NUMA_ROOT --root-forbidden {DISABLED}"
+        for line in (
+            f"{EXPLAIN} {request}",
+            f"allocation candidate list {request}",
+            f"placement fit {request}",
+            "placement audit",
+        ):
+            result = self.cli(f"--os-cloud 'my lab' {line}", terminal=True)
+            starts = re.findall(r"openstack (.{19})", result.stdout + result.stderr)
+            self.assertEqual({"--os-cloud 'my lab'"}, set(starts), line)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from osc_placement.commands.views.canvas import Canvas
-from osc_placement.fleet.questions.phrases import counted, listed
+from osc_placement.fleet.phrases import counted, listed
 
 _MOST_HOSTS = 20
 _CONSUMERS = "; largest consumers: "
@@ -54,7 +54,7 @@ def draw_fit(canvas: Canvas, answer: Mapping[str, Any], explain_line: str) -> No
         return
     count = counted(fits, "more fits", "more fit")
     count = count if answer["exact"] else f"At least {count}"
-    where = counted(len(hosts), "host", "hosts")
+    where = counted(len(hosts), "host")
     canvas.paragraph(f"{count}, on {where}. The limit is {listed(limits)}.", style="bold")
     if not answer["exact"]:
         canvas.paragraph(
@@ -64,7 +64,7 @@ def draw_fit(canvas: Canvas, answer: Mapping[str, Any], explain_line: str) -> No
     rows = [(host["name"], host["fits"]) for host in hosts[:_MOST_HOSTS]]
     canvas.columns([canvas.heading("host", "fits"), *rows], right=(1,), indent="  ")
     if rest := hosts[_MOST_HOSTS:]:
-        others = counted(len(rest), "more host", "more hosts")
+        others = counted(len(rest), "more host")
         canvas.line(
             f"  and {sum(host['fits'] for host in rest)} on {others}; -f json lists them all"
         )

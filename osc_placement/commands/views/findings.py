@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from osc_placement.commands.views.canvas import Canvas
-from osc_placement.fleet.audit.findings import counted
+from osc_placement.fleet.phrases import counted
 
 _MARGIN = " " * 9
 _SEVERITIES = {"error": "red", "warning": "yellow", "info": "cyan"}

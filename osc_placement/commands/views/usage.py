@@ -6,9 +6,9 @@ from typing import Any
 
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.commands.views.canvas import Canvas, Styled
+from osc_placement.fleet.phrases import counted, first_few
 from osc_placement.fleet.questions.capacity import Branch
 from osc_placement.fleet.questions.landscape import Landscape
-from osc_placement.fleet.questions.phrases import counted
 
 _MOST_NAMES = 4
 _MOST_TRAITS = 12
@@ -79,10 +79,12 @@ def _draw_tree(
         margin = canvas.drawing("".join(stems) + ("│ " if children_left[provider.uuid] else "  "))
         _draw_details(canvas, branch, margin, alone=len(branches) == 1)
         if pools and not depth:
-            canvas.paragraph(f"draws on {_some(pools)}", margin, "cyan")
+            canvas.paragraph(f"draws on {first_few(pools, _MOST_NAMES)}", margin, "cyan")
         if (hosts := users.get(provider.uuid)) is not None:
-            shared = f"shared with {counted(len(hosts), 'host', 'hosts')}"
-            canvas.paragraph(f"{shared}: {_some(hosts)}" if hosts else shared, margin, "cyan")
+            shared = f"shared with {counted(len(hosts), 'host')}"
+            canvas.paragraph(
+                f"{shared}: {first_few(hosts, _MOST_NAMES)}" if hosts else shared, margin, "cyan"
+            )
 
 
 def _draw_details(canvas: Canvas, branch: Branch, margin: Styled, *, alone: bool) -> None:
@@ -103,9 +105,4 @@ def _draw_details(canvas: Canvas, branch: Branch, margin: Styled, *, alone: bool
         canvas.line(margin, canvas.text("no inventory", "yellow"))
     # A real host has dozens of standard traits; the ones that an operator set come first.
     traits = sorted(branch.summary.traits, key=lambda name: (not name.startswith("CUSTOM_"), name))
-    canvas.paragraph(_some(traits, _MOST_TRAITS), margin, "dim")
-
-
-def _some(names: Sequence[str], most: int = _MOST_NAMES) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    canvas.paragraph(first_few(traits, _MOST_TRAITS), margin, "dim")

@@ -9,7 +9,8 @@ from osc_placement.api import Client, Edit, NotFound, PlacementError
 from osc_placement.fleet.applying.layout import Layout
 from osc_placement.fleet.applying.wishes import wanted_inventories
 from osc_placement.fleet.changes.parts import INVENTORIES, Inventories, Part, Tracked
-from osc_placement.fleet.changes.plan import Change, Overtaken, Step, Task, some_of
+from osc_placement.fleet.changes.plan import Change, Overtaken, Step, Task
+from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.snapshots.widening import Widening, narrowed, roomy
 
 

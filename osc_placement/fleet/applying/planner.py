@@ -14,7 +14,8 @@ from osc_placement.fleet.applying.structure import Structure
 from osc_placement.fleet.applying.wishes import Options, mentioned_names
 from osc_placement.fleet.changes import names, nova
 from osc_placement.fleet.changes.parts import AGGREGATES, TRAITS, Part, Tracked
-from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task, some_of
+from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task
+from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.reading import ProviderState
 from osc_placement.fleet.snapshots import widening
 from osc_placement.fleet.snapshots.document import Document

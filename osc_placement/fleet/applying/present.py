@@ -16,8 +16,9 @@ from osc_placement.fleet.applying.wishes import (
     wanted_inventories,
 )
 from osc_placement.fleet.changes.names import is_custom
-from osc_placement.fleet.changes.plan import Kind, some_of
+from osc_placement.fleet.changes.plan import Kind
 from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.reading import ProviderState, read_states
 from osc_placement.fleet.snapshots import widening
 from osc_placement.fleet.snapshots.document import Document

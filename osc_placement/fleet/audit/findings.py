@@ -98,7 +98,3 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 def amounts_text(amounts: Amounts) -> str:
     return " ".join(f"{name}={amount}" for name, amount in sorted(amounts.items()))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -13,10 +13,10 @@ from osc_placement.fleet.audit.findings import (
     Severity,
     Verdict,
     Withheld,
-    counted,
 )
 from osc_placement.fleet.audit.provider_verdicts import about
 from osc_placement.fleet.audit.remedies import check_compute, openstack
+from osc_placement.fleet.phrases import counted
 from osc_placement.fleet.reading import ProviderState
 from osc_placement.peers.hypervisors import Hypervisor
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from osc_placement.api import Consumer, Edit, Provider
 from osc_placement.fleet.audit.evidence import Layout
-from osc_placement.fleet.audit.findings import REPAIRABLE, Finding, counted
+from osc_placement.fleet.audit.findings import REPAIRABLE, Finding
 from osc_placement.fleet.audit.judging import Evidence
+from osc_placement.fleet.phrases import counted
 from osc_placement.fleet.reading import ProviderState
 
 

@@ -2,13 +2,13 @@
 
 import dataclasses
 import datetime
-import email.utils
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from osc_placement.api import BadRequest, Client, HTTPError, Provider, RequestGroup, Since
 from osc_placement.api.models import SHARING_TRAIT, Amounts
+from osc_placement.api.replies import date_in
 from osc_placement.fleet.audit.evidence import COMPUTE_TRAIT, Holdings, Layout, NovaView
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.reading import ProviderState, read_states
@@ -97,11 +97,7 @@ def read_nova(nova: Nova, runner: Runner, fleet: Fleet) -> NovaView:
 def read_clock(api: Client) -> datetime.datetime:
     """The earlier of the service's time and ours, so that neither clock can age anything."""
     ours = datetime.datetime.now(datetime.UTC)
-    try:
-        theirs = email.utils.parsedate_to_datetime(api.request("GET", "/").headers.get("Date", ""))
-    except (ValueError, OverflowError):
-        return ours
-    return min(ours, theirs if theirs.tzinfo else theirs.replace(tzinfo=datetime.UTC))
+    return min(ours, date_in(api.request("GET", "/"), "Date") or ours)
 
 
 def seeing_types(api: Client, consumer: str) -> Client:

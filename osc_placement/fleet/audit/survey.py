@@ -10,7 +10,7 @@ from osc_placement.api import Client, InvalidInput, PlacementError, RequestGroup
 from osc_placement.fleet.audit import reading
 from osc_placement.fleet.audit.evidence import Case, Rules
 from osc_placement.fleet.audit.examining import Examiner, NovaFailed
-from osc_placement.fleet.audit.findings import Finding, Kind, Withheld, counted, worst_first
+from osc_placement.fleet.audit.findings import Finding, Kind, Withheld, worst_first
 from osc_placement.fleet.audit.judging import (
     Evidence,
     Scope,
@@ -19,6 +19,7 @@ from osc_placement.fleet.audit.judging import (
     judge_against_peers,
 )
 from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.phrases import counted
 from osc_placement.fleet.selection import Selection, select
 from osc_placement.fleet.trees import with_descendants
 from osc_placement.peers.ironic import Ironic, Node

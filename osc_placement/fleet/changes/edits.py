@@ -15,8 +15,9 @@ from osc_placement.fleet.changes.parts import (
     Tracked,
     amended,
 )
-from osc_placement.fleet.changes.plan import Change, Kind, Plan, Skip, Step, Task, some_of
+from osc_placement.fleet.changes.plan import Change, Kind, Plan, Skip, Step, Task
 from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.spelling import suggestion
 
 T = TypeVar("T")

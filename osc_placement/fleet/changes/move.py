@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from osc_placement.api import Client, Consumer, Edit, InvalidInput, Provider, RequestGroup
 from osc_placement.api.models import SHARING_TRAIT, Amounts
 from osc_placement.fleet.changes.consumers import compare_consumers, edit_consumer
-from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task, some_of
+from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task
 from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.reading import ProviderState, read_states
 from osc_placement.fleet.trees import with_descendants
 

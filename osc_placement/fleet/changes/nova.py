@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import cast
 
 from osc_placement.api import BadRequest, Client, Provider, RequestGroup, Since
-from osc_placement.fleet.changes.plan import Change, Kind, Task, some_of
+from osc_placement.fleet.changes.plan import Change, Kind, Task
+from osc_placement.fleet.phrases import some_of
 
 COMPUTE_NODE = "COMPUTE_NODE"
 _DRIVER_PREFIX = "COMPUTE_"

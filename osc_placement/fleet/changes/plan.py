@@ -107,10 +107,3 @@ class Plan:
     def add_stage(self, label: str, steps: Iterable[Step]) -> None:
         if listed := list(steps):
             self.stages.append(Stage(label, listed))
-
-
-def some_of(names: Iterable[str], most: int = 3) -> str:
-    """A list for a message, cut short where it is long."""
-    listed = sorted(names)
-    more = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + more

@@ -1,6 +1,7 @@
 """Why a request has no candidates."""
 
 import difflib
+import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
@@ -19,8 +20,8 @@ from osc_placement.fleet.questions.reasons import Reason, Reasoner
 from osc_placement.fleet.selection import Directory
 
 DEFAULT_NEAREST = 5
-# Wide trees take more reads than this; the list of nearest hosts is then shorter.
-_READS_PER_NEAREST_HOST = 7
+# The list of nearest hosts is cut short rather than take more, unless a longer one is asked for.
+_MOST_REQUESTS = 95
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ def _unknown_names(api: Client, request: Request) -> dict[str, list[str]]:
 class _Inquiry:
     def __init__(self, api: Client, runner: Runner, request: Request, program: str) -> None:
         self._api, self._runner, self._request = api, runner, request
+        self._sent_before = api.transport.requests_sent
         self.land = Landscape(api, runner)
         self._unknown = _unknown_names(api, request)
         facts = Facts(api, self._unknown)
@@ -177,10 +179,13 @@ class _Inquiry:
         if not count:
             return []
         order = by_nearness(misses, blocking, self.judge, self._holdings)
-        limit = self._holdings.single_reads + count * _READS_PER_NEAREST_HOST
+        budget = _MOST_REQUESTS if count <= DEFAULT_NEAREST else math.inf
         found: list[tuple[str, list[Reason]]] = []
         for root in order:
-            if len(found) == count or (found and self._holdings.single_reads >= limit):
+            spent = self._api.transport.requests_sent - self._sent_before
+            # Each miss may take an inventory and a list of consumers.
+            cost = self._holdings.cost_of(root) + 2 * len(misses[root])
+            if len(found) == count or (found and spent + cost >= budget):
                 break
             reasons = self.reasons(root, misses[root])
             if root not in self._holdings.deleted:

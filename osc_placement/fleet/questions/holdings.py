@@ -23,8 +23,6 @@ class Holdings:
         self._api, self._land, self._facts = api, land, facts
         #: Usage by class, of the providers that have been seen.
         self.known: dict[str, dict[str, Usage]] = {}
-        #: How many requests went to single providers.
-        self.single_reads = 0
         self.deleted: set[str] = set()
         self._inventories: dict[str, dict[str, Inventory]] = {}
         self._shares: dict[str, dict[str, Share]] = {}
@@ -56,8 +54,14 @@ class Holdings:
 
     def reach(self, root: str) -> list[str]:
         """Every provider that the tree may use, with its pools that can't supply anything."""
-        self.single_reads += self._land.read_links_of(root)
+        self._land.read_links_of(root)
         return self._land.reach(root)
+
+    def cost_of(self, root: str) -> int:
+        """About how many requests it takes to learn all that one tree holds."""
+        unseen = [uuid for uuid in self._land.reach(root) if uuid not in self.known]
+        links = 0 if self._land.knows_links_of(root) else len(self._land.trees[root]) + 1
+        return 2 * len(unseen) + links
 
     def usages(self, uuid: str) -> dict[str, Usage]:
         if uuid not in self.known:
@@ -84,7 +88,6 @@ class Holdings:
         return taken
 
     def _read(self, uuid: str, read: Callable[[], dict[str, T]]) -> dict[str, T]:
-        self.single_reads += 1
         try:
             return read()
         except NotFound:

@@ -67,16 +67,18 @@ class Landscape:
                 self.link(pool, member.uuid)
         self._linked_pools.update(unread)
 
-    def read_links_of(self, root: str) -> int:
-        """Find all the pools of one tree. Returns the number of requests that it took."""
-        if self._linked_pools == self.pools or root in self._linked_roots:
-            return 0
+    def knows_links_of(self, root: str) -> bool:
+        return self._linked_pools == self.pools or root in self._linked_roots
+
+    def read_links_of(self, root: str) -> None:
+        """Find all the pools of one tree, in a request for each of its providers and one more."""
+        if self.knows_links_of(root):
+            return
         self._linked_roots.add(root)
         aggregates = self._runner.read("Reading a tree", self.trees[root], self._aggregates)
         uuids = sorted({uuid for found in aggregates.values() for uuid in found})
         for pool in self._members(uuids, required=(SHARING_TRAIT,)):
             self.link(pool.uuid, root)
-        return len(self.trees[root]) + bool(uuids)
 
     def _aggregates(self, uuid: str) -> tuple[str, ...]:
         return tuple(sorted(self._api.provider_aggregates.list(uuid).value))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from osc_placement.api import Inventory, Usage
 from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.fleet.phrases import argument_for, either, listed
 from osc_placement.fleet.questions.constraints import Constraint, Judge, Kind
 from osc_placement.fleet.questions.holdings import Holdings
-from osc_placement.fleet.questions.phrases import either, listed
 
 _LARGEST_CONSUMERS = 3
 
@@ -85,8 +85,9 @@ class Reasoner:
             return Reason("aggregate", constraint.label, detail, f"If it should not be: {remove}")
         if name == DISABLED_TRAIT:
             detail = f"{who} is disabled"
+            openstack = " ".join(["openstack", *self._program.split(" ", 1)[1:]])
             remedy = (
-                "Enable its compute service, whose host usually has the same name: openstack "
+                f"Enable its compute service, whose host usually has the same name: {openstack} "
                 f"compute service set --enable {shlex.quote(who)} nova-compute"
             )
         else:
@@ -207,11 +208,8 @@ class Reasoner:
         return "the amounts add up to more than its providers can give", "Ask for less."
 
     def _command(self, verb: str, uuid: str, *options: str) -> str:
-        name = self._land.name(uuid)
-        is_plain = name.isprintable() and name[:1] not in ("", "-")
-        return f"{self._program} resource provider {verb} " + shlex.join(
-            [name if is_plain else uuid, *options]
-        )
+        words = shlex.join([argument_for(self._land.providers[uuid]), *options])
+        return f"{self._program} resource provider {verb} {words}"
 
 
 _SUPPLIER = "Put the trait on the provider that supplies the class, or use --root-required."

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.fleet.phrases import counted, either, listed
 from osc_placement.fleet.questions.constraints import Constraint, Judge, Kind
 from osc_placement.fleet.questions.holdings import Holdings
-from osc_placement.fleet.questions.phrases import counted, either, listed
 
 _SHORTAGES = {
     "full": ("has too little of it free", "have too little of it free"),
@@ -18,7 +18,7 @@ _SHORTAGES = {
 
 
 def of_match(matching: int, hosts: int, disabled: int) -> str:
-    text = f"{matching} of {counted(hosts, 'host', 'hosts')} "
+    text = f"{matching} of {counted(hosts, 'host')} "
     text += f"{'matches' if matching == 1 else 'match'}, so Placement is not the obstacle. "
     if disabled == matching:
         return text + f"But {counted(disabled, 'is', 'are')} disabled, which leaves Nova none."
@@ -28,8 +28,8 @@ def of_match(matching: int, hosts: int, disabled: int) -> str:
 
 def of_cut(candidates: int, hosts: int) -> str:
     return (
-        f"The service cut its answer at {counted(candidates, 'candidate', 'candidates')} on "
-        f"{counted(hosts, 'host', 'hosts')} (see its max_allocation_candidates); the counts here "
+        f"The service cut its answer at {counted(candidates, 'candidate')} on "
+        f"{counted(hosts, 'host')} (see its max_allocation_candidates); the counts here "
         "come from its provider lists, which it does not cut."
     )
 
@@ -37,7 +37,7 @@ def of_cut(candidates: int, hosts: int) -> str:
 def of_absent(hosts: int, without: str = "") -> str:
     opening = f"Without {without}, the" if without else "The"
     return (
-        f"{opening} service leaves out {counted(hosts, 'host', 'hosts')} that would do: it cut its "
+        f"{opening} service leaves out {counted(hosts, 'host')} that would do: it cut its "
         "answer (max_allocation_candidates), or mishandles this mix of unnumbered and named groups."
     )
 
@@ -87,4 +87,4 @@ def _shortages(constraint: Constraint, judge: Judge, held: Holdings) -> str:
     if set(causes) == {"none"}:
         return f"none of the {causes['none']} has an inventory of {name}"
     parts = listed(counted(causes[key], *_SHORTAGES[key]) for key in _SHORTAGES if causes[key])
-    return f"of {counted(causes.total(), 'host', 'hosts')}, {parts}"
+    return f"of {counted(causes.total(), 'host')}, {parts}"

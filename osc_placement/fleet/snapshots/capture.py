@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from osc_placement.api import Client, Consumer, InvalidInput, Provider, Since
 from osc_placement.api.identifiers import canonical
 from osc_placement.api.names import CUSTOM_PREFIX
-from osc_placement.fleet.changes.plan import some_of
 from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.reading import ProviderState, read_states
 from osc_placement.fleet.snapshots import FORMAT, widening
 from osc_placement.fleet.snapshots.rendering import Plain, consumer_entry, provider_entry
