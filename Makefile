@@ -5,10 +5,10 @@ BIN ?= $(VENV)/bin
 INSTALLED = $(BIN)/.installed
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: test lint unit functional replay record integration bench demo docs install clean
+.PHONY: test lint unit functional replay replay-placement record integration bench demo docs install clean
 .NOTPARALLEL:
 
-test: lint unit functional replay
+test: lint unit functional replay replay-placement
 
 install: $(INSTALLED)
 
@@ -31,7 +31,9 @@ unit functional: $(INSTALLED)
 	$(BIN)/stestr --test-path tests/$@ run $(ARGS)
 
 replay: $(INSTALLED)
-	$(BIN)/python -m tests.replay --program openstack $(ARGS)
+	$(BIN)/python -m tests.replay $(ARGS)
+
+replay-placement: $(INSTALLED)
 	$(BIN)/python -m tests.replay --program placement $(ARGS)
 
 record: $(INSTALLED)
