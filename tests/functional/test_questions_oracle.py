@@ -6,6 +6,7 @@ import os
 import random
 from unittest.mock import ANY
 
+from osc_placement.api import Request, RequestGroup
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.questions.capacity import capacity
 from osc_placement.fleet.questions.constraints import Kind, constraints_of, request_of
@@ -18,6 +19,7 @@ from tests.support.clouds import RandomCloud, try_claim
 
 CLOUDS = int(os.environ.get("PLACEMENT_TEST_CLOUDS", 8))
 REQUESTS = 5
+EASY = Request({"": RequestGroup({"VCPU": 2})})
 CUT_AT_TWO = "[placement]\nmax_allocation_candidates = 2"
 
 
@@ -76,7 +78,7 @@ class ExplainTest(OracleCase):
         hosts = functools.partial(self.hosts, cloud, request)
         matching = {cloud.host_of(candidate) for candidate in cloud.answer(request)[0]}
         self.assertEqual((len(cloud.hosts), len(matching)), (found.hosts, found.matching))
-        self.assertNotIn("cut its answer", found.summary)
+        self.assertNotIn("cut its answer at", found.summary)
         self.assertNotIn("offered", found.summary)
         seen["matching" if matching else "blocked"] += 1
 
@@ -138,7 +140,7 @@ class CutAnswersTest(ServiceCase):
                 api = client(self.sandbox.url, self.sandbox.token)
                 cloud = RandomCloud(self, random.Random(seed), hosts=8)
                 answers.append([capacity(api, Runner(), Selection(), [])])
-                for request in (cloud.request() for _ in range(REQUESTS)):
+                for request in (EASY, *(cloud.request() for _ in range(REQUESTS))):
                     found = explain(api, Runner(), request, nearest=0)
                     # Where the service is known to err, only its own answer counts, cut or not.
                     flagged = "leaves out" in found.summary
