@@ -110,6 +110,7 @@ class Audit(Drawn, Lister):
         values.not_empty("--undo-file", args.undo_file)
         if not args.fix or args.dry_run:
             return
+        self.check_columns(args, (*_COLUMNS, "result"))
         # These would show later anyway, but only after the whole cloud had been read.
         if not (args.yes or (self.app.stdin.isatty() and self.on_terminal)):
             raise InvalidInput("Nothing was changed: --fix needs a terminal to ask on, or --yes.")

@@ -127,6 +127,10 @@ class Lister(Command, command.Lister):
     def need_sort_by_cliff(self) -> bool:
         return False
 
+    def check_columns(self, args: Args, columns: Sequence[str]) -> None:
+        """Call it before a write, which a mistyped -c would otherwise make and then not show."""
+        self._generate_columns_and_selector(args, columns)
+
     def sorted_rows(self, args: Args, columns: Sequence[str], rows: Iterable[Row]) -> list[Row]:
         known = [self._normalize_column_name(name) for name in columns]
         wanted = [self._normalize_column_name(name) for name in args.sort_columns]
@@ -148,7 +152,7 @@ class Lister(Command, command.Lister):
             text.write(table)
         else:
             self.formatter.emit_list(columns, rows, text, parsed_args)
-        self.app.stdout.write(text.getvalue())
+        self.app.stdout.write(output.encodable(text.getvalue(), self.app.stdout))
         return 0
 
 
@@ -164,6 +168,9 @@ class ShowOne(Command, command.ShowOne):
         if table := simple_table(("Field", "Value"), pairs, parsed_args, align_numbers=False):
             self.app.stdout.write(table)
             return 0
+        if parsed_args.formatter in ("table", "value"):
+            stream = self.app.stdout
+            row = [output.encodable(c, stream) if isinstance(c, str) else c for c in row]
         return super().produce_output(parsed_args, column_names, row)
 
 

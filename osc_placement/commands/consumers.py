@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import InvalidInput, Since
+from osc_placement.api import Consumer, InvalidInput, Since
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.commands import values
@@ -122,6 +122,7 @@ class MoveAllocations(Lister):
         api = self.connect()
         if as_uuid(args.consumer) is None:
             raise values.refusal("<consumer>", args.consumer, "it is not a UUID")
+        self.check_columns(args, allocation_table(api, Consumer(args.consumer, {}))[0])
         source, target = find_provider(api, args.source), find_provider(api, args.target)
         runner = self.runner(api)
         plan, moved = Move(api, runner, source, target).plan(args.consumer)
@@ -130,7 +131,7 @@ class MoveAllocations(Lister):
         if report.result is Result.FAILED:
             raise InvalidInput(report.detail)
         if report.result is Result.UNCHANGED:
-            remark(self, f"Nothing to move: it is already on {target.name}.")
+            self.warn(f"Nothing to move: it is already on {target.name}.")
         if args.dry_run:
             remark(self, DRY_RUN)
         else:

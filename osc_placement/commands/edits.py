@@ -50,6 +50,7 @@ class _Edit(PlanCommand):
         from osc_placement.fleet.changes.edits import EditPlanner
 
         check_selection(self, args, required=True)
+        self.check_columns(args, EDIT_COLUMNS)
         api = self.connect()
         planning = self.planning(args)
         providers = self.providers(api, args, parse_selection(api, args))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import TextIO
 
 from cliff.columns import FormattableColumn
 
@@ -37,6 +38,12 @@ def safe_row(formatter: str, row: Row) -> Row:
         cells = map(str, cells)
     # A list or dict prints through repr, which spells out unprintable characters itself.
     return [escape(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def encodable(text: str, stream: TextIO) -> str:
+    """``text`` with whatever the stream's encoding lacks spelled out."""
+    encoding = stream.encoding or "utf-8"
+    return text if text.isascii() else text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def sort_rows(rows: Iterable[Row], indexes: Sequence[int], *, descending: bool) -> list[Row]:

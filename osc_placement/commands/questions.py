@@ -33,7 +33,7 @@ def _add_request(parser: Parser) -> None:
 class Explain(Drawn, ShowOne):
     """Say why a request has no allocation candidates, and what would mend it.
 
-    It takes the options of 'allocation candidate list'. It counts the hosts that meet each
+    It takes a request as 'allocation candidate list' does. It counts the hosts that meet each
     constraint, names a set of constraints that no host meets together, and gives reasons and
     remedies for the hosts that come nearest. It changes nothing.
 
@@ -100,7 +100,7 @@ class Explain(Drawn, ShowOne):
 class Fit(Drawn, ShowOne):
     """Count how many more times a request can be placed.
 
-    It takes the options of 'allocation candidate list'. The answer is a number of claims that
+    It takes a request as 'allocation candidate list' does. The answer is a number of claims that
     the service would accept together, so a shared pool counts once. Disabled hosts count too,
     unless --flavor or --root-forbidden COMPUTE_STATUS_DISABLED rules them out. It claims nothing.
 

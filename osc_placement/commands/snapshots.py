@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from osc_placement.fleet.snapshots.document import Document
 
 _STANDARD_STREAM = "-"
+_MOST_OTHER_CHANGES = 20
 
 
 class Snapshot(Command):
@@ -101,8 +102,10 @@ class _FileCommand(PlanCommand):
         if document.consumers and not args.allocations:
             if document.is_undo:
                 self.warn("Warning: only --allocations puts this undo file's consumers back.")
-            else:
+            elif document.providers:
                 remark(self, "Consumers are left out; --allocations takes them in.")
+            else:
+                self.warn("Warning: this file's consumers are left out without --allocations.")
         return options
 
 
@@ -170,8 +173,12 @@ class Diff(_FileCommand):
 class Apply(_FileCommand):
     """Make the service agree with a file.
 
-    A key that the file leaves out leaves things as they are. The whole file is checked before
-    the first write. A run that fails or is cut short can be run again, and does the rest.
+    A key that the file leaves out leaves things as they are. But a provider's inventories,
+    traits and aggregates are whole sets: where one is given, what it lacks is removed. See that
+    first with --dry-run.
+
+    The whole file is checked before the first write. A run that fails or is cut short can be run
+    again, and does the rest.
     """
 
     examples = (
@@ -190,6 +197,7 @@ class Apply(_FileCommand):
         from osc_placement.fleet.applying.planner import plan_apply
         from osc_placement.fleet.changes.running import refuse_obstacles
 
+        self.check_columns(args, APPLY_COLUMNS)
         document = self.read(args.file)
         options = self.options(args, document)
         api = self.connect()
@@ -207,5 +215,16 @@ class Apply(_FileCommand):
             for task in plan.tasks
             if any(change.action == "delete" for change in task.changes)
         ]
-        if doomed:
-            confirm(self, args, doomed, f"Delete {'this' if len(doomed) == 1 else 'these'}?")
+        if not doomed:
+            return
+        others = [
+            f"  and {change.action} {task.object} {change.field or ''}"
+            for task in plan.tasks
+            for change in task.changes
+            if change.action != "delete"
+        ]
+        if len(others) > _MOST_OTHER_CHANGES:
+            others = [f"  and make {len(others):,} other changes, which --dry-run lists"]
+        warnings = [f"Warning: {warning}." for warning in plan.warnings]
+        question = f"Delete {'this' if len(doomed) == 1 else 'these'}?"
+        confirm(self, args, [*doomed, *others, *warnings], question)

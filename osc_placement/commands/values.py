@@ -10,6 +10,7 @@ from osc_placement.api import BadRequest, InvalidInput
 N = TypeVar("N", int, float)
 
 INVENTORY_FIELDS = ("allocation_ratio", "min_unit", "max_unit", "reserved", "step_size", "total")
+_LARGEST_IN_A_QUERY = 2**63 - 1
 _BADLY_FORMED = (
     "Badly formed resources parameter. Expected resources query string parameter in form: "
     "?resources=VCPU:2,MEMORY_MB:1024."
@@ -106,7 +107,10 @@ def filter_amounts(values: Iterable[str]) -> dict[str, int]:
 def _add_amount(amounts: dict[str, int], value: str, name: str, amount: str) -> None:
     option = "--resource"
     name = listed_name(option, value, name)
-    put_once(amounts, name, whole_number(option, value, amount), option, value)
+    number = whole_number(option, value, amount)
+    if number > _LARGEST_IN_A_QUERY:
+        raise refusal(option, value, "the amount is too large")
+    put_once(amounts, name, number, option, value)
 
 
 def inventory_fields(values: Iterable[str]) -> dict[str, dict[str, float]]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import TextIO
 
 from osc_placement.api.text import printable
+from osc_placement.commands.output import encodable
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _DRAWING = "█░├└─│"
@@ -26,11 +27,10 @@ class Canvas:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._encoding = stream.encoding or "utf-8"
         self._lines: list[str] = []
         terminal = stream.isatty()
         self._colour = terminal and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
-        self._can_draw = len(_DRAWING.encode(self._encoding, "ignore")) >= len(_DRAWING)
+        self._can_draw = encodable(_DRAWING, stream) == _DRAWING
         self.width = min(shutil.get_terminal_size().columns, _WIDEST) if terminal else _WIDEST
 
     def text(self, text: object, style: str = "") -> Styled:
@@ -94,7 +94,7 @@ class Canvas:
 
     def show(self) -> None:
         text = "".join(f"{line}\n" for line in self._lines)
-        self._stream.write(text.encode(self._encoding, "backslashreplace").decode(self._encoding))
+        self._stream.write(encodable(text, self._stream))
 
 
 def _cell_width(text: str) -> int:

@@ -145,9 +145,9 @@ class _Planner:
         self._plan.add_stage("Writing inventories", openings)
         if narrowings:
             self._plan.warnings.append(
-                f"the inventory of {some_of(step.task.name for step in narrowings)} is widened "
-                "while allocations are written; a run that is cut short may leave it widened, "
-                "until apply is run again"
+                f"the inventory of {some_of(step.task.name for step in narrowings)} must be "
+                "widened while allocations are written; a run that is cut short may leave it "
+                "widened, until apply is run again"
             )
         return narrowings, closings
 

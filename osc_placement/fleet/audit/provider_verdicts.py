@@ -1,6 +1,5 @@
 """What is wrong with a provider, as far as Placement alone can tell."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from osc_placement.api import Inventory, Provider
@@ -34,16 +33,8 @@ def judge_providers(
             yield _unshared_pool(state)
 
 
-def usage_of(state: ProviderState) -> Counter[str]:
-    used: Counter[str] = Counter()
-    for share in state.shares.values():
-        for name, amount in share.resources.items():
-            used[name] += amount
-    return used
-
-
 def _judge_inventories(state: ProviderState) -> Iterator[Finding]:
-    provider, usage = state.provider, usage_of(state)
+    provider, usage = state.provider, state.usage
     for name, inventory in state.inventories.items():
         used = usage[name]
         if _is_deployed_node(name, inventory, used):

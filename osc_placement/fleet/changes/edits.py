@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
 from osc_placement.api import Client, Edit, InvalidInput, PlacementError, Provider
+from osc_placement.api.identifiers import canonical
 from osc_placement.fleet import inventory_checks as checks
 from osc_placement.fleet.changes import names, nova
 from osc_placement.fleet.changes.parts import (
@@ -54,10 +55,26 @@ class EditPlanner:
         return self._edit(TRAITS, lambda _, now: now - traits)
 
     def add_aggregates(self, aggregates: Members) -> Plan:
-        return self._edit(AGGREGATES, lambda _, now: now | aggregates)
+        return self._edit_aggregates(aggregates, lambda now: now | aggregates)
 
     def remove_aggregates(self, aggregates: Members) -> Plan:
-        return self._edit(AGGREGATES, lambda _, now: now - aggregates)
+        return self._edit_aggregates(aggregates, lambda now: now - aggregates)
+
+    def _edit_aggregates(self, given: Members, change: Callable[[Members], Members]) -> Plan:
+        uuids = set(map(canonical, given))
+        namesakes: set[str] = set()
+
+        def noting_spellings(_: Task, now: Members) -> Members:
+            namesakes.update(held for held in now - given if canonical(held) in uuids)
+            return change(now)
+
+        plan = self._edit(AGGREGATES, noting_spellings)
+        if namesakes:
+            plan.warnings.append(
+                f"a provider is in {some_of(namesakes)}; to Placement your spelling of that UUID "
+                "is another aggregate"
+            )
+        return plan
 
     def update_inventories(self, given: Mapping[str, Mapping[str, float]], *, force: bool) -> Plan:
         checks.refuse_unknown_classes(given, checks.known_classes(self._api))
@@ -76,12 +93,17 @@ class EditPlanner:
                     raise InvalidInput(f"Refused without --force: {excess}.")
                 task.note = "; ".join(filter(None, (task.note, excess)))
                 forced.add(task.name)
+            if any(not found.allows(found.round_up(1)) for found in new.values()):
+                unusable.add(task.name)
             return {**now, **new}
 
         forced: set[str] = set()
+        unusable: set[str] = set()
         plan = self._edit(INVENTORIES, change)
         if forced:
             plan.warnings.append(f"this leaves usage above capacity on {some_of(forced)}")
+        if unusable:
+            plan.warnings.append(f"no amount meets the unit limits on {some_of(unusable)}")
         return plan
 
     def _pushed_over(self, task: Task, old: Inventories, new: Inventories) -> str:

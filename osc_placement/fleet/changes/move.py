@@ -45,7 +45,9 @@ class Move:
         leaving, arriving = self._read_sides(consumer)
         held = consumer.allocations
         if not any(uuid in held for uuid in leaving):
-            if any(uuid in held for uuid in arriving):
+            # A share on a pool says nothing of whether a host's has moved.
+            same_kind = self._is_pool(self._source.uuid) == self._is_pool(self._target.uuid)
+            if same_kind and any(uuid in held for uuid in arriving):
                 return consumer
             raise InvalidInput(
                 f"Consumer {consumer.uuid} holds nothing on {self._source.name}; "

@@ -15,7 +15,7 @@ _SIZES = "will undo this change of total, reserved or unit limits on {}; set it 
 _RATIO = "will undo this ratio on {}, unless nova.conf there sets no ratio for the class"
 _CLASSES = "will undo this on {}: it keeps exactly the resource classes that it knows"
 _DRIVER_TRAITS = f"will undo this change of {_DRIVER_PREFIX}* traits on {{}}, which it manages"
-_NODE_TRAITS = "will undo this change of traits on the Ironic node {}; set them in Ironic"
+_NODE_TRAITS = "will undo this change of traits on bare metal ({}); set them in Ironic"
 
 
 def compute_nodes(api: Client) -> Collection[str]:

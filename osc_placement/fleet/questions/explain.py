@@ -1,6 +1,5 @@
 """Why a request has no candidates."""
 
-import difflib
 import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.questions import summary
 from osc_placement.fleet.questions.constraints import Constraint, Judge, request_of
-from osc_placement.fleet.questions.facts import Facts, classes_of, traits_of
+from osc_placement.fleet.questions.facts import Facts, unknown_names
 from osc_placement.fleet.questions.holdings import Holdings
 from osc_placement.fleet.questions.landscape import Landscape
 from osc_placement.fleet.questions.nearness import by_nearness
@@ -22,6 +21,8 @@ from osc_placement.fleet.selection import Directory
 DEFAULT_NEAREST = 5
 # The list of nearest hosts is cut short rather than take more, unless a longer one is asked for.
 _MOST_REQUESTS = 95
+# A close look can show a second obstacle, such as a unit limit, that sends a host down the list.
+_SPARE_HOSTS = 2
 
 
 @dataclass(frozen=True)
@@ -101,26 +102,12 @@ def _hosts_named(land: Landscape, providers: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(roots))
 
 
-def _unknown_names(api: Client, request: Request) -> dict[str, list[str]]:
-    """Each name that the service doesn't know, with the closest that it does."""
-    traits = [trait.lstrip("!") for trait in (*traits_of(request), DISABLED_TRAIT)]
-    guesses = {}
-    for names, known in (
-        (classes_of(request), api.resource_classes.list()),
-        (traits, api.traits.list()),
-    ):
-        for name in set(names).difference(known):
-            prefixed = [found for found in known if found == f"CUSTOM_{name}"]
-            guesses[name] = prefixed or difflib.get_close_matches(name, known, cutoff=0.75)
-    return guesses
-
-
 class _Inquiry:
     def __init__(self, api: Client, runner: Runner, request: Request, program: str) -> None:
         self._api, self._runner, self._request = api, runner, request
         self._sent_before = api.transport.requests_sent
         self.land = Landscape(api, runner)
-        self._unknown = _unknown_names(api, request)
+        self._unknown = unknown_names(api, request)
         facts = Facts(api, self._unknown)
         facts.read(runner, request)
         self.judge = Judge(self.land, facts, request, self._unknown)
@@ -185,12 +172,12 @@ class _Inquiry:
             spent = self._api.transport.requests_sent - self._sent_before
             # Each miss may take an inventory and a list of consumers.
             cost = self._holdings.cost_of(root) + 2 * len(misses[root])
-            if len(found) == count or (found and spent + cost >= budget):
+            if len(found) == count + _SPARE_HOSTS or (found and spent + cost >= budget):
                 break
             reasons = self.reasons(root, misses[root])
             if root not in self._holdings.deleted:
                 found.append((root, reasons))
-        return found
+        return sorted(found, key=lambda host: len(host[1]))[:count]
 
     def verdict(
         self, matching: Set[str], blocking: Sequence[Constraint], alone: Mapping[Constraint, int]

@@ -3,10 +3,12 @@
 Provider lists give this. Unlike candidates, the service never cuts them short.
 """
 
+import difflib
 from collections.abc import Callable, Collection, Iterable, Set
 from functools import partial
 
 from osc_placement.api import Client, Request, RequestGroup
+from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.fleet.parallel import Runner
 
 
@@ -16,6 +18,9 @@ class Facts:
         self._api = api
         self._unknown = unknown_names
         self._answers: dict[tuple[object, ...], Set[str]] = {}
+
+    def is_unknown(self, name: str) -> bool:
+        return name in self._unknown
 
     def taking(self, name: str, amount: int) -> Set[str]:
         """Those with room for one more such allocation, within their unit limits."""
@@ -66,3 +71,17 @@ def traits_of(request: Request) -> list[str]:
 
 def classes_of(request: Request) -> list[str]:
     return list(dict.fromkeys(name for g in request.groups.values() for name in g.resources))
+
+
+def unknown_names(api: Client, request: Request) -> dict[str, list[str]]:
+    """Each name that the service doesn't know, with the closest that it does."""
+    traits = [trait.lstrip("!") for trait in (*traits_of(request), DISABLED_TRAIT)]
+    guesses = {}
+    for names, known in (
+        (classes_of(request), api.resource_classes.list()),
+        (traits, api.traits.list()),
+    ):
+        for name in set(names).difference(known):
+            prefixed = [found for found in known if found == f"CUSTOM_{name}"]
+            guesses[name] = prefixed or difflib.get_close_matches(name, known, cutoff=0.75)
+    return guesses

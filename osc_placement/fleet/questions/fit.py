@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from osc_placement.api import Client, Provider, Request
+from osc_placement.api import BadRequest, Client, Provider, Request
 from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.phrases import either
 from osc_placement.fleet.questions.constraints import Judge, Kind
-from osc_placement.fleet.questions.facts import Facts
+from osc_placement.fleet.questions.facts import Facts, unknown_names
 from osc_placement.fleet.questions.landscape import Landscape
 from osc_placement.fleet.questions.matching import Matcher, Way
 from osc_placement.fleet.questions.packing import Pattern, pack
@@ -33,7 +34,13 @@ class Fit:
 def fit(api: Client, runner: Runner, request: Request) -> Fit:
     land = Landscape(api, runner)
     facts = Facts(api)
-    facts.read(runner, request)
+    try:
+        facts.read(runner, request)
+    except BadRequest as refusal:
+        for name, guesses in unknown_names(api, request).items():
+            if guesses and name in refusal.message:
+                refusal.message += f" Did you mean {either(guesses)}?"
+        raise
     land.read_links(land.pools & facts.suppliers(request))
     matcher = Matcher(land, facts, request)
     choices = {root: matcher.choices(root) or [] for root in land.trees if matcher.matches(root)}

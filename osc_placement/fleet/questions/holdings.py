@@ -24,11 +24,17 @@ class Holdings:
         #: Usage by class, of the providers that have been seen.
         self.known: dict[str, dict[str, Usage]] = {}
         self.deleted: set[str] = set()
+        self._surveyed = False
         self._inventories: dict[str, dict[str, Inventory]] = {}
         self._shares: dict[str, dict[str, Share]] = {}
 
     def read_summaries(self, classes: Iterable[str]) -> None:
-        probes = list(dict.fromkeys([*((name, 1) for name in classes), COMMON_PROBE]))
+        """Only the first call reads."""
+        if self._surveyed:
+            return
+        self._surveyed = True
+        known = (name for name in classes if not self._facts.is_unknown(name))
+        probes = list(dict.fromkeys([*((name, 1) for name in known), COMMON_PROBE]))
         for probe in probes[:_MOST_PROBES]:
             if not self._land.providers.keys() <= self.known.keys():
                 found = summaries_for(self._api, probe)

@@ -105,6 +105,8 @@ class Reasoner:
             return
         place = "" if best == root else f"on {self._land.name(best)}, "
         found = list(self._limits(best, constraint, inventory, holdings.usages(best)[name]))
+        # Freeing room is no use while a unit limit stands in the way.
+        found.sort(key=lambda limit: limit[0] == "capacity")
         for code, detail, remedy in found or [("capacity", *_AT_THE_EDGE)]:
             yield Reason(code, constraint.label, place + detail, remedy)
 
@@ -144,6 +146,8 @@ class Reasoner:
             yield "max_unit", f"max_unit is {inventory.max_unit}", remedy
         if amount < inventory.min_unit:
             remedy = f"Ask for at least {inventory.round_up(amount)}."
+            if inventory.round_up(amount) > min(inventory.max_unit, usage.capacity):
+                remedy = f"No larger amount fits either, so lower it: {update('min_unit', 1)}"
             yield "min_unit", f"min_unit is {inventory.min_unit}", remedy
         if amount % inventory.step_size:
             remedy = f"Ask for a multiple of it, such as {inventory.round_up(amount)}."
@@ -186,7 +190,11 @@ class Reasoner:
                 detail = f"{supply}, which is not in aggregate {either(rule.names)}"
                 return Reason("aggregate", rule.label, detail, f"If it should be: {add}")
             if rule.kind is Kind.REQUIRED:
-                return Reason("topology", rule.label, f"{supply}, which lacks the trait", _SUPPLIER)
+                detail = f"{supply}, where the trait is missing"
+                return Reason("topology", rule.label, detail, _SUPPLIER)
+            if rule.kind is Kind.IN_TREE:
+                remedy = "Ask for that class in a --group of its own, without --in-tree."
+                return Reason("topology", rule.label, f"{supply}, outside that tree", remedy)
         why, remedy = self._rule_between(conflict)
         labels = listed(constraint.label for constraint in conflict)
         detail = f"it meets each of {labels}, but not all together: {why}"

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.fleet.phrases import counted, either, listed
 from osc_placement.fleet.questions.constraints import Constraint, Judge, Kind
+from osc_placement.fleet.questions.facts import classes_of
 from osc_placement.fleet.questions.holdings import Holdings
 
 _SHORTAGES = {
@@ -13,7 +14,7 @@ _SHORTAGES = {
     "reserved": ("has a capacity of 0", "have a capacity of 0"),
     "limits": ("is held back by unit limits", "are held back by unit limits"),
     "none": ("has no inventory of it", "have no inventory of it"),
-    "unseen": ("has no room for it", "have no room for it"),
+    "unseen": ("cannot offer that amount", "cannot offer that amount"),
 }
 
 
@@ -21,8 +22,8 @@ def of_match(matching: int, hosts: int, disabled: int) -> str:
     text = f"{matching} of {counted(hosts, 'host')} "
     text += f"{'matches' if matching == 1 else 'match'}, so Placement is not the obstacle. "
     if disabled == matching:
-        return text + f"But {counted(disabled, 'is', 'are')} disabled, which leaves Nova none."
-    text += f"{disabled} of them {'is' if disabled == 1 else 'are'} disabled. "
+        return text + f"But Nova will skip {counted(disabled, 'disabled host')}, which leaves none."
+    text += f"{disabled or 'None'} of them {'is' if disabled < 2 else 'are'} disabled. "
     return text + "If a server still gets no host, see the filters in nova-scheduler's log."
 
 
@@ -72,6 +73,7 @@ def of_conflict(
 
 def _shortages(constraint: Constraint, judge: Judge, held: Holdings) -> str:
     name = constraint.names[0]
+    held.read_summaries([name, *classes_of(judge.request)])
     causes: Counter[str] = Counter()
     for root in judge.land.hosts:
         seen = [held.known.get(uuid) for uuid in judge.land.reach(root)]

@@ -76,6 +76,7 @@ def symbol(value: object, place: Place) -> str:
     name = text(value, place).strip()
     if not _SYMBOL.fullmatch(name):
         hint = f" (did you mean {name.upper()!r}?)" if _SYMBOL.fullmatch(name.upper()) else ""
+        hint = hint or (" (is a space missing after the colon?)" if ":" in name else "")
         raise BadValue(place, f"{shown(name)} may have only A-Z, 0-9 and _{hint}")
     return name
 

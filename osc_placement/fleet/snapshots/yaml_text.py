@@ -19,6 +19,8 @@ MOST_ALIASED = 5_000_000
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq")}
 _MERGE = "<<"
+# The format refuses a null elsewhere. Here an unfinished line would be taken for an order.
+_NULL_MEANS_REMOVE = ("parent", "type")
 
 
 def parse(text: str) -> object:
@@ -119,6 +121,8 @@ class _Builder:
         is_key = inner is not None and not inner.is_list and inner.key is None
         if inner and is_key:
             inner.merging = bare and text == _MERGE
+        if bare and not text and inner and inner.key in _NULL_MEANS_REMOVE:
+            raise Malformed(f"{inner.key} has no value; write null, or leave it out", _line(event))
         value = None if bare and text in _NULLS and not is_key else text
         if event.anchor:
             self._anchors[event.anchor] = value, 1
