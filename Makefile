@@ -4,6 +4,8 @@ VENV ?= .venv
 BIN ?= $(VENV)/bin
 INSTALLED = $(BIN)/.installed
 export PATH := $(abspath $(BIN)):$(PATH)
+# stestr would run the tests with it, outside the virtual environment.
+unexport PYTHON
 
 .PHONY: test lint unit functional replay replay-placement record integration bench demo docs install clean
 .NOTPARALLEL:
