@@ -154,6 +154,8 @@ class _MySQL:
         with self._engine.begin() as connection:
             run = connection.exec_driver_sql
             run("SET FOREIGN_KEY_CHECKS = 0")
+            # VCPU's id is 0, which MySQL would otherwise replace with the next free one.
+            run("SET SESSION sql_mode = 'NO_AUTO_VALUE_ON_ZERO'")
             for table, rows in state.items():
                 run(f"DELETE FROM {self._name}.{table}")
                 if rows:
