@@ -4,6 +4,7 @@ from osc_placement.api import InvalidInput, Since
 from osc_placement.commands.base import Args, Lister, Parser, Table
 from osc_placement.commands.provider_argument import add_provider, on_provider
 
+_COLUMNS = ("uuid",)
 # The demo cloud's first rack.
 EXAMPLE_AGGREGATE = "a6000000-0000-4000-8000-000000000001"
 
@@ -20,7 +21,7 @@ class ListAggregates(Lister):
     def take_action(self, args: Args) -> Table:
         api = self.connect()
         members = on_provider(api, args.uuid, api.provider_aggregates.list)
-        return ("uuid",), [(uuid,) for uuid in members.value]
+        return _COLUMNS, [(uuid,) for uuid in members.value]
 
 
 class SetAggregates(Lister):
@@ -61,9 +62,10 @@ class SetAggregates(Lister):
             api.require(Since.AGGREGATE_GENERATION)
         elif api.supports(Since.AGGREGATE_GENERATION):
             raise InvalidInput("A generation must be specified.")
+        self.check_columns(args, _COLUMNS)
         members = on_provider(
             api,
             args.uuid,
             lambda uuid: api.provider_aggregates.replace(uuid, args.aggregate, args.generation),
         )
-        return ("uuid",), [(uuid,) for uuid in members.value]
+        return _COLUMNS, [(uuid,) for uuid in members.value]

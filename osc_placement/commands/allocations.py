@@ -34,6 +34,10 @@ def allocation_table(api: Client, consumer: Consumer) -> Table:
     ]
 
 
+def allocation_columns(api: Client) -> Sequence[str]:
+    return allocation_table(api, Consumer("", {}))[0]
+
+
 def _add_consumer(parser: Parser, metavar: str = "<uuid>", **options: Any) -> None:
     text = "UUID of the consumer, such as a server's."
     parser.add_argument("uuid", metavar=metavar, help=text, **options)
@@ -85,6 +89,7 @@ class SetAllocations(Lister):
             self.warn(f"--project-id and --user-id options do {ignored} {Since.CONSUMER_OWNER}")
         if args.consumer_type and not typed:
             self.warn(f"--consumer-type option does {ignored} {Since.CONSUMER_TYPES}")
+        self.check_columns(args, allocation_columns(api))
         guarded = api.supports(Since.CONSUMER_GENERATION)
         api.allocations.set(
             Consumer(
@@ -145,6 +150,7 @@ class UnsetAllocations(Lister):
         for name in args.provider:
             values.not_empty("--provider", name)
         providers = {as_uuid(name) or find_provider(api, name).uuid for name in args.provider}
+        self.check_columns(args, allocation_columns(api))
         edit = api.allocations.edit(
             args.uuid, lambda held: _without(held, providers, classes), write_unchanged=True
         )

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NoReturn, cast
 
+from cliff import display
 from osc_lib.command import command
 
 from osc_placement.api import Client, InvalidInput, Since, Version
@@ -120,16 +121,20 @@ class Command(command.Command):
             return DEFAULT
 
 
-class Lister(Command, command.Lister):
+class _Display(Command, display.DisplayCommandBase[Any]):
+    """A command that prints columns."""
+
+    def check_columns(self, args: Args, columns: Sequence[str]) -> None:
+        """Call it before a write, which a mistyped -c would otherwise make and then not show."""
+        self._generate_columns_and_selector(args, columns)
+
+
+class Lister(_Display, command.Lister):
     """A command that prints rows."""
 
     @property
     def need_sort_by_cliff(self) -> bool:
         return False
-
-    def check_columns(self, args: Args, columns: Sequence[str]) -> None:
-        """Call it before a write, which a mistyped -c would otherwise make and then not show."""
-        self._generate_columns_and_selector(args, columns)
 
     def sorted_rows(self, args: Args, columns: Sequence[str], rows: Iterable[Row]) -> list[Row]:
         known = [self._normalize_column_name(name) for name in columns]
@@ -156,7 +161,7 @@ class Lister(Command, command.Lister):
         return 0
 
 
-class ShowOne(Command, command.ShowOne):
+class ShowOne(_Display, command.ShowOne):
     """A command that prints one object."""
 
     def produce_output(

@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import Consumer, InvalidInput, Since
+from osc_placement.api import InvalidInput, Since
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.commands import values
-from osc_placement.commands.allocations import EXAMPLE_CONSUMER, allocation_table
+from osc_placement.commands.allocations import (
+    EXAMPLE_CONSUMER,
+    allocation_columns,
+    allocation_table,
+)
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
 from osc_placement.commands.changes import DRY_RUN, WideLister, add_dry_run, remark, warn_all
 from osc_placement.commands.output import Row, Shown
@@ -122,7 +126,7 @@ class MoveAllocations(Lister):
         api = self.connect()
         if as_uuid(args.consumer) is None:
             raise values.refusal("<consumer>", args.consumer, "it is not a UUID")
-        self.check_columns(args, allocation_table(api, Consumer(args.consumer, {}))[0])
+        self.check_columns(args, allocation_columns(api))
         source, target = find_provider(api, args.source), find_provider(api, args.target)
         runner = self.runner(api)
         plan, moved = Move(api, runner, source, target).plan(args.consumer)

@@ -105,6 +105,7 @@ class SetClassInventory(ShowOne):
         if args.allocation_ratio is not None:
             values.ratio("--allocation_ratio", str(args.allocation_ratio))
         provider = on_provider(api, args.uuid, api.providers.get)
+        self.check_columns(args, INVENTORY_FIELDS)
         inventory = api.inventories.update(provider.uuid, name, fields, provider.generation)
         if self.on_terminal:
             for warning in warnings_after_write(api, provider.uuid, {name: inventory}):

@@ -17,6 +17,8 @@ from osc_placement.fleet import inventory_checks as checks
 
 Classes = Mapping[str, Mapping[str, Any]]
 
+_COLUMNS = ("resource_class", *INVENTORY_FIELDS)
+
 
 @dataclass(frozen=True)
 class _Result:
@@ -83,6 +85,8 @@ class SetInventory(Lister):
         else:
             providers = [on_provider(api, args.uuid, api.providers.get)]
         given = values.inventory_fields(args.resource)
+        columns = ("resource_provider", *_COLUMNS) if args.aggregate else _COLUMNS
+        self.check_columns(args, columns)
         known = checks.known_classes(api) if args.dry_run else None
 
         def set_one(provider: Provider) -> _Result:
@@ -93,7 +97,7 @@ class SetInventory(Lister):
         if not args.aggregate:
             result = set_one(providers[0])
             self._warn_of(providers[0], result)
-            return ("resource_class", *INVENTORY_FIELDS), result.rows()
+            return columns, result.rows()
 
         rows: list[Row] = []
         failures = 0
@@ -109,7 +113,7 @@ class SetInventory(Lister):
             raise InvalidInput(
                 f"Failed to set inventory for {failures} of {len(providers)} resource providers."
             )
-        return ("resource_provider", "resource_class", *INVENTORY_FIELDS), rows
+        return columns, rows
 
     def _write(self, api: Client, provider: Provider, given: Classes, *, amend: bool) -> _Result:
         uuid = provider.uuid

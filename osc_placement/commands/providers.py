@@ -22,9 +22,14 @@ from osc_placement.fleet.cascade import delete_with_descendants
 _COLUMNS = ("uuid", "name", "generation", "root_provider_uuid", "parent_provider_uuid")
 
 
+def _columns(api: Client) -> Sequence[str]:
+    return _COLUMNS if api.supports(Since.PROVIDER_TREES) else _COLUMNS[:3]
+
+
 def _table(api: Client, providers: Sequence[Provider]) -> tuple[Sequence[str], list[Row]]:
-    width = len(_COLUMNS) if api.supports(Since.PROVIDER_TREES) else 3
-    return _COLUMNS[:width], [
+    columns = _columns(api)
+    width = len(columns)
+    return columns, [
         (found.uuid, found.name, found.generation, found.root_uuid, found.parent_uuid)[:width]
         for found in providers
     ]
@@ -61,6 +66,7 @@ class CreateProvider(ShowOne):
         if args.parent_provider:
             api.require(Since.PROVIDER_TREES)
             parent = api.providers.resolve(args.parent_provider)
+        self.check_columns(args, _columns(api))
         return _record(api, api.providers.create(args.name, uuid=args.uuid or None, parent=parent))
 
 
@@ -178,6 +184,7 @@ class SetProvider(ShowOne):
             api.require(Since.PROVIDER_TREES)
         name = values.not_empty("--name", args.name)
         parent = api.providers.resolve(args.parent_provider) if args.parent_provider else None
+        self.check_columns(args, _columns(api))
 
         def update(uuid: str) -> Provider:
             new_name = name or api.providers.get(uuid).name

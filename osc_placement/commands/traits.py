@@ -113,6 +113,7 @@ class SetProviderTraits(Lister):
         api = self.connect()
         wanted = [values.upper_case("--trait", name) for name in args.trait]
         provider = on_provider(api, args.uuid, api.providers.get)
+        self.check_columns(args, _COLUMNS)
         traits = api.provider_traits.replace(provider.uuid, wanted, provider.generation)
         return _COLUMNS, [(trait,) for trait in traits.value]
 

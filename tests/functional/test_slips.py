@@ -37,6 +37,23 @@ class SlipTest(ServiceCase):
         self.assertRegex(self.fails("placement apply", blank), "line 4.*parent has no value")
         self.assertEqual([], proxy.writes)
 
+    def test_a_classic_command_checks_its_columns_before_it_writes(self):
+        proxy = self.through_proxy()
+        for words in (
+            "create cn9",
+            "set cn1 --name cn9",
+            "inventory set cn2 --amend --resource VCPU=64",
+            f"inventory set {RACK} --aggregate --amend --resource VCPU=64",
+            "inventory class set cn2 VCPU --total 64",
+            f"allocation set {SERVER} --allocation rp=cn2,VCPU=1 --project-id p --user-id u",
+            f"allocation unset {SERVER}",
+            "aggregate set cn-new --generation 0",
+            "trait set cn1",
+        ):
+            with self.subTest(words):
+                self.assertIn("No recognized column", self.fails(f"resource provider {words} -c x"))
+        self.assertEqual([], proxy.writes)
+
     def test_warnings_reach_a_script_too(self):
         consumers = self.file(f"consumers: [{{uuid: {SERVER}, allocations: {{}}}}]")
         for line, expected in (
