@@ -71,6 +71,49 @@ class OtherWritersTest(SnapshotCase):
         self.assertEqual(4, len(proxy.writes))
 
 
+class NewOwnerTest(SnapshotCase):
+    """After a deadlock on MySQL the service redoes the allocations, but not the owner."""
+
+    def setUp(self):
+        super().setUp()
+        self.host = self.provider("cn1", VCPU=100)
+
+    def giving_to(self, project, uuids):
+        entries = [{"uuid": uuid, "project_id": project} for uuid in uuids]
+        return self.file(consumers=entries)
+
+    def projects(self):
+        return {project for project, *_ in self.content()["consumers"].values()}
+
+    def drop_owners(self, times):
+        def drop(seen):
+            if seen.method == "GET" or len(proxy.writes) > times:
+                return None
+            return proxy.forward(seen._replace(body=seen.body.replace(b'"new"', b'"old"')))
+
+        proxy = self.through_proxy(drop)
+        return proxy
+
+    def test_parallel_changes_on_one_host_are_all_kept(self):
+        uuids = [self.claim({self.host: {"VCPU": 1}}) for _ in range(16)]
+        self.apply(self.giving_to("new", uuids), "--allocations")
+        self.assertEqual({"new"}, self.projects())
+
+    def test_one_that_was_dropped_is_written_again(self):
+        path = self.giving_to("new", [self.claim({self.host: {"VCPU": 1}}, project="old")])
+        proxy = self.drop_owners(times=2)
+        [row] = self.apply(path, "--allocations")
+        self.assertEqual(("changed", "old", "new"), (row["result"], row["old"], row["new"]))
+        self.assertEqual(({"new"}, 3), (self.projects(), len(proxy.writes)))
+
+    def test_one_that_is_never_kept_fails(self):
+        path = self.giving_to("new", [self.claim({self.host: {"VCPU": 1}}, project="old")])
+        self.drop_owners(times=1000)
+        [row] = self.apply(path, "--allocations", exit=1)
+        self.assertEqual("failed", row["result"])
+        self.assertIn("kept the old project, user or type", row["detail"])
+
+
 class CutShortTest(SnapshotCase):
     def tight_host(self):
         """A file whose consumer needs room on a provider of which it says nothing else."""

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 
-from osc_placement.api import Client, Consumer, Edit
+from osc_placement.api import Client, Consumer, Edit, PlacementError
 from osc_placement.api.editing import read_modify_write
 from osc_placement.api.models import Amounts
 from osc_placement.fleet.changes.plan import Change
 
 #: Gives a provider's name for its UUID.
 Namer = Callable[[str], str]
+
+_OWNER_WRITES = 10
 
 
 def edit_consumer(
@@ -18,15 +20,34 @@ def edit_consumer(
     routes = api.allocations.verbatim
     unused = [planned.before]
 
+    def read() -> Consumer:
+        return unused.pop() if unused else routes.get(planned.before.uuid)
+
     def write(wanted: Consumer) -> Consumer:
         routes.set(wanted)
         return wanted
 
-    return read_modify_write(
-        lambda: unused.pop() if unused else routes.get(planned.before.uuid),
-        lambda now: planned.after if now is planned.before else change(now),
-        write,
+    edit = read_modify_write(
+        read, lambda now: planned.after if now is planned.before else change(now), write
     )
+    old, new = _owner(edit.before), _owner(edit.after)
+    writes = 1
+    # After a deadlock on MySQL the service redoes the allocations alone, and reports success.
+    while old and new and old != new and _owner(stored := read()) == old:
+        if writes == _OWNER_WRITES:
+            raise PlacementError(
+                f"The service accepted {writes} writes, but kept the old project, user or type."
+            )
+        unused.append(stored)
+        read_modify_write(read, change, write)
+        writes += 1
+    return edit
+
+
+def _owner(consumer: Consumer) -> tuple[str | None, ...] | None:
+    if not consumer.allocations:
+        return None
+    return consumer.project_id, consumer.user_id, consumer.consumer_type
 
 
 def compare_consumers(old: Consumer, new: Consumer, name_of: Namer) -> list[Change]:
