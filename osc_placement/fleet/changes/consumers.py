@@ -17,31 +17,38 @@ def edit_consumer(
     api: Client, planned: Edit[Consumer], change: Callable[[Consumer], Consumer]
 ) -> Edit[Consumer]:
     """Make the planned write or, if the consumer has moved on, what ``change`` makes of it."""
-    routes = api.allocations.verbatim
-    unused = [planned.before]
+    edit = _edit_from(
+        api, planned.before, lambda now: planned.after if now is planned.before else change(now)
+    )
+    old, new = _owner(edit.before), _owner(edit.after)
+    if old is None or new is None or old == new:
+        return edit
+    # After a deadlock on MySQL the service redoes the allocations alone, and reports success.
+    writes = 1
+    while _owner(stored := api.allocations.verbatim.get(planned.before.uuid)) == old:
+        if writes == _OWNER_WRITES:
+            raise PlacementError(
+                f"The service accepted {writes} writes, but kept the old project, user or type."
+            )
+        _edit_from(api, stored, change)
+        writes += 1
+    return edit
 
-    def read() -> Consumer:
-        return unused.pop() if unused else routes.get(planned.before.uuid)
+
+def _edit_from(
+    api: Client, known: Consumer, change: Callable[[Consumer], Consumer]
+) -> Edit[Consumer]:
+    """``known`` stands in for the first read."""
+    routes = api.allocations.verbatim
+    unused = [known]
 
     def write(wanted: Consumer) -> Consumer:
         routes.set(wanted)
         return wanted
 
-    edit = read_modify_write(
-        read, lambda now: planned.after if now is planned.before else change(now), write
+    return read_modify_write(
+        lambda: unused.pop() if unused else routes.get(known.uuid), change, write
     )
-    old, new = _owner(edit.before), _owner(edit.after)
-    writes = 1
-    # After a deadlock on MySQL the service redoes the allocations alone, and reports success.
-    while old and new and old != new and _owner(stored := read()) == old:
-        if writes == _OWNER_WRITES:
-            raise PlacementError(
-                f"The service accepted {writes} writes, but kept the old project, user or type."
-            )
-        unused.append(stored)
-        read_modify_write(read, change, write)
-        writes += 1
-    return edit
 
 
 def _owner(consumer: Consumer) -> tuple[str | None, ...] | None:
