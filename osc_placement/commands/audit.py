@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from osc_placement.fleet.audit.survey import Survey
 
 _COLUMNS = ("kind", "severity", "name", "uuid", "consumer", "detail", "remedy")
+_FIX_COLUMNS = (*_COLUMNS, "result")
 _DEFAULT_MIN_AGE = 3600
 
 
@@ -110,7 +111,7 @@ class Audit(Drawn, Lister):
         values.not_empty("--undo-file", args.undo_file)
         if not args.fix or args.dry_run:
             return
-        self.check_columns(args, (*_COLUMNS, "result"))
+        self.check_columns(args, _FIX_COLUMNS)
         # These would show later anyway, but only after the whole cloud had been read.
         if not (args.yes or (self.app.stdin.isatty() and self.on_terminal)):
             raise InvalidInput("Nothing was changed: --fix needs a terminal to ask on, or --yes.")
@@ -198,7 +199,7 @@ def _table(
         row = [found.kind.value, found.severity.value, found.name, found.uuid, found.consumer]
         result = [fate.result.value if fate else "unchanged"] if with_results else []
         rows.append([*row, detail, on_same_cloud(command, found.remedy), *result])
-    return (*_COLUMNS, "result") if with_results else _COLUMNS, rows
+    return _FIX_COLUMNS if with_results else _COLUMNS, rows
 
 
 def _seconds(text: str) -> int:

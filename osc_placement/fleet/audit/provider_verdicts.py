@@ -65,7 +65,7 @@ def _is_deployed_node(name: str, inventory: Inventory, used: int) -> bool:
 
 def _unit_fault(inventory: Inventory) -> str | None:
     step = inventory.step_size
-    least = -(-inventory.min_unit // step) * step
+    least = inventory.round_up(1)
     if inventory.min_unit > inventory.max_unit:
         return f"min_unit {inventory.min_unit} is above max_unit {inventory.max_unit}"
     if not inventory.allows(least):

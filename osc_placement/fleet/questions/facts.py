@@ -13,10 +13,10 @@ from osc_placement.fleet.parallel import Runner
 
 
 class Facts:
-    def __init__(self, api: Client, unknown_names: Collection[str] = ()) -> None:
-        """No provider has any of ``unknown_names``, which the service would refuse to judge."""
+    def __init__(self, api: Client, unknown: Collection[str] = ()) -> None:
+        """No provider has any of the ``unknown`` names, which the service would refuse to judge."""
         self._api = api
-        self._unknown = unknown_names
+        self._unknown = unknown
         self._answers: dict[tuple[object, ...], Set[str]] = {}
 
     def is_unknown(self, name: str) -> bool:
