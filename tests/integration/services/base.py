@@ -126,7 +126,10 @@ class Service:
             raise RuntimeError(f"{command[0]} failed. The log ends:\n{self._tail()}")
 
     def _serve(self, module, listener, **settings):
-        """Start one of ``servers`` on ``listener``. ``_wait_until_ready`` waits for it."""
+        """Start one of ``servers`` on ``listener``. ``_wait_until_ready`` waits for it.
+
+        A second one of the same module needs a ``name``, by which it then goes.
+        """
         with listener:
             settings = json.dumps({"name": module, "fd": listener.fileno(), **settings})
             self._spawn([*server_command(module), settings], pass_fds=[listener.fileno()])

@@ -14,7 +14,7 @@ from tests.integration.services.locations import service_program
 
 _CONFIG = """
 [DEFAULT]
-auth_strategy = noauth
+auth_strategy = {auth_strategy}
 rpc_transport = none
 host = conductor
 my_ip = {address}
@@ -51,24 +51,42 @@ _STEPS = {"enroll": None, "manageable": "manage", "available": "provide", "activ
 
 
 class Ironic(Service):
-    """Takes any token. Add ``variables`` to a client's environment to point it here."""
+    """Takes any token. Add ``variables`` to a client's environment to point it here.
 
-    def __init__(self, *, max_limit=1000):
+    Given a running ``keystone`` without TLS, it joins that catalog and checks tokens there, under
+    its default policy. The launcher's own calls then use ``token``, a system admin's.
+    """
+
+    def __init__(self, *, max_limit=1000, keystone=None):
         self._max_limit = max_limit
+        self._keystone = keystone
+        self._catalog_entry = None
 
     def _start(self):
         port = free_port()
         self.url = f"http://{LOOPBACK}:{port}"
         self.variables = {"OS_BAREMETAL_ENDPOINT_OVERRIDE": self.url}
         config = self.folder / "ironic.conf"
-        config.write_text(
-            _CONFIG.format(
-                address=LOOPBACK, port=port, folder=self.folder, max_limit=self._max_limit
-            )
+        keystone = self._keystone
+        self.token = keystone.token(system=True) if keystone else "any"
+        text = _CONFIG.format(
+            auth_strategy="keystone" if keystone else "noauth",
+            address=LOOPBACK,
+            port=port,
+            folder=self.folder,
+            max_limit=self._max_limit,
         )
+        config.write_text(text + (keystone.middleware_config if keystone else ""))
         self._run([service_program("ironic-dbsync"), "--config-file", config, "create_schema"])
         self._spawn([*server_command("ironic"), "--config-file", config])
-        self.wait_for("Ironic to start", self._has_a_conductor)
+        self.wait_for("Ironic to start", self._has_a_conductor, PATIENCE)
+        if keystone:
+            self._catalog_entry = keystone.register("baremetal", self.url)
+
+    def __exit__(self, *_):
+        super().__exit__()
+        if self._catalog_entry:
+            self._keystone.unregister(self._catalog_entry)
 
     def _has_a_conductor(self):
         try:
@@ -76,8 +94,8 @@ class Ironic(Service):
         except requests.RequestException:
             return False
 
-    def http(self, method, path, body=None, version="1.37", **params):
-        headers = {"X-OpenStack-Ironic-API-Version": version}
+    def http(self, method, path, body=None, version="1.37", token=None, **params):
+        headers = {"X-Auth-Token": token or self.token, "X-OpenStack-Ironic-API-Version": version}
         return self._session.request(
             method, self.url + path, json=body, params=params, headers=headers, timeout=PATIENCE
         )

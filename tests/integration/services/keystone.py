@@ -1,5 +1,6 @@
 """A real Keystone in front of a real Placement."""
 
+import functools
 import itertools
 import json
 import secrets
@@ -13,9 +14,7 @@ REGIONS = ("RegionOne", "RegionTwo")
 INTERFACES = ("public", "internal", "admin")
 PROJECT = "admin"
 
-_PLACEMENT_CONFIG = """
-[api]
-auth_strategy = keystone
+_MIDDLEWARE_CONFIG = """
 [keystone_authtoken]
 www_authenticate_uri = {auth_url}
 auth_url = {auth_url}
@@ -35,29 +34,37 @@ class Keystone(Service):
     """Users ``admin`` and ``reader`` hold the role of that name on the project ``admin``.
 
     The catalog has one Placement under six URLs, one for each region and interface.
-    ``env`` logs a client in as the admin. With ``tls``, both services speak only TLS and
-    ``certificates`` has the files; ``client_certificate`` makes them demand one as well.
+    ``env`` logs a client in as the admin, and ``system_env`` does so with system scope.
+    With ``tls``, both services speak only TLS and ``certificates`` has the files;
+    ``client_certificate`` makes them demand one as well.
+
+    With ``separate_regions`` each region has a Placement of its own in ``placements``, and
+    ``placement`` is RegionOne's. The catalog lists services in the order in which they joined it.
     """
 
-    def __init__(self, *, tls=False, client_certificate=False, token_lifetime=3600):
+    def __init__(
+        self, *, tls=False, client_certificate=False, token_lifetime=3600, separate_regions=False
+    ):
         self._tls = tls or client_certificate
         self._client_certificate = client_certificate
         self._token_lifetime = token_lifetime
+        self._separate_regions = separate_regions
         self.passwords = {"admin": secrets.token_hex(8)}
 
     def _start(self):
-        identity, placement = listen(), listen()
+        identity = listen()
         scheme = "https" if self._tls else "http"
         self.auth_url = f"{url_of(identity, scheme)}/v3"
-        self._placement_origin = url_of(placement, scheme)
-        config = _PLACEMENT_CONFIG.format(
+        # What a service's own file needs to check tokens here.
+        self.middleware_config = _MIDDLEWARE_CONFIG.format(
             auth_url=self.auth_url, password=self.passwords["admin"], project=PROJECT
         )
         tls = None
         if self._tls:
             files = self.certificates = Certificates(self.folder)
             self._session.verify, self._session.cert = files.ca, files.client
-            config += "cafile = {}\ncertfile = {}\nkeyfile = {}\n".format(files.ca, *files.client)
+            options = "cafile = {}\ncertfile = {}\nkeyfile = {}\n"
+            self.middleware_config += options.format(files.ca, *files.client)
             client_ca = files.ca if self._client_certificate else None
             tls = {"cert": files.server[0], "key": files.server[1], "client_ca": client_ca}
         bootstrap = [
@@ -65,28 +72,46 @@ class Keystone(Service):
             f"--bootstrap-region-id={REGIONS[0]}",
             *(f"--bootstrap-{interface}-url={self.auth_url}" for interface in INTERFACES),
         ]
-        places = list(itertools.product(REGIONS, INTERFACES))
-        prefixes = [f"/{region}/{interface}" for region, interface in places]
         lifetime = self._token_lifetime
         self._serve("keystone", identity, tls=tls, bootstrap=bootstrap, token_lifetime=lifetime)
-        self._serve("placement", placement, tls=tls, config=config, prefixes=prefixes)
-        self._wait_until_ready("keystone", "placement")
+        served = {"placement": REGIONS}
+        if self._separate_regions:
+            served = {f"placement-{region}": [region] for region in REGIONS}
+        origins = {name: self._serve_placement(name, served[name], tls) for name in served}
+        self._wait_until_ready("keystone", *served)
 
         self._token = self.token()
         self.project_id = self.api("GET", f"/projects?name={PROJECT}")["projects"][0]["id"]
         self.api("POST", "/regions", {"region": {"id": REGIONS[1]}})
-        self.register("placement", {place: self.placement_url(*place) for place in places})
+        self.placements = {}
+        for name, regions in served.items():
+            requests = functools.partial(self._requests, name)
+            placement = Placement(self._session, origins[name], self._token, requests)
+            self.placements |= dict.fromkeys(regions, placement)
+            places = itertools.product(regions, INTERFACES)
+            self.register("placement", {place: self.placement_url(*place) for place in places})
+        self.placement = self.placements[REGIONS[0]]
         self.add_user("reader", "reader")
-        self.placement = Placement(self._session, self._placement_origin, self._token)
         self.env = self.env_for("admin")
+        self.system_env = self.client_environment(**self._variables(self._auth(system=True)))
+
+    def _serve_placement(self, name, regions, tls):
+        listener = listen()
+        origin = url_of(listener, "https" if tls else "http")
+        config = f"[api]\nauth_strategy = keystone\n{self.middleware_config}"
+        prefixes = [f"/{region}/{interface}" for region in regions for interface in INTERFACES]
+        self._serve("placement", listener, name=name, tls=tls, config=config, prefixes=prefixes)
+        return origin
 
     def placement_url(self, region=REGIONS[0], interface="public"):
-        return f"{self._placement_origin}/{region}/{interface}"
+        return f"{self.placements[region].url}/{region}/{interface}"
 
     def variables(self, user="admin"):
         """The ``OS_*`` variables of a password login, with no region or interface."""
-        variables = {f"OS_{key.upper()}": value for key, value in self._auth(user).items()}
-        return variables | {f"OS_{key.upper()}": value for key, value in self._files().items()}
+        return self._variables(self._auth(user))
+
+    def _variables(self, auth):
+        return {f"OS_{key.upper()}": value for key, value in (auth | self._files()).items()}
 
     def env_for(self, user, **variables):
         return self.client_environment(**self.variables(user) | variables)
@@ -95,20 +120,24 @@ class Keystone(Service):
         """An entry for clouds.yaml."""
         return {"auth": self._auth(user), **self._files(), **settings}
 
+    def system_cloud(self, **settings):
+        """An entry for clouds.yaml that logs in as ``system_env`` does."""
+        return {"auth": self._auth(system=True), **self._files(), **settings}
+
     def clouds_file(self, **clouds):
         """Write a new clouds.yaml, and return its path for ``OS_CLIENT_CONFIG_FILE``."""
         path = self.folder / f"clouds-{uuid.uuid4().hex}.yaml"
         path.write_text(json.dumps({"clouds": clouds}))
         return str(path)
 
-    def _auth(self, user):
+    def _auth(self, user="admin", *, system=False):
+        project = {"project_name": PROJECT, "project_domain_name": "Default"}
         return {
             "auth_url": self.auth_url,
             "username": user,
             "password": self.passwords[user],
-            "project_name": PROJECT,
             "user_domain_name": "Default",
-            "project_domain_name": "Default",
+            **({"system_scope": "all"} if system else project),
         }
 
     def _files(self):
@@ -132,13 +161,13 @@ class Keystone(Service):
         role_id = self.api("GET", f"/roles?name={role}")["roles"][0]["id"]
         self.api("PUT", f"/projects/{self.project_id}/users/{user_id}/roles/{role_id}")
 
-    def register(self, service_type, urls):
+    def register(self, service_type, urls, regions=REGIONS):
         """Add a service to the catalog, and return its id for ``unregister``.
 
-        ``urls`` maps (region, interface) to a URL, or is one URL for them all.
+        ``urls`` maps (region, interface) to a URL, or is one URL for all of ``regions``.
         """
         if isinstance(urls, str):
-            urls = dict.fromkeys(itertools.product(REGIONS, INTERFACES), urls)
+            urls = dict.fromkeys(itertools.product(regions, INTERFACES), urls)
         service = {"type": service_type, "name": service_type}
         service_id = self.api("POST", "/services", {"service": service})["service"]["id"]
         for (region, interface), url in urls.items():
@@ -149,13 +178,14 @@ class Keystone(Service):
     def unregister(self, service_id):
         self.api("DELETE", f"/services/{service_id}")
 
-    def token(self, user="admin"):
-        """A new token for the project. This counts as a login."""
+    def token(self, user="admin", *, system=False):
+        """A new token for the project, or for the system. This counts as a login."""
         domain = {"id": "default"}
         password = {"user": {"name": user, "domain": domain, "password": self.passwords[user]}}
+        project = {"project": {"name": PROJECT, "domain": domain}}
         auth = {
             "identity": {"methods": ["password"], "password": password},
-            "scope": {"project": {"name": PROJECT, "domain": domain}},
+            "scope": {"system": {"all": True}} if system else project,
         }
         url = f"{self.auth_url}/auth/tokens"
         response = self._session.post(url, json={"auth": auth}, timeout=PATIENCE)
@@ -174,7 +204,7 @@ class Keystone(Service):
         return reply["application_credential"]
 
     def logins(self):
-        """How many tokens Keystone has issued, other than to Placement itself."""
+        """How many tokens Keystone has issued, other than to the services' middleware."""
         return sum(
             (request["method"], request["path"], request["status"])
             == ("POST", "/v3/auth/tokens", 201)
@@ -184,7 +214,7 @@ class Keystone(Service):
 
     def placement_requests(self):
         """Every request so far: dicts of method, path, query, version, agent and status."""
-        return self._requests("placement")
+        return self.placement.requests()
 
     def endpoints_used(self, since=0):
         """The (region, interface) pairs in ``placement_requests()[since:]``."""

@@ -1,11 +1,14 @@
 """A real Nova on its fake compute driver, with a real Placement."""
 
 import contextlib
+import functools
 import secrets
 
 from tests.integration.services.base import PATIENCE, Service, checked, listen, url_of
+from tests.integration.services.keystone import REGIONS
 from tests.integration.services.nova_api import NovaAPI
 from tests.integration.services.placement import Placement
+from tests.support.shell import Result
 
 ADMIN_PROJECT = "a" * 32
 MEMBER_PROJECT = "b" * 32
@@ -20,25 +23,40 @@ class Nova(Service, NovaAPI):
     of another project. Given a running ``keystone`` without TLS, Nova uses its Placement, joins
     its catalog and accepts its tokens; both environments then log in by password, as its admin
     and its reader. ``hosts`` start in ``cell1``; there is also a ``cell2``.
+
+    With ``region``, Nova joins only that region of ``keystone`` and uses that region's Placement,
+    and both environments name the region. Given another Nova's ``placement``, this one uses it too
+    and stays out of any catalog: its environments override the compute endpoint.
     """
 
     def __init__(
-        self, hosts=("cn1", "cn2"), *, max_limit=1000, driver="fake.MediumFakeDriver", keystone=None
+        self,
+        hosts=("cn1", "cn2"),
+        *,
+        max_limit=1000,
+        driver="fake.MediumFakeDriver",
+        keystone=None,
+        region=None,
+        placement=None,
     ):
         self._hosts = hosts
         self._settings = {"max_limit": max_limit, "driver": driver}
         self._keystone = keystone
+        self._region = region
         self._catalog_entry = None
-        self.token, self.member_token = secrets.token_hex(16), secrets.token_hex(16)
+        self.placement = placement
+        # A client sends one token to both services, so Novas on one Placement share theirs.
+        self.token = placement.token if placement and not keystone else secrets.token_hex(16)
+        self.member_token = f"member-{self.token}"
 
     def _start(self):
         listener = listen()
-        self._origin = url_of(listener)
-        self.url = f"{self._origin}/v2.1"
+        origin = url_of(listener)
+        self.url, self.control_url = f"{origin}/v2.1", f"{origin}/control"
         if self._keystone:
             self._join_keystone()
         else:
-            self._start_placement()
+            self._use_fixed_tokens()
         self._serve(
             "nova",
             listener,
@@ -56,14 +74,26 @@ class Nova(Service, NovaAPI):
             self.start_host(host)
 
     def _join_keystone(self):
-        self.placement = self._keystone.placement
-        self._catalog_entry = self._keystone.register("compute", self.url)
-        self.env, self.member_env = self._keystone.env, self._keystone.env_for("reader")
+        keystone, region = self._keystone, self._region
+        variables = {"OS_REGION_NAME": region} if region else {}
+        if self.placement:
+            variables["OS_COMPUTE_ENDPOINT_OVERRIDE"] = self.url
+        else:
+            regions = [region] if region else REGIONS
+            self.placement = keystone.placements[regions[0]]
+            self._catalog_entry = keystone.register("compute", self.url, regions)
+        self.env = keystone.env_for("admin", **variables)
+        self.member_env = keystone.env_for("reader", **variables)
 
     def _start_placement(self):
         listener = listen()
-        self.placement = Placement(self._session, url_of(listener), self.token)
+        requests = functools.partial(self._requests, "placement")
+        self.placement = Placement(self._session, url_of(listener), self.token, requests)
         self._serve("placement", listener, tokens=[self.token, self.member_token])
+
+    def _use_fixed_tokens(self):
+        if not self.placement:
+            self._start_placement()
         self.env = self.client_environment(
             OS_AUTH_TYPE="admin_token",
             OS_TOKEN=self.token,
@@ -83,24 +113,28 @@ class Nova(Service, NovaAPI):
 
     def placement_requests(self):
         """The same for Placement, Nova's own requests included."""
-        return (self._keystone or self)._requests("placement")
+        return self.placement.requests()
 
     def _control(self, name, **arguments):
         reply = self._session.post(
-            f"{self._origin}/control/{name}",
+            f"{self.control_url}/{name}",
             json=arguments,
             headers={"X-Auth-Token": self.token},
             timeout=PATIENCE,
         )
         return checked(reply)["result"]
 
-    def start_host(self, host, *, cell="cell1", mapped=True):
-        """Start nova-compute on a new or stopped host, or restart it on a running one."""
-        self._control("start_host", host=host, cell=cell, mapped=mapped)
+    def start_host(self, host, *, cell="cell1", mapped=True, local_disk=True):
+        """Start nova-compute on a new or stopped host, or restart it on a running one.
+
+        Without ``local_disk`` the host reports no DISK_GB, and needs a sharing provider's.
+        A boot that names its host cannot use one.
+        """
+        self._control("start_host", host=host, cell=cell, mapped=mapped, local_disk=local_disk)
 
     def start_ironic_host(self, host, ironic):
         """Start nova-compute on its real Ironic driver. Map it once it has nodes."""
-        self._control("start_ironic_host", host=host, url=ironic.url)
+        self._control("start_ironic_host", host=host, url=ironic.url, token=ironic.token)
 
     def map_host(self, host):
         """What ``nova-manage cell_v2 discover_hosts`` does, for one host."""
@@ -113,6 +147,25 @@ class Nova(Service, NovaAPI):
     def run_periodic(self, task="update_available_resource"):
         """Run a method of the compute manager on each running host. None runs by itself."""
         self._control("run_periodic", task=task)
+
+    def manage(self, *words):
+        """Run ``nova-manage``. Returns its exit code, stdout and stderr."""
+        return Result(*self._control("manage", words=[str(word) for word in words]))
+
+    def archive_deleted(self):
+        """Move deleted rows to the shadow tables, so that a deleted server leaves no record."""
+        done = self.manage("db", "archive_deleted_rows", "--until-complete", "--all-cells")
+        # 1 means that there was something to archive.
+        if done.exit not in (0, 1):
+            raise RuntimeError(f"The archiving failed:\n{done.stdout}{done.stderr}")
+
+    def set_server_fields(self, server, **columns):
+        """An SQL UPDATE of these columns of the server's row, and of no others."""
+        self._control("set_server_fields", server=server, columns=columns)
+
+    def age_migration(self, migration, *, days):
+        """Move a migration's ``created_at`` and ``updated_at`` back."""
+        self._control("age_migration", migration=migration, days=days)
 
     @contextlib.contextmanager
     def config(self, option, value, group=None):
@@ -160,6 +213,7 @@ class Nova(Service, NovaAPI):
         """Keep operations at ``point`` within the block. Yields a function that waits for one.
 
         ``claim``: a new server has its allocation, but is in no cell yet.
+        ``cell``: a new server is in its cell, and is still a build request too.
         ``spawn``: a build, unshelve or evacuation has reached the hypervisor.
         ``live_migration``: the guest is being copied.
         """

@@ -4,12 +4,17 @@ from tests.integration.services.base import PATIENCE, checked
 
 
 class Placement:
-    """``url``, ``token`` and ``http`` are as on a ``Sandbox``."""
+    """``url``, ``token`` and ``http`` are as on a ``Sandbox``.
 
-    def __init__(self, session, url, token):
+    ``requests()`` gives every request so far: dicts of method, path, query, version, agent and
+    status.
+    """
+
+    def __init__(self, session, url, token, requests):
         self._session = session
         self.url = url
         self.token = token
+        self.requests = requests
 
     def http(self, method, path, body=None, version="latest", **params):
         """One request that passes through none of the product's code."""

@@ -12,7 +12,7 @@ from tests.integration.services.servers import web
 
 
 def identify(token, settings):
-    """The user, project and roles behind a token, or None."""
+    """The user, project and roles behind a token, or None. A system token has no project."""
     if token in settings["tokens"] or not (token and settings["auth_url"]):
         return settings["tokens"].get(token)
     headers = {"X-Auth-Token": token, "X-Subject-Token": token}
@@ -20,7 +20,8 @@ def identify(token, settings):
     if not reply.ok:
         return None
     found = reply.json()["token"]
-    return found["user"]["id"], found["project"]["id"], [role["name"] for role in found["roles"]]
+    project = found["project"]["id"] if "project" in found else ""
+    return found["user"]["id"], project, [role["name"] for role in found["roles"]]
 
 
 def control(cloud, name, arguments):

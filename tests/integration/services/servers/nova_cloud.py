@@ -17,12 +17,15 @@ from nova import conf, context, objects, test
 from nova.compute import rpcapi
 from nova.conductor import manager as conductor
 from nova.db.main import api as database
+from nova.db.main import models
 from nova.objects import host_mapping
 from nova.tests import fixtures as nova_fixtures
 from nova.tests.functional import fixtures as functional_fixtures
 from nova.virt import fake
 from oslo_db import exception as database_errors
 from oslo_utils import timeutils
+
+from tests.integration.services.servers import nova_manage
 
 _YEAR = 365 * 24 * 3600
 _PLACEMENT_CLIENT = "nova.scheduler.client.report.SchedulerReportClient"
@@ -35,15 +38,19 @@ _FAULTS = {
 
 def _request_context(environ, **options):
     """Leaves it to policy who is an admin, as in a real cloud. Nova's fixture goes by the name."""
-    identity = environ["HTTP_X_AUTH_USER"], environ["HTTP_X_AUTH_PROJECT_ID"]
-    return context.RequestContext(*identity, roles=environ["HTTP_X_ROLES"].split(","), **options)
+    user, project = environ["HTTP_X_AUTH_USER"], environ["HTTP_X_AUTH_PROJECT_ID"]
+    scope = {"project_id": project} if project else {"system_scope": "all"}
+    return context.RequestContext(
+        user, roles=environ["HTTP_X_ROLES"].split(","), **scope, **options
+    )
 
 
 class Holds:
     """Points at which a server's operation waits until the test lets it go."""
 
     def __init__(self):
-        self.gates = {point: threading.Event() for point in ("claim", "spawn", "live_migration")}
+        points = ("claim", "cell", "spawn", "live_migration")
+        self.gates = {point: threading.Event() for point in points}
         self.waiting = dict.fromkeys(self.gates, 0)
         for gate in self.gates.values():
             gate.set()
@@ -87,6 +94,7 @@ class Cloud(test.TestCase):
         self.application = self.useFixture(nova_fixtures.OSAPIFixture()).app()
         self.stub_out("nova.api.auth.NovaKeystoneContext._create_context", _request_context)
         self._install_holds()
+        self._install_diskless_hosts()
         self._hosts = {}
         self._down_cells = set()
         self._faults = {}
@@ -108,6 +116,8 @@ class Cloud(test.TestCase):
         for method in ("spawn", "live_migration"):
             held = hold_before(method, getattr(fake.FakeDriver, method))
             self.stub_out(f"nova.virt.fake.FakeDriver.{method}", held)
+        held = hold_before("cell", conductor.ComputeTaskManager._delete_build_request)
+        self.stub_out("nova.conductor.manager.ComputeTaskManager._delete_build_request", held)
         schedule = conductor.ComputeTaskManager._schedule_instances
 
         def schedule_then_hold(*args, **kwargs):
@@ -120,6 +130,19 @@ class Cloud(test.TestCase):
                 conductor.ComputeTaskManager, "_schedule_instances", schedule_then_hold
             )
         )
+
+    def _install_diskless_hosts(self):
+        self._diskless = set()
+        report = fake.FakeDriver.update_provider_tree
+
+        def report_without_disk(driver, tree, nodename, allocations=None):
+            report(driver, tree, nodename, allocations)
+            if nodename in self._diskless:
+                inventory = tree.data(nodename).inventory
+                del inventory["DISK_GB"]
+                tree.update_inventory(nodename, inventory)
+
+        self.stub_out("nova.virt.fake.FakeDriver.update_provider_tree", report_without_disk)
 
     def _install_cell_switch(self, name):
         def refuse_if_down(*_):
@@ -134,11 +157,25 @@ class Cloud(test.TestCase):
         context.set_target_cell(admin, self.cell_mappings[cell])
         return admin
 
+    def _update_row(self, model, uuid, change):
+        """Set the columns that ``change(row)`` gives, in whichever cell has the row."""
+        table = model.__table__
+        match = table.c.uuid == uuid
+        for cell in self.cell_mappings:
+            with self._context(cell).db_connection.writer.get_engine().begin() as connection:
+                if row := connection.execute(table.select().where(match)).first():
+                    # The model would otherwise stamp the row, which an operator's SQL does not.
+                    values = {"updated_at": row.updated_at, **change(row)}
+                    connection.execute(table.update().where(match).values(values))
+                    return
+        raise LookupError(f"No cell has {uuid} in {table.name}.")
+
     def _set_heartbeat(self, host, when):
         service, cell = self._hosts[host]
         database.service_update(self._context(cell), service.service_ref.id, {"last_seen_up": when})
 
-    def control_start_host(self, host, cell, mapped):
+    def control_start_host(self, host, cell, mapped, local_disk=True):
+        (self._diskless.discard if local_disk else self._diskless.add)(host)
         if host in self.computes:
             self.control_stop_host(host)
         with fixtures.Fixture() as scope:
@@ -157,8 +194,8 @@ class Cloud(test.TestCase):
         if mapped:
             self.control_map_host(host)
 
-    def control_start_ironic_host(self, host, url):
-        cloud = openstack.connect(auth_type="none", baremetal_endpoint_override=url)
+    def control_start_ironic_host(self, host, url, token):
+        cloud = openstack.connect(auth_type="admin_token", auth={"endpoint": url, "token": token})
         self.stub_out("nova.virt.ironic.driver.IronicDriver.ironic_connection", cloud.baremetal)
         with nova_fixtures.ConfPatcher(compute_driver="ironic.IronicDriver"):
             self.control_start_host(host, "cell1", mapped=False)
@@ -179,6 +216,19 @@ class Cloud(test.TestCase):
         for host, service in self.computes.items():
             with nova_fixtures.ConfPatcher(host=host):
                 getattr(service.manager, task)(self._context(self._hosts[host][1]))
+
+    def control_manage(self, words):
+        return nova_manage.run(words)
+
+    def control_set_server_fields(self, server, columns):
+        self._update_row(models.Instance, server, lambda _row: columns)
+
+    def control_age_migration(self, migration, days):
+        def backdate(row):
+            stamps = {"created_at": row.created_at, "updated_at": row.updated_at}
+            return {key: at - datetime.timedelta(days=days) for key, at in stamps.items() if at}
+
+        self._update_row(models.Migration, migration, backdate)
 
     def control_set_config(self, group, option, value):
         """Returns the value that was in force."""

@@ -9,16 +9,16 @@ from placement import conf, db_api, deploy
 from tests.integration.services.servers import web
 
 
-def load(extra_config):
-    Path("placement.conf").write_text(
+def load(name, extra_config):
+    Path(f"{name}.conf").write_text(
         "[placement_database]\n"
-        f"connection = sqlite:///{Path.cwd()}/placement.db\n"
+        f"connection = sqlite:///{Path.cwd()}/{name}.db\n"
         "sync_on_startup = true\n"
         "sqlite_synchronous = false\n" + extra_config
     )
     config = cfg.ConfigOpts()
     conf.register_opts(config)
-    config([], default_config_files=["placement.conf"], default_config_dirs=[])
+    config([], default_config_files=[f"{name}.conf"], default_config_dirs=[])
     db_api.configure(config)
     return deploy.loadapp(config)
 
@@ -27,7 +27,8 @@ def main():
     settings = web.read_settings()
     logging.basicConfig(level=logging.WARNING)
     tokens = settings.get("tokens")
-    application = load("[api]\nauth_strategy = noauth2\n" if tokens else settings["config"])
+    config = "[api]\nauth_strategy = noauth2\n" if tokens else settings["config"]
+    application = load(settings["name"], config)
 
     def respond(request):
         for prefix in settings.get("prefixes", ()):
