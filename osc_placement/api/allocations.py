@@ -8,7 +8,7 @@ import requests
 from osc_placement.api.connection import Connection, Operations
 from osc_placement.api.editing import Edit, read_modify_write
 from osc_placement.api.errors import Conflict, InvalidInput
-from osc_placement.api.identifiers import canonical, path, provider_path
+from osc_placement.api.identifiers import canonical, path, provider_path, spellings
 from osc_placement.api.inventories import GENERATION, InventoryFields, inventories_body
 from osc_placement.api.models import Amounts, Consumer, Share, Versioned
 from osc_placement.api.replies import amounts, date_in, field, optional
@@ -39,6 +39,16 @@ class Allocations(Operations):
         return self._call_with_reply(
             "GET", path("allocations", uuid), lambda body, reply: self._consumer(uuid, body, reply)
         )
+
+    def find(self, consumer: str) -> Consumer:
+        """Like ``get``, but also finds one that is stored in upper case, or just as it is typed.
+
+        Its ``uuid`` is the stored spelling, so write it back through ``verbatim``.
+        """
+        for spelling in spellings(consumer):
+            if (found := self.verbatim.get(spelling)).allocations:
+                return found
+        return Consumer(canonical(consumer), {})
 
     def on_provider(self, provider: str) -> Versioned[dict[str, Share]]:
         """Shares by consumer UUID."""
@@ -91,19 +101,25 @@ class Allocations(Operations):
         change: Callable[[Consumer], Consumer],
         *,
         write_unchanged: bool = False,
+        known: Consumer | None = None,
     ) -> Edit[Consumer]:
         """Store what ``change`` makes of a consumer; it is called again after a conflict.
 
         Only from ``Since.CONSUMER_GENERATION`` can the service notice a conflict.
+        ``known`` stands in for the first read.
         """
         self._api.require(Since.CONSUMER_OWNER_IN_REPLY)
+        unused = [known] if known else []
 
         def write(wanted: Consumer) -> Consumer:
             self.set(wanted)
-            return self.get(consumer)
+            return self.get(consumer) if wanted.allocations else Consumer(wanted.uuid, {})
 
         return read_modify_write(
-            lambda: self.get(consumer), change, write, write_unchanged=write_unchanged
+            lambda: unused.pop() if unused else self.get(consumer),
+            change,
+            write,
+            write_unchanged=write_unchanged,
         )
 
     def delete(self, consumer: str) -> None:

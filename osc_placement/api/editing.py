@@ -55,6 +55,8 @@ def read_modify_write(
         except PlacementError as error:
             first_lost_reply = error.outcome_unknown and lost is None
             if attempt == _ATTEMPTS or not (_lost_race(error) or first_lost_reply):
+                # Whatever became of this write, the earlier one may still land.
+                error.outcome_unknown |= lost is not None
                 raise
             lost = error if first_lost_reply else lost
         time.sleep(random.uniform(0, min(_LONGEST_PAUSE, _FIRST_PAUSE * 2**attempt)))

@@ -85,6 +85,10 @@ class NotFound(HTTPError, osc.NotFound):
     """404."""
 
 
+class Gone(NotFound):
+    """Placement's own word that there is no such object. A proxy's 404 proves nothing."""
+
+
 class Conflict(HTTPError, osc.Conflict):
     """409."""
 

@@ -23,6 +23,15 @@ def canonical(text: str) -> str:
     return as_uuid(text) or text
 
 
+def spellings(text: str) -> list[str]:
+    """The ways in which a consumer with this UUID may be stored, the likeliest first."""
+    uuid = as_uuid(text)
+    if uuid is None:
+        return [text]
+    typed = [text] if text.lower() == uuid else []
+    return list(dict.fromkeys([*typed, uuid, uuid.upper()]))
+
+
 def is_segment(text: str) -> bool:
     # Quoting cannot save these: servers decode %2F before they route, clients and proxies
     # resolve dots, and the service's router overlooks a final newline.

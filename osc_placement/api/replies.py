@@ -15,6 +15,8 @@ from osc_placement.api import errors
 
 T = TypeVar("T")
 _EXCERPT_LENGTH = 200
+# All that Placement says of a route that it lacks. Of a missing object it says more.
+_NO_SUCH_ROUTE = "The resource could not be found."
 
 
 class WrongShape(Exception):
@@ -84,9 +86,11 @@ def error_from(response: requests.Response, note: str = "") -> errors.HTTPError:
         body = parse_json(response)
     except WrongShape:
         body = None
-    entry = _placement_entry(body)
+    entry, kind = _placement_entry(body), errors.class_for(status)
     if detail := _text(entry, "detail"):
         message = detail.splitlines()[-1].strip()
+        if status == 404 and _NO_SUCH_ROUTE in detail and message != _NO_SUCH_ROUTE:
+            kind = errors.Gone
     else:
         reason = http.client.responses.get(status, "Error")
         said = _foreign_message(body) or excerpt(response)
@@ -100,7 +104,7 @@ def error_from(response: requests.Response, note: str = "") -> errors.HTTPError:
     ]
     if any(notes):
         message = "; ".join([message.rstrip("."), *filter(None, notes)])
-    return errors.class_for(status)(
+    return kind(
         status,
         _without_token(message, response),
         error_code=_text(entry, "code"),

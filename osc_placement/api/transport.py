@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import threading
 import time
 import urllib.parse
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -23,12 +24,17 @@ _LONGEST_TOTAL_WAIT = 15.0
 _MOST_REDIRECTS = 3
 _READS = ("GET", "HEAD")
 _GATEWAY_FAILURES = (502, 503, 504)
+_PLACEMENT = "Placement"
+_NEEDS_A_PROJECT = (
+    "Placement needs a token with a project's scope: set OS_PROJECT_NAME, and unset OS_SYSTEM_SCOPE"
+)
+_LOGIN_LOCK = threading.Lock()
 
 
 class Transport:
     """Sends requests to ``endpoint`` and nowhere else. ``service`` names it in messages."""
 
-    def __init__(self, session: Session, endpoint: str, service: str = "Placement") -> None:
+    def __init__(self, session: Session, endpoint: str, service: str = _PLACEMENT) -> None:
         origin = _origin(endpoint)
         if origin is None:
             raise errors.InvalidInput(
@@ -118,6 +124,8 @@ class Transport:
             pause = next(pauses, None)
             try:
                 response = self._send(method, url, options)
+                if response.status_code == 401 and self._renew_token(response):
+                    response = self._send(method, url, options)
             except _Dropped:
                 if not is_read or pause is None:
                     raise
@@ -129,7 +137,7 @@ class Transport:
                     pause = asked if waited + asked <= _LONGEST_TOTAL_WAIT else None
                 if response.status_code not in repeatable or pause is None:
                     note = f"the service asks to try again in {asked:.0f} s" if asked else ""
-                    error = replies.error_from(response, note)
+                    error = replies.error_from(response, note or self._scope_hint(response))
                     error.outcome_unknown = not is_read and error.http_status in _GATEWAY_FAILURES
                     raise error
             time.sleep(pause)
@@ -140,6 +148,8 @@ class Transport:
         timeout = options.get("timeout") or self._session.timeout or DEFAULT_TIMEOUT
         # keystoneauth would follow a redirect anywhere with the token, and repeat any write.
         own = {"timeout": timeout, "redirect": False, "connect_retries": 0, "raise_exc": False}
+        # It logs in again only for the first of the threads that meet a revoked token.
+        own["allow_reauth"] = False
         with foreign_errors():
             # Logging in first keeps Keystone's failures apart from this service's.
             if self._session.auth:
@@ -155,6 +165,21 @@ class Transport:
                 raise errors.UnexpectedReply(
                     f"{method} {_shown(url)} failed on a malformed URL or header: {cause}."
                 ) from cause
+
+    def _renew_token(self, refusal: requests.Response) -> bool:
+        """Log in again, unless another thread just has. Returns whether a retry can help."""
+        session, refused = self._session, refusal.request.headers.get("X-Auth-Token")
+        if not (session.auth and refused):
+            return False
+        with _LOGIN_LOCK, foreign_errors():
+            if session.get_token() != refused:
+                return True
+            return bool(session.invalidate() and session.get_token())
+
+    def _scope_hint(self, refusal: requests.Response) -> str:
+        login = getattr(self._session.auth, "auth_ref", None)
+        is_forbidden = refusal.status_code == 403 and self.service == _PLACEMENT
+        return _NEEDS_A_PROJECT if is_forbidden and login and not login.project_scoped else ""
 
     def _connection_error(
         self, method: str, url: str, timeout: object, cause: BaseException

@@ -7,7 +7,8 @@ from typing import Any
 
 from osc_placement.api import Client, Consumer, InvalidInput, Since, Version
 from osc_placement.api.allocations import UNTYPED
-from osc_placement.api.identifiers import as_uuid
+from osc_placement.api.errors import Gone
+from osc_placement.api.identifiers import as_uuid, canonical, spellings
 from osc_placement.commands import values
 from osc_placement.commands.base import Args, Command, Lister, Parser, Table
 from osc_placement.commands.required import DeferRequired, demand
@@ -90,18 +91,20 @@ class SetAllocations(Lister):
         if args.consumer_type and not typed:
             self.warn(f"--consumer-type option does {ignored} {Since.CONSUMER_TYPES}")
         self.check_columns(args, allocation_columns(api))
-        guarded = api.supports(Since.CONSUMER_GENERATION)
-        api.allocations.set(
+        stored = Consumer(canonical(args.uuid), {})
+        if api.supports(Since.CONSUMER_GENERATION) or stored.uuid != args.uuid:
+            stored = api.allocations.find(args.uuid)
+        api.allocations.verbatim.set(
             Consumer(
-                args.uuid,
+                stored.uuid,
                 allocations,
                 project_id=args.project_id,
                 user_id=args.user_id,
                 consumer_type=args.consumer_type if typed else None,
-                generation=api.allocations.get(args.uuid).generation if guarded else None,
+                generation=stored.generation,
             )
         )
-        return allocation_table(api, api.allocations.get(args.uuid))
+        return allocation_table(api, api.allocations.verbatim.get(stored.uuid))
 
 
 def _parse_allocations(api: Client, given: Sequence[str]) -> dict[str, dict[str, int]]:
@@ -151,8 +154,12 @@ class UnsetAllocations(Lister):
             values.not_empty("--provider", name)
         providers = {as_uuid(name) or find_provider(api, name).uuid for name in args.provider}
         self.check_columns(args, allocation_columns(api))
-        edit = api.allocations.edit(
-            args.uuid, lambda held: _without(held, providers, classes), write_unchanged=True
+        stored = api.allocations.find(args.uuid)
+        edit = api.allocations.verbatim.edit(
+            stored.uuid,
+            lambda held: _without(held, providers, classes),
+            write_unchanged=True,
+            known=stored,
         )
         return allocation_table(api, edit.after)
 
@@ -180,7 +187,7 @@ class ShowAllocations(Lister):
 
     def take_action(self, args: Args) -> Table:
         api = self.connect()
-        return allocation_table(api, api.allocations.get(args.uuid))
+        return allocation_table(api, api.allocations.find(args.uuid))
 
 
 class DeleteAllocations(Command):
@@ -195,4 +202,10 @@ class DeleteAllocations(Command):
         _add_consumer(parser)
 
     def take_action(self, args: Args) -> None:
-        self.connect().allocations.delete(args.uuid)
+        routes, refusals = self.connect().allocations.verbatim, {}
+        for spelling in spellings(args.uuid):
+            try:
+                return routes.delete(spelling)
+            except Gone as refusal:
+                refusals[spelling] = refusal
+        raise refusals[canonical(args.uuid)]

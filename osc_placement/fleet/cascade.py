@@ -1,7 +1,9 @@
 """Deletes a provider with its descendants."""
 
-from osc_placement.api import Client, InvalidInput, RequestGroup, Since
+from osc_placement.api import Client, InvalidInput, PlacementError, RequestGroup, Since
+from osc_placement.fleet.changes.plan import PartlyDone
 from osc_placement.fleet.parallel import Runner
+from osc_placement.fleet.phrases import listed
 from osc_placement.fleet.trees import with_descendants
 
 
@@ -20,5 +22,13 @@ def delete_with_descendants(api: Client, runner: Runner, uuid: str) -> None:
     ]
     if held:
         raise InvalidInput(f"Nothing was deleted: allocations are held on {'; '.join(held)}.")
+    deleted: list[str] = []
     for provider in reversed(shares):
-        api.providers.delete(provider.uuid)
+        try:
+            api.providers.delete(provider.uuid)
+        except PlacementError as error:
+            if deleted:
+                done = f"Deleted {listed(deleted)}, but not {provider.name}"
+                raise PartlyDone(f"{done}: {error}") from error
+            raise
+        deleted.append(provider.name)

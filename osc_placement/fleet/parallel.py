@@ -6,13 +6,15 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from osc_placement.api import NotFound, PlacementError
+from osc_placement.api import ConnectionFailed, PlacementError
+from osc_placement.api.errors import Gone
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 R = TypeVar("R")
 
 DEFAULT_PARALLEL = 8
+_MOST_UNANSWERED = 3
 
 #: Given a label and a total, a context that yields a function to call once for each item.
 Progress = Callable[[str, int], contextlib.AbstractContextManager[Callable[[], None]]]
@@ -23,7 +25,7 @@ def no_progress(_label: str, _total: int) -> contextlib.AbstractContextManager[C
 
 
 class NotStarted(PlacementError):
-    """The error of an item whose turn had not come at Ctrl-C."""
+    """The error of an item whose turn had not come when the writes were stopped."""
 
 
 @dataclass(frozen=True)
@@ -41,34 +43,54 @@ class Runner:
     progress: Progress = no_progress
     #: Set by Ctrl-C during ``write``. From then on no further write starts.
     interrupted: bool = False
+    #: Set once several writes in a row got no answer, with the same effect.
+    gave_up: bool = False
+    _unanswered: int = 0
+
+    @property
+    def stopped(self) -> str:
+        """Why no further write starts; empty while they do."""
+        if self.gave_up:
+            return f"{_MOST_UNANSWERED} writes in a row got no answer"
+        return "interrupted" if self.interrupted else ""
 
     def read(self, label: str, keys: Iterable[K], read: Callable[[K], R]) -> dict[K, R]:
-        """Each key's result, in order. One that is gone (404) is left out; other errors raise."""
+        """Each key's result, in order. One that Placement says is gone is left out."""
         wanted = list(keys)
         found: dict[K, R] = {}
 
         def attempt(index: int) -> None:
-            with contextlib.suppress(NotFound):
+            with contextlib.suppress(Gone):
                 found[wanted[index]] = read(wanted[index])
 
         self._run(label, len(wanted), attempt, finish_started=False)
         return {key: found[key] for key in wanted if key in found}
 
     def write(self, label: str, items: Iterable[T], write: Callable[[T], R]) -> list[Outcome[T, R]]:
-        """Try every item, whatever befalls the others. Ctrl-C lets those under way finish."""
-        skipped = NotStarted("not started: interrupted")
-        outcomes: list[Outcome[T, R]] = [Outcome(item, error=skipped) for item in items]
+        """Try every item, whatever the others are refused for. Those under way always finish."""
+        wanted = list(items)
+        outcomes: dict[int, Outcome[T, R]] = {}
 
         def attempt(index: int) -> None:
-            item = outcomes[index].item
+            if self.gave_up:
+                return
             try:
-                outcomes[index] = Outcome(item, write(item))
+                outcomes[index] = Outcome(wanted[index], write(wanted[index]))
             except PlacementError as error:
-                outcomes[index] = Outcome(item, error=error)
+                outcomes[index] = Outcome(wanted[index], error=error)
+            self._count_silence(outcomes[index].error)
 
-        if not self.interrupted:
-            self._run(label, len(outcomes), attempt, finish_started=True)
-        return outcomes
+        if not self.stopped:
+            self._run(label, len(wanted), attempt, finish_started=True)
+        skipped = NotStarted(f"not started: {self.stopped}")
+        return [outcomes.get(n) or Outcome(item, error=skipped) for n, item in enumerate(wanted)]
+
+    def _count_silence(self, error: PlacementError | None) -> None:
+        """Each further write would wait out its time-out, and leave one more outcome unknown."""
+        is_silence = error and (error.outcome_unknown or isinstance(error, ConnectionFailed))
+        self._unanswered = self._unanswered + 1 if is_silence else 0
+        if self._unanswered >= _MOST_UNANSWERED:
+            self.gave_up = True
 
     def _run(
         self, label: str, count: int, attempt: Callable[[int], None], *, finish_started: bool

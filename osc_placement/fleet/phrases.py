@@ -10,10 +10,14 @@ from osc_placement.api.identifiers import as_uuid
 _PLAIN = re.compile(r"\w[\w.:@+-]*", re.ASCII)
 
 
+def is_plain(word: str) -> bool:
+    return _PLAIN.fullmatch(word) is not None
+
+
 def argument_for(provider: Provider) -> str:
     """How to name a provider in a command line to paste."""
     # A name that looks like a UUID would be taken for another provider's.
-    by_name = _PLAIN.fullmatch(provider.name) and not as_uuid(provider.name)
+    by_name = is_plain(provider.name) and not as_uuid(provider.name)
     return provider.name if by_name else provider.uuid
 
 
