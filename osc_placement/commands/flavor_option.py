@@ -63,15 +63,13 @@ def flavor_request(command: Command, args: Args) -> Request:
 
 def _read_flavor(command: Command, name_or_id: str) -> "Flavor":
     from osc_placement.peers.flavor_lookup import find_flavor, list_flavors
-    from osc_placement.peers.nova import SERVICE_TYPE, Nova
 
-    transport = cloud.peer_transport(command.manager, SERVICE_TYPE, "Nova")
-    if transport is None:
+    nova = cloud.find_nova(command.manager)
+    if nova is None:
         raise InvalidInput(
             "--flavor needs Nova, and no compute endpoint was found. Set "
             "OS_COMPUTE_ENDPOINT_OVERRIDE to its URL, or give the amounts with --resource."
         )
-    nova = Nova(transport)
     try:
         listed = list_flavors(nova)
         found = find_flavor(nova, listed, name_or_id)

@@ -25,6 +25,9 @@ class Aggregate:
     name: str
     #: Service hosts.
     hosts: frozenset[str]
+    #: What Nova's own commands take.
+    id: int | None = None
+    zone: str | None = None
 
 
 def list_hypervisors(nova: Nova) -> Iterator[Hypervisor]:
@@ -39,6 +42,16 @@ def find_hypervisor(nova: Nova, uuid: str) -> Hypervisor | None:
     return nova.find(
         path("os-hypervisors", uuid), lambda body: _hypervisor(field(body, "hypervisor", dict))
     )
+
+
+def hypervisors_named(nova: Nova, name: str) -> list[Hypervisor]:
+    """Those with this name in any case, which the whole list may have ended before."""
+    found = nova.find(
+        "/os-hypervisors/detail",
+        lambda body: [_hypervisor(item) for item in field(body, "hypervisors", list)],
+        query={"hypervisor_hostname_pattern": name},
+    )
+    return [hypervisor for hypervisor in found or () if hypervisor.name.lower() == name.lower()]
 
 
 def list_aggregates(nova: Nova) -> Iterator[Aggregate]:
@@ -57,4 +70,10 @@ def _hypervisor(body: object) -> Hypervisor:
 
 def _aggregate(body: object) -> Aggregate:
     hosts = strings(body, "hosts") if optional(body, "hosts", list) else ()
-    return Aggregate(field(body, "uuid", str), field(body, "name", str), frozenset(hosts))
+    return Aggregate(
+        field(body, "uuid", str),
+        field(body, "name", str),
+        frozenset(hosts),
+        id=optional(body, "id", int),
+        zone=optional(body, "availability_zone", str),
+    )

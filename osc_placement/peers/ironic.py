@@ -4,12 +4,15 @@ import datetime
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from osc_placement.api import Version
+from osc_placement.api import Forbidden, UnsupportedVersion, Version
 from osc_placement.api.replies import WrongShape, checked, field, optional, strings
 from osc_placement.peers.service import Peer, moment_in
 
 SERVICE_TYPE = "baremetal"
 
+# The filters by project, newest first, each with the microversion that brought it.
+_PROJECT_FILTERS = (("project", Version(1, 65)), ("owner", Version(1, 50)))
+_NO_ONES_PROJECT = "0" * 32
 _STATE_SINCE = "provision_updated_at"
 _FIELDS = (
     "uuid",
@@ -41,8 +44,23 @@ class Ironic(Peer):
     version = Version(1, 37)
 
     def nodes(self) -> Iterator[Node]:
-        fields = ",".join([*_FIELDS, _STATE_SINCE])
-        return self.pages("/nodes", "nodes", _node, query={"fields": fields})
+        """Those that the token may see. By default a project's admin sees only its own."""
+        query = {"fields": ",".join([*_FIELDS, _STATE_SINCE])}
+        return self.pages("/nodes", "nodes", _node, query=query, marker_of=lambda last: last.uuid)
+
+    def shows_all_nodes(self) -> bool:
+        """Ironic lets a token ask for another project's nodes only if it may list all."""
+        for key, version in _PROJECT_FILTERS:
+            query = {key: _NO_ONES_PROJECT, "fields": "uuid", "limit": "1"}
+            try:
+                self.at(version).get("/nodes", lambda body: field(body, "nodes", list), query=query)
+            except Forbidden:
+                return False
+            except UnsupportedVersion:
+                continue
+            return True
+        # Its nodes have no owners yet, so it hides none.
+        return True
 
     def _headers(self) -> Mapping[str, str]:
         return {"Accept": "application/json", "X-OpenStack-Ironic-API-Version": str(self.version)}

@@ -20,13 +20,15 @@ _VERSIONED = re.compile(r"/v2(\.[01])?(?=(/[^/]+)?$)")
 class Nova(Peer):
     version = Version(2, 61)
 
-    def find(self, path: str, decode: Callable[[Any], T]) -> T | None:
+    def find(
+        self, path: str, decode: Callable[[Any], T], *, query: Mapping[str, str] | None = None
+    ) -> T | None:
         """Like ``get``, but None if Nova itself says that there is no such thing.
 
         A 404 from anyone else, such as a proxy with no route to Nova, is an error.
         """
-        url = self._root + path
-        reply = self.transport.request("GET", url, headers=self._headers(), raise_exc=False)
+        options = {"headers": self._headers(), "params": query, "raise_exc": False}
+        reply = self.transport.request("GET", self._root + path, **options)
         with contextlib.suppress(WrongShape):
             if reply.status_code == 200:
                 return decode(parse_json(reply))
@@ -35,7 +37,7 @@ class Nova(Peer):
                 return None
         try:
             # Any other reply gets the usual retries and wording.
-            return self.get(path, decode)
+            return self.get(path, decode, query=query)
         except NotFound as error:
             raise UnexpectedReply(
                 f"The 404 for GET {path} may not be Nova's own: {error}. Check any proxy."

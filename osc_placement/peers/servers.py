@@ -2,7 +2,7 @@
 
 import contextlib
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from osc_placement.api import BadRequest, Forbidden, InvalidInput
@@ -75,14 +75,34 @@ class Migration:
 
 def list_servers(nova: Nova) -> Iterator[Server]:
     """Those of every project. One may come twice."""
-    yield from nova.pages(_SERVERS, "servers", _server, query=_EVERY_PROJECT)
+    yield from _pages_of_servers(nova, _EVERY_PROJECT)
     # Soft-deleted servers keep their allocations, but are listed apart. A policy may refuse
     # this list, which only spares looking each of them up.
     query = {**_EVERY_PROJECT, "deleted": "true", "status": "SOFT_DELETED"}
     with contextlib.suppress(BadRequest, Forbidden):
-        for server in nova.pages(_SERVERS, "servers", _server, query=query):
+        for server in _pages_of_servers(nova, query):
             if server.status == "SOFT_DELETED":
                 yield server
+
+
+def _pages_of_servers(nova: Nova, query: Mapping[str, str]) -> Iterator[Server]:
+    # A server that is booting is in two lists that Nova merges, which leaves its page short.
+    return nova.pages(_SERVERS, "servers", _server, query=query, marker_of=lambda last: last.uuid)
+
+
+def was_deleted(nova: Nova, uuid: str) -> bool:
+    """Whether Nova has a record of such a server as deleted. It has none once that is archived."""
+
+    def shows_it(body: object) -> bool:
+        found = map(_server, field(body, "servers", list))
+        return any(server.uuid == uuid and server.status == "DELETED" for server in found)
+
+    try:
+        return nova.get(
+            _SERVERS, shows_it, query={**_EVERY_PROJECT, "deleted": "true", "uuid": uuid}
+        )
+    except Forbidden:
+        return False
 
 
 def find_server(nova: Nova, uuid: str) -> Server | None:
@@ -145,5 +165,5 @@ def _migration(item: object) -> Migration:
         server=field(body, "instance_uuid", str),
         status=optional(body, "status", str) or "unknown",
         kind=optional(body, "migration_type", str) or "migration",
-        changed=moment_in(body, "updated_at"),
+        changed=moment_in(body, "updated_at") or moment_in(body, "created_at"),
     )

@@ -1,12 +1,13 @@
 """What reading Nova and Ironic have in common: one microversion, GET only, and pages."""
 
 import abc
+import copy
 import datetime
 import functools
 import re
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, Self, TypeVar
 
 import requests
 
@@ -16,6 +17,8 @@ from osc_placement.api.transport import Transport
 
 T = TypeVar("T")
 
+# Nova's own page of 1,000 servers can take longer than the time-out.
+_PAGE_SIZE = 200
 _VERSION = re.compile(r"[0-9]{1,4}\.[0-9]{1,4}")
 
 
@@ -23,7 +26,7 @@ class Peer(abc.ABC):
     """Another OpenStack service. It is only ever read. Threads may share one."""
 
     #: The microversion of every request: the oldest that has all the fields we need.
-    version: ClassVar[Version]
+    version: Version
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
@@ -33,6 +36,12 @@ class Peer(abc.ABC):
     ) -> T:
         """What ``decode`` makes of the JSON at ``path``, which has no version in front."""
         return self._get(self._root + path, decode, query or {})
+
+    def at(self, version: Version) -> Self:
+        """A copy that asks for another microversion."""
+        other = copy.copy(self)
+        other.version = version
+        return other
 
     def pages(
         self,
@@ -46,22 +55,22 @@ class Peer(abc.ABC):
         """What ``decode`` makes of each item under ``key``, on every page to the last.
 
         Some lists drop items from a page, and then give no link to the next since it looks
-        short. With ``marker_of``, the list is asked to go on after its last item all the same.
+        short. With ``marker_of``, the list goes on after its last item until a page is empty.
         """
 
         def page(body: object) -> tuple[list[T], str | None]:
             link = self._next_link(body, key)
             return [decode(item) for item in field(body, key, list)], link and _marker(link)
 
-        asked = dict(query or {})
+        asked = {**({"limit": str(_PAGE_SIZE)} if marker_of else {}), **(query or {})}
         followed: set[str] = set()
         while True:
             items, marker = self.get(path, page, query=asked)
             yield from items
             if marker in followed:
                 raise UnexpectedReply(f"{self.transport.service}'s pages of {key} go in a circle.")
-            if not marker and marker_of and items:
-                marker = marker_of(items[-1])
+            if not marker and marker_of:
+                marker = next(filter(None, map(marker_of, reversed(items))), None)
             if not marker or marker in followed:
                 return
             followed.add(marker)
