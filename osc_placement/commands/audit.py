@@ -2,19 +2,19 @@
 
 import argparse
 import itertools
-import os
-import shlex
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, PlacementError, Since
+from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.text import printable
 from osc_placement.api.transport import Transport
-from osc_placement.commands import cloud, selection, values
+from osc_placement.commands import cloud, selection, undoing, values
 from osc_placement.commands.base import EXIT_FAILED, EXIT_FOUND, Args, Lister, Parser, Table
-from osc_placement.commands.confirm import add_yes, confirm
+from osc_placement.commands.changes import DRY_RUN, warn_all
+from osc_placement.commands.confirm import add_yes, can_ask, confirm
 from osc_placement.commands.drawn import Drawn
 from osc_placement.commands.pasting import on_same_cloud
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _COLUMNS = ("kind", "severity", "name", "uuid", "consumer", "detail", "remedy")
 _FIX_COLUMNS = (*_COLUMNS, "result")
 _DEFAULT_MIN_AGE = 3600
+# Zun shares Nova's hosts, and gives its claims no type.
+_CONTAINER_SERVICE_TYPES = ("container", "application-container")
 
 
 class Audit(Drawn, Lister):
@@ -38,8 +40,8 @@ class Audit(Drawn, Lister):
     audited.
 
     --fix removes leaked allocations, the shares that evacuated servers left behind, and those
-    stale providers that you name. It saves an undo file first, and checks each item again just
-    before its write.
+    dead hosts that you name. Each goes only on proof, which is checked again just before the
+    write. An undo file is saved first.
 
     Exits 0 if no error or warning is left, 3 if one is, and 1 if a source or a repair failed.
     """
@@ -50,6 +52,19 @@ class Audit(Drawn, Lister):
 
     def add_arguments(self, parser: Parser) -> None:
         selection.add_selection(parser)
+        parser.add_argument(
+            "--consumer",
+            metavar="<consumer>",
+            action="append",
+            default=[],
+            help="Only the findings about this consumer, by UUID; repeat for several.",
+        )
+        parser.add_argument(
+            "--baremetal-cloud",
+            metavar="<cloud>",
+            help="Read Ironic with the credentials of this cloud in clouds.yaml, such as "
+            "system-scoped ones. By default Ironic shows a project's admin no nodes.",
+        )
         parser.add_argument(
             "--owners",
             action="store_true",
@@ -80,11 +95,14 @@ class Audit(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         self._check_options(args)
+        consumers = frozenset(map(_consumer, args.consumer))
         survey = self._survey(args)
         evidence = survey.read(
             selection.parse_selection(survey.api, args),
             min_age=args.min_age,
             compare_owners=args.owners,
+            consumers=consumers,
+            baremetal_cloud=args.baremetal_cloud,
         )
         findings = survey.report(evidence)
         self._tell(survey)
@@ -108,19 +126,14 @@ class Audit(Drawn, Lister):
         selection.check_selection(self, args, required=False)
         if not args.fix and (args.yes or args.dry_run or args.undo_file is not None):
             self.usage_error("--yes, --dry-run and --undo-file need --fix")
-        values.not_empty("--undo-file", args.undo_file)
+        values.not_empty("--baremetal-cloud", args.baremetal_cloud)
+        undoing.check_undo_file(args)
         if not args.fix or args.dry_run:
             return
         self.check_columns(args, _FIX_COLUMNS)
         # These would show later anyway, but only after the whole cloud had been read.
-        if not (args.yes or (self.app.stdin.isatty() and self.on_terminal)):
+        if not (args.yes or can_ask(self)):
             raise InvalidInput("Nothing was changed: --fix needs a terminal to ask on, or --yes.")
-        if args.undo_file:
-            from osc_placement.fleet.snapshots.saving import check_destination
-
-            if os.path.lexists(args.undo_file):
-                raise InvalidInput(f"Cannot write {args.undo_file}: it already exists.")
-            check_destination(Path(args.undo_file))
 
     def _survey(self, args: Args) -> "Survey":
         from osc_placement.fleet.audit.survey import Survey
@@ -129,11 +142,15 @@ class Audit(Drawn, Lister):
         api = self.connect()
         survey = Survey(api, self.runner(api, args.parallel))
 
+        if cloud.has_service(self.manager, _CONTAINER_SERVICE_TYPES):
+            survey.other_writer = "the container service"
+
         def reach(service_type: str, name: str) -> Transport | None:
             try:
                 transport = cloud.peer_transport(self.manager, service_type, name)
             except PlacementError as error:
                 survey.note_failure(name, error)
+                survey.ironic_failed |= service_type == ironic.SERVICE_TYPE
                 return None
             if transport is None:
                 survey.notes.append(f"{name} was not consulted: found no {service_type} endpoint.")
@@ -143,7 +160,11 @@ class Audit(Drawn, Lister):
 
         if transport := reach(nova.SERVICE_TYPE, "Nova"):
             survey.nova = nova.Nova(transport)
-        if transport := reach(ironic.SERVICE_TYPE, "Ironic"):
+        if other := args.baremetal_cloud:
+            transport = cloud.peer_transport_in(other, self.manager, ironic.SERVICE_TYPE, "Ironic")
+        else:
+            transport = reach(ironic.SERVICE_TYPE, "Ironic")
+        if transport:
             survey.ironic = ironic.Ironic(transport)
         return survey
 
@@ -162,26 +183,26 @@ class Audit(Drawn, Lister):
         plan = make_plan(findings, evidence)
         fates = {found: Fate(Result.SKIPPED, why) for found, why in plan.left.items()}
         lines = [step.describe(evidence.fleet.layout) for step in plan.steps]
+        warn_all(self, plan.warnings)
         if args.dry_run or not (lines and survey.nova and evidence.nova):
             for line in lines or ["There is nothing that --fix can repair."]:
                 self.warn(line)
+            if args.dry_run:
+                self.warn(DRY_RUN)
             return fates
         confirm(self, args, lines, "Make these changes?")
         undo_file = Path(args.undo_file) if args.undo_file else _dated_file()
         save_undo(plan, undo_file)
-        self.warn(f"To undo: {self._undo_line(undo_file)}")
-        repairer = Repairer(survey.api, survey.runner, survey.nova, evidence.nova, evidence)
+        undoing.tell_way_back(self, undo_file, allocations=True)
+        repairer = Repairer(survey, survey.nova, evidence.nova, evidence)
         fates |= repairer.carry_out(plan)
+        with undoing.correcting(self, undo_file):
+            save_undo(plan, undo_file, fates)
         for found, fate in fates.items():
             if fate.result == Result.FAILED:
                 what = found.consumer or found.name
                 self.log.error("%s", printable(f"Could not repair {what}: {fate.reason}"))
         return fates | dict.fromkeys(repairer.cured(findings, plan), Fate(Result.RESOLVED))
-
-    def _undo_line(self, undo_file: Path) -> str:
-        name = f"./{undo_file}" if str(undo_file).startswith("-") else str(undo_file)
-        line = self.example_line(f"placement apply --allocations {shlex.quote(name)}")
-        return on_same_cloud(self, line)
 
 
 def _table(
@@ -194,12 +215,18 @@ def _table(
     rows = []
     for found in findings:
         fate, detail = fates.get(found), found.detail
-        if fate and fate.reason:
+        if fate and fate.reason not in detail:
             detail = f"{detail}. {fate.result.capitalize()}: {fate.reason}"
         row = [found.kind.value, found.severity.value, found.name, found.uuid, found.consumer]
         result = [fate.result.value if fate else "unchanged"] if with_results else []
         rows.append([*row, detail, on_same_cloud(command, found.remedy), *result])
     return _FIX_COLUMNS if with_results else _COLUMNS, rows
+
+
+def _consumer(text: str) -> str:
+    if uuid := as_uuid(text):
+        return uuid
+    raise values.refusal("--consumer", text, "it is not a UUID")
 
 
 def _seconds(text: str) -> int:

@@ -1,11 +1,13 @@
 """Command lines for the user to paste, which must reach the cloud that this run did."""
 
 import os
+import re
 import shlex
 
 from osc_placement.commands.base import Command
 
 _CLOUD_FLAGS = (("cloud", "--os-cloud"), ("region_name", "--os-region-name"))
+_PROGRAM = re.compile(r"^((?:echo '[^']*' \| )?)(openstack|placement)(?= (?!--os-cloud ))")
 
 
 def program_words(command: Command, program: str = "") -> str:
@@ -22,7 +24,5 @@ def program_words(command: Command, program: str = "") -> str:
 
 
 def on_same_cloud(command: Command, line: str) -> str:
-    """``line`` with those flags, if it starts with one of the two programs."""
-    program, _, rest = line.partition(" ")
-    is_ours = program in ("openstack", "placement")
-    return f"{program_words(command, program)} {rest}" if is_ours else line
+    """``line`` with those flags after its program, unless it names a cloud of its own."""
+    return _PROGRAM.sub(lambda found: found[1] + program_words(command, found[2]), line)

@@ -39,9 +39,9 @@ class Cloud:
         self.hosts = [f"cn{number}" for number in range(4)]
         self.providers = {name: Provider(name, name, 1, None, name) for name in ("pool", "segment")}
         for host in self.hosts:
-            self.providers[host] = Provider(host, host, 1, None, host)
+            self.providers[host] = Provider(host, f"{host}.lab", 1, None, host)
             self.providers[f"{host}_nic"] = Provider(f"{host}_nic", f"{host}_nic", 1, host, host)
-        self.hypervisors = {host: Hypervisor(host, host, host) for host in self.hosts}
+        self.hypervisors = {host: Hypervisor(host, f"{host}.lab", host) for host in self.hosts}
         self.consumers, self.servers, self.migrations = {}, {}, []
         self.garbage = set()
         self.is_admin = True
@@ -65,7 +65,7 @@ class Cloud:
     def boot(self, host, holdings, status=None, task=None):
         statuses = ["ACTIVE", "SHUTOFF", "PAUSED", "SHELVED", "SOFT_DELETED", "ERROR", "RESCUE"]
         uuid, status = self.claim(holdings), status or self.random.choice(statuses)
-        self.servers[uuid] = Server(uuid, status, "p", "u", host, host, task, FLAVOR)
+        self.servers[uuid] = Server(uuid, status, "p", "u", host, host and f"{host}.lab", task, FLAVOR)
         return uuid
 
     def two_hosts(self):
@@ -202,7 +202,8 @@ class RandomCloudTest(unittest.TestCase):
             cloud = Cloud(seed).grow(*HEALTHY, *DAMAGE)
             cloud.hypervisors["new"] = dataclasses.replace(cloud.hypervisors.pop("cn0"), uuid="new")
             findings, removed = cloud.audit()
-            self.assertEqual(cloud.garbage, removed, seed)
+            # Only its name ties it to Nova now, so nothing on it goes.
+            self.assertLessEqual(removed, {c for c in cloud.garbage if "cn0" not in c[1]}, seed)
             self.assertEqual(["name_clash"], [f.kind for f in findings if not f.consumer], seed)
 
     def test_nothing_is_removed_while_nova_is_in_doubt(self):

@@ -1,28 +1,43 @@
-"""What is wrong with a consumer, judged across all its providers. Unknown is never a leak."""
+"""What looks wrong with a consumer, judged across all its providers.
+
+A leak or a stale share is only a suspicion here. ``proof`` decides whether it may go.
+"""
 
 import dataclasses
-import datetime
 from collections.abc import Collection, Iterator, Mapping
 
+from osc_placement.fleet.audit import healing
 from osc_placement.fleet.audit.amount_verdicts import amount_faults
-from osc_placement.fleet.audit.evidence import Case, Holdings, Layout, NovaView, Rules, is_foreign
-from osc_placement.fleet.audit.findings import Finding, Kind, Severity, Verdict, Withheld
-from osc_placement.fleet.audit.remedies import heal, openstack
+from osc_placement.fleet.audit.evidence import (
+    Case,
+    Holdings,
+    Layout,
+    NovaView,
+    Rules,
+    has_room,
+    is_foreign,
+)
+from osc_placement.fleet.audit.findings import Finding, Kind, Severity
+from osc_placement.fleet.audit.remedies import heal, openstack, show_claim
+from osc_placement.fleet.reading import ProviderState
 from osc_placement.peers.servers import Migration, Server
 
-# A server that holds none of these on a host has no room there, whatever else it holds.
-_ROOM = frozenset({"VCPU", "PCPU", "MEMORY_MB"})
+_BY_HAND = "so write the claim with 'resource provider allocation set'"
 
 
 def judge_consumer(
-    case: Case, layout: Layout, nova: NovaView | None, rules: Rules
-) -> list[Verdict]:
-    """``nova`` is None where Nova was not consulted."""
+    case: Case,
+    layout: Layout,
+    nova: NovaView | None,
+    rules: Rules,
+    states: Mapping[str, ProviderState],
+) -> list[Finding]:
+    """``nova`` is None where Nova was not consulted. ``states`` are those that were read."""
     consumer = case.consumer
     # A provider that is newer than the list of them could be anything.
     if not (case.steady and consumer.allocations.keys() <= layout.providers.keys()):
         return []
-    facts = _Facts(case, layout, rules)
+    facts = _Facts(case, layout, rules, states)
     if is_foreign(consumer):
         return facts.multi_host(Severity.INFO, f"Its type is {consumer.consumer_type}")
     if nova is None:
@@ -30,60 +45,60 @@ def judge_consumer(
     if motion := _motion(case):
         return facts.multi_host(Severity.INFO, f"Nova shows {motion}")
     if case.migration:
-        verdicts = _judge_migration(facts, nova, case.migration)
+        findings = _judge_migration(facts, nova, case.migration)
     elif case.server:
-        verdicts = _judge_server(facts, nova, case.server)
+        findings = _judge_server(facts, nova, case.server)
     else:
-        verdicts = _judge_stranger(facts, nova)
-    return list(verdicts) or facts.multi_host(Severity.WARNING, "Nova shows no move")
+        findings = _judge_stranger(facts, nova)
+    return list(findings) or facts.multi_host(Severity.WARNING, "Nova shows no move")
 
 
 class _Facts:
     """A case, and the findings that can be made of it."""
 
-    def __init__(self, case: Case, layout: Layout, rules: Rules) -> None:
-        self.case, self.layout, self.rules = case, layout, rules
+    def __init__(
+        self, case: Case, layout: Layout, rules: Rules, states: Mapping[str, ProviderState]
+    ) -> None:
+        self.case, self.layout, self.rules, self.states = case, layout, rules, states
         self.uuid = case.consumer.uuid
         self.holdings = case.consumer.allocations
         self.hosts = layout.hosts_of(self.holdings)
 
     def finding(
-        self, kind: Kind, severity: Severity, provider: str, detail: str, remedy: str
+        self, kind: Kind, severity: Severity, provider: str, detail: str, remedy: str = ""
     ) -> Finding:
+        """Without a ``remedy``, it has one that only reads."""
         name, concerns = self.layout.name_of(provider), frozenset([*self.holdings, *self.hosts])
+        remedy = remedy or show_claim(self.uuid)
         return Finding(kind, severity, name, provider, detail, remedy, self.uuid, concerns=concerns)
 
     def first(self, providers: Collection[str]) -> str:
         return min(providers, key=self.layout.name_of)
 
-    def names(self, providers: Collection[str]) -> str:
-        return " and ".join(sorted(map(self.layout.name_of, providers)))
-
-    def multi_host(self, severity: Severity, why: str) -> list[Verdict]:
+    def multi_host(self, severity: Severity, why: str) -> list[Finding]:
         if len(self.hosts) < 2:
             return []
-        detail = f"It holds resources on {self.names(self.hosts)} at once. {why}"
-        remedy = openstack("resource provider allocation show", self.uuid)
-        return [self.finding(Kind.MULTI_HOST, severity, self.first(self.hosts), detail, remedy)]
+        names = " and ".join(sorted(map(self.layout.name_of, self.hosts)))
+        detail = f"It holds resources on {names} at once. {why}"
+        return [self.finding(Kind.MULTI_HOST, severity, self.first(self.hosts), detail)]
 
-    def leak(self, nova: NovaView, why: str, obstacle: str | None = None) -> Verdict:
-        if nova.doubt:
-            return Withheld(nova.doubt)
-        if self.is_young:
-            return Withheld("younger than --min-age", for_now=True)
+    def leak(self, why: str) -> Finding:
         detail = f"{why}, yet it holds {self.layout.describe(self.holdings)}"
-        remedy = openstack("resource provider allocation delete", self.uuid)
         where = self.first(self.hosts or self.holdings)
-        found = self.finding(Kind.LEAKED_ALLOCATION, Severity.WARNING, where, detail, remedy)
-        return dataclasses.replace(found, releases=frozenset(self.holdings), obstacle=obstacle)
+        found = self.finding(Kind.LEAKED_ALLOCATION, Severity.WARNING, where, detail)
+        return dataclasses.replace(found, releases=frozenset(self.holdings))
 
-    @property
-    def is_young(self) -> bool:
-        moments: list[datetime.datetime | None] = [self.case.consumer.last_modified]
-        # Nova gives a migration its last status before it frees the source.
-        if self.case.migration and self.case.migration.changed:
-            moments.append(self.case.migration.changed)
-        return not all(self.rules.older_than(self.rules.min_age, moment) for moment in moments)
+    def healed(
+        self, detail: str, server: Server, obstacle: str | None, *, replacing: bool
+    ) -> tuple[str, str]:
+        """The detail and the remedy of a finding that nova-manage may be able to mend."""
+        if obstacle:
+            return f"{detail}. nova-manage {obstacle}, {_BY_HAND}", show_claim(self.uuid)
+        return detail, heal(server.uuid, replacing=replacing)
+
+    def against_rewriting(self, nova: NovaView, server: Server) -> str | None:
+        home = self.states.get(nova.home_of(server) or "")
+        return healing.against_rewriting(server, self.holdings, home, self.layout)
 
 
 def _motion(case: Case) -> str | None:
@@ -95,53 +110,48 @@ def _motion(case: Case) -> str | None:
     return None
 
 
-def _judge_stranger(facts: _Facts, nova: NovaView) -> Iterator[Verdict]:
+def _judge_stranger(facts: _Facts, nova: NovaView) -> Iterator[Finding]:
     """Nova has neither a server nor a migration with this UUID."""
-    if not any(map(nova.owns, facts.hosts)):
-        return
-    if mover := nova.unlisted_moves.get(facts.case.consumer.project_id):
-        yield Withheld(f"Nova lists no migration for server {mover.uuid}, which is {mover.status}")
-        return
-    # A host without a hypervisor may be another Nova's, or in a cell that is not mapped.
-    unnamed = (facts.hosts.keys() & nova.abandoned) - facts.rules.named
-    obstacle = (
-        f"Nova does not know {facts.names(unnamed)}; name it to repair it" if unnamed else None
-    )
-    yield facts.leak(nova, "Nova has no such server or migration", obstacle)
+    if any(map(nova.may_own, facts.hosts)):
+        deleted = facts.case.was_deleted
+        yield facts.leak(
+            "The server is deleted" if deleted else "Nova has no such server or migration"
+        )
 
 
-def _judge_migration(facts: _Facts, nova: NovaView, migration: Migration) -> Iterator[Verdict]:
+def _judge_migration(facts: _Facts, nova: NovaView, migration: Migration) -> Iterator[Finding]:
     if not facts.holdings:
         return
     server = facts.case.server
     ended = f"This {migration.kind} of server {migration.server} has ended ({migration.status})"
     if server is None:
-        yield facts.leak(nova, f"{ended} and the server is gone")
+        yield facts.leak(f"{ended} and the server is gone")
     elif server.offloaded:
-        yield facts.leak(nova, f"{ended} and the server is shelved")
-    else:
+        yield facts.leak(f"{ended} and the server is shelved")
+    elif not nova.has_drifted(server):
         # Until the server holds its own host, this claim may be all that keeps room for it.
         hosts = facts.layout.hosts_of(facts.case.server_holds or {})
         if _has_room(hosts, nova.homes_of(server), facts.holdings):
-            yield facts.leak(nova, f"{ended} and the server holds {server.node}")
+            yield facts.leak(f"{ended} and the server holds {server.node}")
 
 
-def _judge_server(facts: _Facts, nova: NovaView, server: Server) -> Iterator[Verdict]:
+def _judge_server(facts: _Facts, nova: NovaView, server: Server) -> Iterator[Finding]:
     homes = nova.homes_of(server)
     if server.offloaded or not (server.node or server.host):
         if facts.holdings:
-            yield _judge_homeless(facts, nova, server)
+            yield _judge_homeless(facts, server)
+    elif nova.has_drifted(server):
+        yield _host_drift(facts, server, homes)
     elif not facts.hosts:
-        yield _missing(facts, server, homes)
+        yield _missing(facts, nova, server, homes)
     elif not homes:
         # With no provider for its host, there is nothing to hold the allocation against.
         return
     elif not _has_room(facts.hosts, homes, facts.holdings):
-        yield _misplaced(facts, server, homes)
+        yield _misplaced(facts, nova, server, homes)
     else:
-        stale = [root for root in facts.hosts if root not in homes and nova.owns(root)]
-        for root in stale:
-            yield Withheld(nova.doubt) if nova.doubt else _stale_share(facts, server, root)
+        stale = [root for root in facts.hosts if root not in homes and nova.may_own(root)]
+        yield from (_stale_share(facts, server, root) for root in stale)
         if len(facts.hosts) - len(stale) > 1:
             yield from facts.multi_host(Severity.WARNING, "Nova shows no move")
             return
@@ -152,62 +162,89 @@ def _judge_server(facts: _Facts, nova: NovaView, server: Server) -> Iterator[Ver
 
 def _has_room(hosts: Mapping[str, Holdings], homes: Collection[str], other: Holdings) -> bool:
     """Whether what is held at home can do without ``other``. A port's bandwidth alone cannot."""
-    at_home = [amounts for home in homes for amounts in hosts.get(home, {}).values()]
-    if any(not _ROOM.isdisjoint(amounts) for amounts in at_home):
-        return True
-    return bool(at_home) and all(_ROOM.isdisjoint(amounts) for amounts in other.values())
+    at_home = {uuid: held for home in homes for uuid, held in hosts.get(home, {}).items()}
+    return has_room(at_home) or (bool(at_home) and not has_room(other))
 
 
-def _judge_homeless(facts: _Facts, nova: NovaView, server: Server) -> Verdict:
+def _judge_homeless(facts: _Facts, server: Server) -> Finding:
     if server.offloaded:
-        return facts.leak(nova, "The server is shelved and offloaded")
+        return facts.leak("The server is shelved and offloaded")
     held = facts.layout.describe(facts.holdings)
     detail = f"The server is {server.status} and on no host, yet it holds {held}"
-    where, remedy = facts.first(facts.hosts or facts.holdings), openstack("server show", facts.uuid)
+    where, remedy = (
+        facts.first(facts.hosts or facts.holdings),
+        openstack("server show", server.uuid),
+    )
     return facts.finding(Kind.ALLOCATION_MISMATCH, Severity.WARNING, where, detail, remedy)
 
 
-def _missing(facts: _Facts, server: Server, homes: list[str]) -> Finding:
-    name = server.node or server.host or ""
-    return Finding(
-        Kind.MISSING_ALLOCATION,
-        Severity.ERROR,
-        facts.layout.name_of(homes[0]) if homes else name,
-        homes[0] if homes else None,
-        f"The server is {server.status} on {name} but holds nothing there, "
-        "so the host can be overbooked",
-        heal(facts.uuid, replacing=bool(facts.holdings)),
-        facts.uuid,
-        concerns=frozenset(facts.holdings),
+def _host_drift(facts: _Facts, server: Server, homes: list[str]) -> Finding:
+    held = facts.layout.describe(facts.holdings) or "nothing"
+    detail = (
+        f"Nova has the server on host {server.host} but on node {server.node}, as after a manual "
+        f"recovery, so where it runs is unknown. It holds {held}. Correct Nova's record first"
     )
+    remedy = openstack("server show", server.uuid)
+    return _at_home(facts, Kind.HOST_DRIFT, Severity.WARNING, server, homes, detail, remedy)
 
 
-def _misplaced(facts: _Facts, server: Server, homes: list[str]) -> Finding:
+def _missing(facts: _Facts, nova: NovaView, server: Server, homes: list[str]) -> Finding:
+    detail = (
+        f"The server is {server.status} on {server.node or server.host} but holds nothing there, "
+        "so the host can be overbooked"
+    )
+    obstacle = facts.against_rewriting(nova, server)
+    told = facts.healed(detail, server, obstacle, replacing=False)
+    return _at_home(facts, Kind.MISSING_ALLOCATION, Severity.ERROR, server, homes, *told)
+
+
+def _at_home(
+    facts: _Facts,
+    kind: Kind,
+    severity: Severity,
+    server: Server,
+    homes: list[str],
+    detail: str,
+    remedy: str,
+) -> Finding:
+    """A finding on the server's host, which may have no provider."""
+    uuid = homes[0] if homes else None
+    name = facts.layout.name_of(uuid) if uuid else server.node or server.host or ""
+    concerns = frozenset(facts.holdings)
+    return Finding(kind, severity, name, uuid, detail, remedy, facts.uuid, concerns=concerns)
+
+
+def _misplaced(facts: _Facts, nova: NovaView, server: Server, homes: list[str]) -> Finding:
     wrong = [root for root in facts.hosts if root not in homes]
-    source, providers = facts.first(wrong or facts.holdings), facts.layout.providers
-    if wrong and len(facts.hosts) == 1:
-        route = ("--from", providers[source], "--to", providers[homes[0]])
-        remedy = openstack("resource provider allocation move", facts.uuid, *route)
-    else:
-        remedy = heal(facts.uuid, replacing=True)
-    held = facts.layout.describe(facts.holdings)
+    layout, home = facts.layout, nova.home_of(server)
+    source, remedy = facts.first(wrong or facts.holdings), ""
+    held = layout.describe(facts.holdings)
     detail = f"The server is {server.status} on {server.node}, but it holds {held}"
+    obstacle: str | None = "No one command moves all of that"
+    if home is None:
+        obstacle = "No provider has the UUID of its hypervisor"
+    elif wrong and len(facts.hosts) == 1:
+        members = {member.uuid for member in layout.trees[home]} - layout.sharing
+        target = [facts.states[uuid] for uuid in members & facts.states.keys()]
+        # A host that was not read is left to the move's own checks.
+        obstacle = healing.against_moving(facts.hosts[source], target) if target else None
+    if obstacle or home is None:
+        detail = f"{detail}. {obstacle}, {_BY_HAND}"
+    else:
+        route = ("--from", layout.providers[source], "--to", layout.providers[home])
+        remedy = openstack("resource provider allocation move", facts.uuid, *route)
     found = facts.finding(Kind.MISPLACED_ALLOCATION, Severity.ERROR, source, detail, remedy)
-    return dataclasses.replace(found, concerns=found.concerns.union(homes))
+    return dataclasses.replace(
+        found, concerns=found.concerns.union(homes), releases=frozenset(wrong)
+    )
 
 
 def _stale_share(facts: _Facts, server: Server, root: str) -> Finding:
     shares = facts.hosts[root]
     held = facts.layout.describe(shares)
     detail = f"The server is {server.status} on {server.node}, but it also holds {held}"
-    where = [word for uuid in shares for word in ("--provider", facts.layout.providers[uuid])]
-    remedy = openstack("resource provider allocation unset", facts.uuid, *where)
-    return dataclasses.replace(
-        facts.finding(Kind.STALE_SHARE, Severity.WARNING, root, detail, remedy),
-        concerns=frozenset(shares),
-        releases=frozenset(shares),
-        obstacle="it is younger than --min-age" if facts.is_young else None,
-    )
+    found = facts.finding(Kind.STALE_SHARE, Severity.WARNING, root, detail)
+    return dataclasses.replace(found, concerns=frozenset(shares), releases=frozenset(shares))
 
 
 def _mismatch(
@@ -216,7 +253,8 @@ def _mismatch(
     hypervisor, consumer = nova.hypervisor_of(server), facts.case.consumer
     bare_metal = hypervisor is not None and hypervisor.bare_metal
     sentences = []
-    if server.flavor and (faults := list(amount_faults(server, kept, bare_metal=bare_metal))):
+    faults = list(amount_faults(server, kept, bare_metal=bare_metal))
+    if server.flavor and faults:
         sentences.append(f"It differs from flavor {server.flavor.name}: {'; '.join(faults)}")
     if facts.rules.compare_owners:
         owners = (
@@ -228,7 +266,12 @@ def _mismatch(
             for what, ours, theirs in owners
             if ours and theirs and ours != theirs
         ]
-    if sentences:
-        detail, remedy = ". ".join(sentences), heal(facts.uuid, replacing=True)
-        found = facts.finding(Kind.ALLOCATION_MISMATCH, Severity.WARNING, home, detail, remedy)
-        yield dataclasses.replace(found, concerns=frozenset(kept))
+    if not sentences:
+        return
+    # Without --force it changes only the owner, and keeps every share.
+    obstacle = facts.against_rewriting(nova, server) if faults else healing.against_healing(server)
+    if consumer.uuid != server.uuid:
+        obstacle = "would not find it under this spelling"
+    told = facts.healed(". ".join(sentences), server, obstacle, replacing=bool(faults))
+    found = facts.finding(Kind.ALLOCATION_MISMATCH, Severity.WARNING, home, *told)
+    yield dataclasses.replace(found, concerns=frozenset(kept))

@@ -1,7 +1,7 @@
 """What an audit has read, indexed for its verdicts. Nothing here makes a request."""
 
 import datetime
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,9 +10,10 @@ from osc_placement.api import Consumer, Provider
 from osc_placement.api.models import Amounts
 from osc_placement.fleet.audit.findings import amounts_text
 from osc_placement.peers.hypervisors import Aggregate, Hypervisor
+from osc_placement.peers.ironic import Node
 from osc_placement.peers.servers import Migration, Server
 
-COMPUTE_TRAIT = "COMPUTE_NODE"
+DEFAULT_MIN_AGE = 3600
 
 #: What one consumer holds, by provider UUID.
 Holdings = Mapping[str, Amounts]
@@ -20,6 +21,9 @@ Holdings = Mapping[str, Amounts]
 # Nova sets no type so far; these are the ones that it has set aside.
 _NOVA_TYPES = (None, "INSTANCE", "MIGRATION")
 _MOVING = ("MIGRATING", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE")
+_ROOM = frozenset({"VCPU", "PCPU", "MEMORY_MB"})
+# The list of migrations is read after that of servers, and a move may end between the two.
+_JUST_ENDED_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -102,17 +106,45 @@ class NovaView:
 
     @cached_property
     def managed(self) -> Mapping[str, Hypervisor]:
-        """The hypervisor of each tree that has one, by its root."""
-        known = {uuid: h for uuid, h in self.hypervisors.items() if uuid in self.layout.providers}
-        return {self.layout.root_of(uuid): h for uuid, h in {**self.clashes, **known}.items()}
+        """The hypervisor of each tree that has its UUID, by the tree's root."""
+        known = (h for h in self.hypervisors.values() if h.uuid in self.layout.providers)
+        return {self.layout.root_of(hypervisor.uuid): hypervisor for hypervisor in known}
 
     @cached_property
     def abandoned(self) -> frozenset[str]:
-        """The roots that a nova-compute made, and that have no hypervisor."""
+        """The roots that a nova-compute made, and whose UUID no hypervisor has."""
         return self.layout.compute_roots - frozenset(self.managed)
 
     def owns(self, root: str) -> bool:
-        return root in self.managed or root in self.abandoned
+        """Whether UUIDs prove that the tree is this Nova's, and has no other Nova's host."""
+        hosts = (p.uuid for p in self.layout.trees[root] if p.uuid in self.layout.compute_nodes)
+        return root in self.managed and all(uuid in self.hypervisors for uuid in hosts)
+
+    def may_own(self, root: str) -> bool:
+        """Whether the tree is some Nova's host. That is enough for a suspicion, and no more."""
+        return root in self.managed or root in self.abandoned or root in self.clashes
+
+    def knows(self, consumer: str) -> bool:
+        return consumer.lower() in self.servers or consumer.lower() in self.migrations
+
+    def has_hypervisor_named(self, name: str) -> bool:
+        return name.lower() in self._lower_names
+
+    def has_drifted(self, server: Server) -> bool:
+        """Whether the server's host and its node are two different machines."""
+        if not (server.host and server.node):
+            return False
+        hypervisor, on_host = self.hypervisor_of(server), self._by_host.get(server.host.lower(), [])
+        # Bare-metal nodes pass from one nova-compute to another.
+        if any(found and found.bare_metal for found in (hypervisor, *on_host[:1])):
+            return False
+        return hypervisor.host.lower() != server.host.lower() if hypervisor else bool(on_host)
+
+    def home_of(self, server: Server) -> str | None:
+        """The root of the tree that has the UUID of the server's hypervisor."""
+        hypervisor = self.hypervisor_of(server)
+        known = hypervisor is not None and hypervisor.uuid in self.layout.providers
+        return self.layout.root_of(hypervisor.uuid) if hypervisor and known else None
 
     def hypervisor_of(self, server: Server) -> Hypervisor | None:
         named = self._by_name.get(server.node or "", ())
@@ -129,28 +161,56 @@ class NovaView:
         uuids = [found.uuid for found in (hypervisor, namesake) if found]
         return [self.layout.root_of(uuid) for uuid in uuids if uuid in self.layout.providers]
 
+    @property
+    def is_stranger(self) -> bool:
+        """Whether it has hypervisors, and none with a UUID of this Placement's."""
+        return bool(self.hypervisors) and not self.managed
+
     @cached_property
     def doubt(self) -> str | None:
         """Why it would be rash to take what Nova does not show for gone."""
         if not self.hypervisors:
             return "Nova lists no hypervisor"
-        if not self.managed:
-            return "none of Nova's hypervisors is in this Placement"
+        if self.is_stranger:
+            return "none of Nova's hypervisors is in this Placement, by UUID"
         if lost := next((found for found in self.servers.values() if found.unreachable), None):
             return f"the cell of server {lost.uuid} is down"
         if not self.is_admin:
             return "Nova does not take these credentials for an administrator's"
         return None
 
+    def unlisted_move(self, project: str | None, rules: "Rules") -> Server | None:
+        """A server of the project that is on the move, though no migration in the list says so."""
+        for server in self._moving.get(project, ()):
+            ended = (found.changed for found in self.history if found.server == server.uuid)
+            if all(rules.older_than(_JUST_ENDED_SECONDS, moment) for moment in ended):
+                return server
+        return None
+
     @cached_property
-    def unlisted_moves(self) -> Mapping[str | None, Server]:
-        """A server that is on the move though no migration of it is listed, by its project."""
-        moved = {migration.server for migration in self.history}
-        return {
-            server.project_id: server
-            for server in self.servers.values()
-            if server.status in _MOVING and server.uuid not in moved
-        }
+    def residents(self) -> Counter[str | None]:
+        """How many servers are on each node, by its name."""
+        return Counter(server.node for server in self.servers.values())
+
+    @cached_property
+    def _moving(self) -> Mapping[str | None, list[Server]]:
+        by_project = defaultdict(list)
+        for server in self.servers.values():
+            if server.status in _MOVING and server.uuid not in self.moves:
+                by_project[server.project_id].append(server)
+        return dict(by_project)
+
+    @cached_property
+    def _lower_names(self) -> frozenset[str]:
+        # MySQL takes names that differ only in case for one.
+        return frozenset(name.lower() for name in self._by_name)
+
+    @cached_property
+    def _by_host(self) -> Mapping[str, list[Hypervisor]]:
+        served = defaultdict(list)
+        for hypervisor in self.hypervisors.values():
+            served[hypervisor.host.lower()].append(hypervisor)
+        return dict(served)
 
     @cached_property
     def _by_name(self) -> Mapping[str, list[Hypervisor]]:
@@ -158,6 +218,29 @@ class NovaView:
         for hypervisor in self.hypervisors.values():
             named[hypervisor.name].append(hypervisor)
         return dict(named)
+
+
+@dataclass(frozen=True)
+class IronicView:
+    """Ironic's nodes, by UUID, and how far that list can be trusted."""
+
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    consulted: bool = False
+    failed: bool = False
+    #: Whether Ironic has shown that it hides no node from this token.
+    shows_all: bool = False
+
+    def blind_spot(self, nova: NovaView) -> str | None:
+        """Why a node that is not listed may exist all the same."""
+        if not self.consulted:
+            return "Ironic was not consulted"
+        if not self.shows_all:
+            return "these credentials do not see every node (see --baremetal-cloud)"
+        if self.nodes.keys().isdisjoint(nova.layout.providers) and (
+            self.nodes or any(hypervisor.bare_metal for hypervisor in nova.hypervisors.values())
+        ):
+            return "the Ironic that was asked has no node that is in this Placement"
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,6 +258,13 @@ class Case:
     server_holds: Holdings | None = None
     #: False if it changed while it was being read.
     steady: bool = True
+    #: Whether Nova has a record of it as a server that was deleted.
+    was_deleted: bool = False
+
+
+def has_room(holdings: Holdings) -> bool:
+    """Whether it has CPU or memory. Without them a server has no room on a host."""
+    return any(not _ROOM.isdisjoint(amounts) for amounts in holdings.values())
 
 
 def is_foreign(consumer: Consumer) -> bool:
@@ -194,6 +284,8 @@ class Rules:
     compare_owners: bool = False
     #: The UUIDs of the providers that were named one by one.
     named: frozenset[str] = frozenset()
+    #: The cloud in clouds.yaml whose credentials Ironic is read with.
+    baremetal_cloud: str | None = None
 
     def older_than(self, seconds: int, moment: datetime.datetime | None) -> bool:
         """An unknown moment counts as a recent one."""

@@ -8,7 +8,7 @@ from osc_placement.api import Client, Consumer, PlacementError
 from osc_placement.fleet.audit.evidence import Case, NovaView, active_among, is_foreign
 from osc_placement.peers.hypervisors import find_hypervisor
 from osc_placement.peers.nova import Nova
-from osc_placement.peers.servers import Migration, find_server, list_migrations
+from osc_placement.peers.servers import Migration, find_server, list_migrations, was_deleted
 
 
 class NovaFailed(PlacementError):
@@ -35,25 +35,26 @@ class Examiner:
         self._migrations_by_host: dict[str | None, dict[str | None, Migration]] = {}
 
     def examine(self, uuid: str) -> Case:
-        consumer = self._api.allocations.get(uuid)
+        routes = self._api.allocations.verbatim
+        consumer = routes.get(uuid)
         if is_foreign(consumer):
             return Case(consumer)
         with asking_nova():
             case = self._ask_nova(consumer)
         if case.migration and case.server:
-            holds = self._api.allocations.get(case.server.uuid).allocations
+            holds = self._api.allocations.find(case.server.uuid).allocations
             case = dataclasses.replace(case, server_holds=holds)
         # The later read tells the age: a consumer that claims anew repeats its generations.
-        again = self._api.allocations.get(uuid)
+        again = routes.get(uuid)
         return dataclasses.replace(case, consumer=again, steady=case.steady and again == consumer)
 
     def _ask_nova(self, consumer: Consumer) -> Case:
-        uuid, view = consumer.uuid, self._view
+        uuid, view = consumer.uuid.lower(), self._view
         migration = view.migrations.get(uuid)
         if not (migration or uuid in view.servers or find_server(self._nova, uuid)):
             migration = self._find_migration(consumer)
             if migration is None:
-                return Case(consumer)
+                return Case(consumer, was_deleted=was_deleted(self._nova, uuid))
         subject = migration.server if migration else uuid
         listed = list_migrations(self._nova, instance_uuid=subject)
         history = [found for found in listed if found.server == subject]
@@ -69,7 +70,7 @@ class Examiner:
 
     def _find_migration(self, consumer: Consumer) -> Migration | None:
         """Looks among those of each of its hosts, since no route finds one by its UUID."""
-        for root in filter(self._view.owns, self._view.layout.hosts_of(consumer.allocations)):
+        for root in filter(self._view.may_own, self._view.layout.hosts_of(consumer.allocations)):
             hypervisor = self._view.managed.get(root)
             host = hypervisor.host if hypervisor else None
             if host not in self._migrations_by_host:
@@ -78,6 +79,6 @@ class Examiner:
                 # That list is silent about a cell that is down, whereas this request fails.
                 find_hypervisor(self._nova, hypervisor.uuid if hypervisor else root)
                 self._migrations_by_host[host] = migrations
-            if migration := self._migrations_by_host[host].get(consumer.uuid):
+            if migration := self._migrations_by_host[host].get(consumer.uuid.lower()):
                 return migration
         return None

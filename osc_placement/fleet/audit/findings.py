@@ -19,9 +19,13 @@ class Kind(enum.StrEnum):
     NO_INVENTORY = enum.auto()
     UNUSABLE_INVENTORY = enum.auto()
     UNSHARED_POOL = enum.auto()
+    WIDENED_INVENTORY = enum.auto()
     MULTI_HOST = enum.auto()
     LEAKED_ALLOCATION = enum.auto()
+    UNKNOWN_CONSUMER = enum.auto()
     STALE_SHARE = enum.auto()
+    HOST_DRIFT = enum.auto()
+    STUCK_MIGRATION = enum.auto()
     MISPLACED_ALLOCATION = enum.auto()
     MISSING_ALLOCATION = enum.auto()
     ALLOCATION_MISMATCH = enum.auto()
@@ -53,10 +57,10 @@ class Finding:
     subject: str = ""
     #: Further providers whose selection shows it.
     concerns: frozenset[str] = frozenset()
-    #: The providers on which a repair would take the consumer's share away.
+    #: The providers from which a repair or the remedy would take something away.
     releases: frozenset[str] = frozenset()
-    #: Why a repair must leave it for now.
-    obstacle: str | None = None
+    #: Why a repair must leave it. Only ``proof`` makes it None.
+    obstacle: str | None = "it has not been proven"
 
     @property
     def is_problem(self) -> bool:
@@ -78,8 +82,6 @@ class Withheld:
 
 
 Verdict = Finding | Withheld
-
-IRONIC_UNREAD = Withheld("Ironic could not be read")
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

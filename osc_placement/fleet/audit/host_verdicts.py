@@ -1,55 +1,76 @@
-"""Where Nova's hypervisors and aggregates disagree with Placement's providers."""
+"""Where Nova's hypervisors, aggregates and migrations disagree with Placement's providers."""
 
 import dataclasses
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from osc_placement.api import Provider
-from osc_placement.fleet.audit.evidence import NovaView, Rules
-from osc_placement.fleet.audit.findings import (
-    IRONIC_UNREAD,
-    Finding,
-    Kind,
-    Severity,
-    Verdict,
-    Withheld,
-)
+from osc_placement.fleet.audit.evidence import Holdings, NovaView, Rules
+from osc_placement.fleet.audit.findings import Finding, Kind, Severity
 from osc_placement.fleet.audit.provider_verdicts import about
-from osc_placement.fleet.audit.remedies import check_compute, openstack
+from osc_placement.fleet.audit.remedies import check_compute, list_claims, openstack
 from osc_placement.fleet.phrases import counted
 from osc_placement.fleet.reading import ProviderState
 from osc_placement.peers.hypervisors import Hypervisor
 
+_DAY = 24 * 3600
+
 
 def judge_hosts(
-    states: Mapping[str, ProviderState],
-    nova: NovaView,
-    nodes: Collection[str] | None,
-    rules: Rules,
-) -> Iterator[Verdict]:
-    """``nodes`` are the UUIDs of Ironic's, or None if there is an Ironic that was not read."""
+    states: Mapping[str, ProviderState], nova: NovaView, nodes: Collection[str]
+) -> Iterator[Finding]:
+    """``nodes`` are the UUIDs of those that Ironic lists."""
     layout = nova.layout
     for uuid, hypervisor in nova.clashes.items():
         yield _name_clash(layout.providers[uuid], hypervisor)
     for uuid, hypervisor in nova.hypervisors.items():
         known = uuid in layout.providers or hypervisor.name in layout.by_name
         # A node without a provider has a finding of its own.
-        if not known and uuid not in (nodes or ()):
+        if not known and uuid not in nodes:
             yield _missing_provider(hypervisor)
-    residents = Counter(server.node for server in nova.servers.values())
-    for uuid in nova.abandoned & states.keys():
+    for uuid in (nova.abandoned - nova.clashes.keys()) & states.keys():
         root = layout.providers[uuid]
-        if nova.doubt:
-            yield Withheld(nova.doubt)
-        elif nodes is None and root.name == uuid:
-            yield IRONIC_UNREAD
-        elif uuid in (nodes or ()):
+        if uuid in nodes:
             detail = "Nova has no hypervisor for it yet, but Ironic has the node"
             remedy = "nova-manage cell_v2 discover_hosts"
             yield about(root, Kind.STALE_PROVIDER, Severity.INFO, detail, remedy)
         else:
-            yield _stale_provider(root, nova, residents[root.name], rules)
+            yield stale_provider(root)
     yield from _aggregate_drift(states, nova)
+
+
+def judge_migrations(
+    holdings: Mapping[str, Holdings], nova: NovaView, rules: Rules
+) -> Iterator[Finding]:
+    """A server is never judged while it moves, so a move that has stopped must show."""
+    for server, migration in nova.moves.items():
+        held = {**holdings.get(server, {}), **holdings.get(migration.uuid or "", {})}
+        if held and migration.changed and rules.older_than(_DAY, migration.changed):
+            days = counted(int(rules.age_of(migration.changed) // _DAY), "day")
+            detail = (
+                f"Its {migration.kind} has had the status {migration.status} for {days}. "
+                "Its claims are not judged until Nova ends that"
+            )
+            where = min(nova.layout.hosts_of(held) or held, key=nova.layout.name_of)
+            name, remedy = (
+                nova.layout.name_of(where),
+                openstack("server migration list --server", server),
+            )
+            yield Finding(
+                Kind.STUCK_MIGRATION,
+                Severity.INFO,
+                name,
+                where,
+                detail,
+                remedy,
+                server,
+                concerns=frozenset(held),
+            )
+
+
+def stale_provider(root: Provider) -> Finding:
+    detail = "Nova has no hypervisor for it"
+    return about(root, Kind.STALE_PROVIDER, Severity.WARNING, detail, list_claims(root))
 
 
 def _name_clash(provider: Provider, hypervisor: Hypervisor) -> Finding:
@@ -57,9 +78,10 @@ def _name_clash(provider: Provider, hypervisor: Hypervisor) -> Finding:
         f"Nova's hypervisor of this name has the UUID {hypervisor.uuid}, and nova-compute "
         "cannot create its provider while the name is taken"
     )
-    # Renaming loses nothing. The next audit then shows which allocations to move.
+    # Renaming loses no claim. The next audit then shows which allocations to move.
     remedy = openstack("resource provider set", provider, f"--name=old-{provider.uuid}")
-    return about(provider, Kind.NAME_CLASH, Severity.ERROR, detail, remedy)
+    found = about(provider, Kind.NAME_CLASH, Severity.ERROR, detail, remedy)
+    return dataclasses.replace(found, releases=frozenset([provider.uuid]))
 
 
 def _missing_provider(hypervisor: Hypervisor) -> Finding:
@@ -72,21 +94,6 @@ def _missing_provider(hypervisor: Hypervisor) -> Finding:
     return Finding(
         Kind.MISSING_PROVIDER, Severity.ERROR, hypervisor.name, hypervisor.uuid, detail, remedy
     )
-
-
-def _stale_provider(root: Provider, nova: NovaView, residents: int, rules: Rules) -> Finding:
-    detail = "Nova has no hypervisor for it: the host is gone, or new and not yet mapped to a cell"
-    remedy = openstack("placement audit --fix", root)
-    obstacle = None
-    if residents:
-        obstacle = f"Nova still has {counted(residents, 'server')} on it"
-        detail, remedy = f"{detail}. {obstacle}", "nova-manage cell_v2 discover_hosts"
-    elif any(member.uuid in nova.layout.sharing for member in nova.layout.trees[root.uuid]):
-        obstacle = "its tree has a sharing provider"
-    elif root.uuid not in rules.named:
-        obstacle = "a provider is deleted only when it is named"
-    found = about(root, Kind.STALE_PROVIDER, Severity.WARNING, detail, remedy)
-    return dataclasses.replace(found, obstacle=obstacle)
 
 
 def _aggregate_drift(states: Mapping[str, ProviderState], nova: NovaView) -> Iterator[Finding]:

@@ -1,18 +1,20 @@
 """Where Ironic's nodes disagree with the providers that Nova keeps for them."""
 
-import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from osc_placement.api.names import CUSTOM_PREFIX
 from osc_placement.fleet.audit.evidence import Layout, Rules
-from osc_placement.fleet.audit.findings import IRONIC_UNREAD, Finding, Kind, Severity, Verdict
+from osc_placement.fleet.audit.findings import Finding, Kind, Severity
 from osc_placement.fleet.audit.provider_verdicts import about
-from osc_placement.fleet.audit.remedies import check_compute, openstack
+from osc_placement.fleet.audit.remedies import baremetal, check_compute
+from osc_placement.fleet.ownership import is_set_by_nova
 from osc_placement.fleet.reading import ProviderState
 from osc_placement.peers.ironic import Node
 
 # How long nova-compute may take to follow a node's state, unless --min-age is shorter.
 _LAG_SECONDS = 600
+_MAY_BE_ADDED = "Nova will remove that, unless its provider.yaml adds it"
 
 
 def judge_nodes(
@@ -20,25 +22,11 @@ def judge_nodes(
 ) -> Iterator[Finding]:
     for node in nodes:
         if state := states.get(node.uuid):
-            yield from _class_drift(node, state)
-            yield from _trait_drift(node, state)
+            yield from _class_drift(node, state, rules)
+            yield from _trait_drift(node, state, rules)
             yield from _reserved_drift(node, state, rules)
         elif node.uuid not in layout.providers:
-            yield _without_provider(node)
-
-
-def minding_deployments(found: Finding, nodes: Mapping[str, Node] | None) -> Verdict:
-    """A claim that Nova has forgotten is still live while Ironic has its instance on the node."""
-    if found.kind != Kind.LEAKED_ALLOCATION:
-        return found
-    if nodes is None:
-        return IRONIC_UNREAD if found.name == found.uuid else found
-    for uuid in found.releases & nodes.keys():
-        if nodes[uuid].instance == found.consumer:
-            obstacle = "Ironic still has this instance on the node"
-            detail, remedy = f"{found.detail}. {obstacle}", openstack("baremetal node show", uuid)
-            return dataclasses.replace(found, detail=detail, remedy=remedy, obstacle=obstacle)
-    return found
+            yield _without_provider(node, rules)
 
 
 def placement_class(resource_class: str) -> str:
@@ -50,49 +38,60 @@ def _title(node: Node) -> str:
     return f"Node {node.name}" if node.name else "The node"
 
 
-def _without_provider(node: Node) -> Finding:
+def _without_provider(node: Node, rules: Rules) -> Finding:
     detail = f"{_title(node)} ({node.provision_state}) has no provider"
-    if node.resource_class:
+    severity, remedy = Severity.INFO, baremetal(rules, "show", node.uuid)
+    if node.instance or node.provision_state == "active":
+        detail += ". Nova keeps none for a node that was deployed without it"
+    elif node.resource_class:
         severity, remedy = Severity.WARNING, check_compute()
         detail += ", so Nova cannot schedule to it"
     else:
-        severity = Severity.INFO
-        remedy = f'{openstack("baremetal node set", node.uuid)} --resource-class "$CLASS"'
+        remedy = f'{baremetal(rules, "set", node.uuid)} --resource-class "$CLASS"'
         detail += ", and no resource class for Nova to offer"
     name = node.name or node.uuid
     return Finding(Kind.NODE_WITHOUT_PROVIDER, severity, name, node.uuid, detail, remedy)
 
 
-def _class_drift(node: Node, state: ProviderState) -> Iterator[Finding]:
+def _class_drift(node: Node, state: ProviderState, rules: Rules) -> Iterator[Finding]:
     wanted = {placement_class(node.resource_class)} if node.resource_class else set()
-    offered = {name for name in state.inventories if name.startswith("CUSTOM_")}
+    offered = {name for name in state.inventories if name.startswith(CUSTOM_PREFIX)}
     if wanted == offered:
         return
     has = f"the class {node.resource_class} ({min(wanted)})" if wanted else "no resource class"
     offers = ", ".join(sorted(offered)) or "no custom class"
     detail = f"{_title(node)} has {has}, but its provider has {offers}"
-    if wanted:
-        remedy = check_compute()
-    else:
-        remedy = openstack("baremetal node set", node.uuid, "--resource-class")
-        remedy += f" {min(offered).removeprefix('CUSTOM_')}"
-    yield about(state.provider, Kind.RESOURCE_CLASS_DRIFT, Severity.WARNING, detail, remedy)
+    severity, remedy = Severity.WARNING, check_compute()
+    # A node's own class has one unit.
+    former = [name for name in offered if state.inventories[name].total == 1]
+    if wanted <= offered and (wanted or not former):
+        severity, detail = Severity.INFO, f"{detail}. {_MAY_BE_ADDED}"
+    elif not wanted and len(former) == 1:
+        name = former[0].removeprefix(CUSTOM_PREFIX)
+        remedy = baremetal(rules, "set", node.uuid, "--resource-class", name)
+    elif not wanted:
+        remedy = baremetal(rules, "show", node.uuid)
+    yield about(state.provider, Kind.RESOURCE_CLASS_DRIFT, severity, detail, remedy)
 
 
-def _trait_drift(node: Node, state: ProviderState) -> Iterator[Finding]:
+def _trait_drift(node: Node, state: ProviderState, rules: Rules) -> Iterator[Finding]:
     missing = sorted(node.traits - state.traits)
-    extra = sorted(
-        trait
-        for trait in state.traits - node.traits
-        if not (trait.startswith("COMPUTE_") or trait == "OWNER_NOVA")
-    )
+    extra = sorted(trait for trait in state.traits - node.traits if not is_set_by_nova(trait))
+    if not (missing or extra):
+        return
     phrases = [f"has {', '.join(missing)}, which its provider lacks"] if missing else []
-    phrases += [f"lacks {', '.join(extra)}, which Nova will take off its provider"] if extra else []
-    if phrases:
-        detail = f"{_title(node)} {', and '.join(phrases)}"
-        keep = openstack("baremetal node add trait", node.uuid, *extra)
-        remedy = keep if extra else check_compute()
-        yield about(state.provider, Kind.TRAIT_DRIFT, Severity.WARNING, detail, remedy)
+    phrases += [f"lacks {', '.join(extra)}, which its provider has"] if extra else []
+    detail = f"{_title(node)} {', and '.join(phrases)}"
+    # provider.yaml adds only custom traits, and nova-compute fails if the node has one of them too.
+    doomed = [trait for trait in extra if not trait.startswith(CUSTOM_PREFIX)]
+    severity, remedy = Severity.WARNING, check_compute()
+    if doomed:
+        detail += f". Nova will take {', '.join(doomed)} off the provider"
+        remedy = baremetal(rules, "add trait", node.uuid, *doomed)
+    elif not missing:
+        severity, remedy = Severity.INFO, baremetal(rules, "show", node.uuid)
+        detail += f". {_MAY_BE_ADDED}"
+    yield about(state.provider, Kind.TRAIT_DRIFT, severity, detail, remedy)
 
 
 def _reserved_drift(node: Node, state: ProviderState, rules: Rules) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from osc_placement.api import Consumer, Edit, Provider
 from osc_placement.fleet.audit.evidence import Layout
 from osc_placement.fleet.audit.findings import REPAIRABLE, Finding
 from osc_placement.fleet.audit.judging import Evidence
+from osc_placement.fleet.audit.proof import Proof
 from osc_placement.fleet.phrases import counted
 from osc_placement.fleet.reading import ProviderState
 
@@ -49,6 +50,8 @@ class Plan:
     removals: tuple[Removal, ...]
     #: Findings of a kind that can be repaired, each with why it is not.
     left: Mapping[Finding, str]
+    #: What goes on the operator's word alone.
+    warnings: tuple[str, ...] = ()
 
     @property
     def steps(self) -> tuple[Release | Removal, ...]:
@@ -72,7 +75,25 @@ def make_plan(findings: Iterable[Finding], evidence: Evidence) -> Plan:
             left[found] = f"it is held by {counted(len(holders), 'consumer')}, such as {holders[0]}"
         else:
             removals.append(Removal((found,), layout.providers[found.uuid], tree))
-    return Plan(releases, tuple(removals), left)
+    warnings = _warnings(releases, removals, evidence.proof(evidence.nova)) if evidence.nova else ()
+    return Plan(releases, tuple(removals), left, tuple(warnings))
+
+
+def _warnings(
+    releases: Iterable[Release], removals: Iterable[Removal], proof: Proof
+) -> Iterator[str]:
+    layout = proof.nova.layout
+    dead = {removal.root.uuid for removal in removals}
+    for release in releases:
+        roots, consumer = proof.unowned_roots(release.providers), release.edit.before.uuid
+        dead.update(roots)
+        if roots and not proof.has_heard_of(consumer):
+            yield (
+                f"this Nova has never heard of {consumer} on {layout.name_of(roots[0])}; "
+                "if another service runs it, its claim is live"
+            )
+    for name in sorted(map(layout.name_of, dead)):
+        yield f"{name} counts as dead only because you named it; another Nova's host looks the same"
 
 
 def _releases(findings: Iterable[Finding], evidence: Evidence) -> Iterator[Release]:

@@ -1,13 +1,15 @@
 """What is wrong with a provider, as far as Placement alone can tell."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from osc_placement.api import Inventory, Provider
 from osc_placement.api.models import SHARING_TRAIT
 from osc_placement.fleet.audit.evidence import Layout
 from osc_placement.fleet.audit.findings import Finding, Kind, Severity
 from osc_placement.fleet.audit.remedies import openstack
+from osc_placement.fleet.ownership import ONE_TIME_USE_TRAIT, is_reserved_for_its_user
 from osc_placement.fleet.reading import ProviderState
+from osc_placement.fleet.snapshots.widening import Widening, narrowed
 
 _UPDATE = "resource provider inventory update"
 
@@ -33,11 +35,24 @@ def judge_providers(
             yield _unshared_pool(state)
 
 
+def judge_widenings(
+    states: Mapping[str, ProviderState], widened: Mapping[str, Sequence[Widening]]
+) -> Iterator[Finding]:
+    for uuid in widened.keys() & states.keys():
+        now = states[uuid].inventories
+        real = narrowed(now, widened[uuid])
+        names = ", ".join(sorted(name for name in now if now[name] != real[name]))
+        left = f"has left its {names} inventory widened" if names else "may yet widen its inventory"
+        detail = f"An apply is under way or was cut short, and {left}. The next apply narrows it"
+        remedy = f"echo 'format: 1' | {openstack('placement apply -')}"
+        yield about(states[uuid].provider, Kind.WIDENED_INVENTORY, Severity.WARNING, detail, remedy)
+
+
 def _judge_inventories(state: ProviderState) -> Iterator[Finding]:
     provider, usage = state.provider, state.usage
     for name, inventory in state.inventories.items():
         used = usage[name]
-        if _is_deployed_node(name, inventory, used):
+        if is_reserved_for_its_user(name, inventory, used, state.traits):
             continue
         figures = (
             f"total {inventory.total}, reserved {inventory.reserved}, "
@@ -49,6 +64,8 @@ def _judge_inventories(state: ProviderState) -> Iterator[Finding]:
             yield about(provider, Kind.OVER_CAPACITY, Severity.ERROR, detail, remedy, name)
         elif inventory.capacity == 0:
             detail = f"{name} has no capacity ({figures})"
+            if ONE_TIME_USE_TRAIT in state.traits:
+                detail += ". It is a one-time-use device, which stays reserved until it is wiped"
             remedy = openstack("resource provider inventory show", provider, name)
             yield about(provider, Kind.FULLY_RESERVED, Severity.INFO, detail, remedy, name)
         if fault := _unit_fault(inventory):
@@ -56,11 +73,6 @@ def _judge_inventories(state: ProviderState) -> Iterator[Finding]:
             remedy = openstack(_UPDATE, provider, *limits)
             detail = f"No amount of {name} can be claimed: {fault}"
             yield about(provider, Kind.UNUSABLE_INVENTORY, Severity.WARNING, detail, remedy, name)
-
-
-def _is_deployed_node(name: str, inventory: Inventory, used: int) -> bool:
-    """Nova reserves a bare-metal node's one unit while a server has it."""
-    return name.startswith("CUSTOM_") and inventory.total == inventory.reserved == used == 1
 
 
 def _unit_fault(inventory: Inventory) -> str | None:

@@ -4,15 +4,19 @@ import dataclasses
 import datetime
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from osc_placement.api import BadRequest, Client, HTTPError, Provider, RequestGroup, Since
 from osc_placement.api.models import SHARING_TRAIT, Amounts
 from osc_placement.api.replies import date_in
-from osc_placement.fleet.audit.evidence import COMPUTE_TRAIT, Holdings, Layout, NovaView
+from osc_placement.fleet.audit.evidence import Holdings, IronicView, Layout, NovaView
+from osc_placement.fleet.ownership import COMPUTE_TRAIT
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.reading import ProviderState, read_states
+from osc_placement.fleet.snapshots import widening
 from osc_placement.peers import hypervisors, servers
+from osc_placement.peers.hypervisors import Hypervisor
+from osc_placement.peers.ironic import Ironic
 from osc_placement.peers.nova import Nova
 
 
@@ -27,6 +31,8 @@ class Fleet:
     holdings: Mapping[str, Holdings]
     #: The sharing providers that have an aggregate in common with a host.
     shared_pools: frozenset[str] = frozenset()
+    #: What an apply has on record as widened.
+    widened: Mapping[str, Sequence[widening.Widening]] = field(default_factory=dict)
 
 
 def read_fleet(
@@ -53,7 +59,8 @@ def read_fleet(
     pools = [uuid for uuid in layout.sharing & states.keys() if states[uuid].aggregates]
     partnered = runner.read("Reading pools", pools, has_partner)
     shared = frozenset(pool for pool in partnered if partnered[pool])
-    return Fleet(layout, states, _read_holdings(api, runner, states, others), shared)
+    holdings = _read_holdings(api, runner, states, others)
+    return Fleet(layout, states, holdings, shared, widening.read_records(api))
 
 
 def read_again(api: Client, runner: Runner, fleet: Fleet, uuids: Collection[str]) -> Fleet:
@@ -74,10 +81,7 @@ def read_nova(nova: Nova, runner: Runner, fleet: Fleet) -> NovaView:
     known = {found.uuid: found for found in hypervisors.list_hypervisors(nova)}
     # A whole page of unmapped hosts ends the list early, and one may have been mapped since.
     unlisted = NovaView(fleet.layout, known).abandoned & fleet.states.keys() if known else ()
-    late = runner.read(
-        "Looking for hypervisors", unlisted, lambda uuid: hypervisors.find_hypervisor(nova, uuid)
-    )
-    known |= {found.uuid: found for found in late.values() if found}
+    known |= look_for_hypervisors(nova, runner, [fleet.layout.providers[uuid] for uuid in unlisted])
     listed = {}
     with runner.progress("Reading servers", len(fleet.holdings)) as advance:
         for server in servers.list_servers(nova):
@@ -92,6 +96,25 @@ def read_nova(nova: Nova, runner: Runner, fleet: Fleet) -> NovaView:
         tuple(hypervisors.list_aggregates(nova)),
         servers.is_admin(nova),
     )
+
+
+def look_for_hypervisors(
+    nova: Nova, runner: Runner, roots: Sequence[Provider]
+) -> dict[str, Hypervisor]:
+    """By UUID, those that have the UUID of one of ``roots`` or, failing that, its name."""
+
+    def look(root: Provider) -> list[Hypervisor]:
+        if found := hypervisors.find_hypervisor(nova, root.uuid):
+            return [found]
+        return hypervisors.hypervisors_named(nova, root.name) if root.name else []
+
+    looked = runner.read("Looking for hypervisors", roots, look)
+    return {found.uuid: found for some in looked.values() for found in some}
+
+
+def read_ironic(ironic: Ironic) -> IronicView:
+    nodes = {node.uuid: node for node in ironic.nodes()}
+    return IronicView(nodes, consulted=True, shows_all=ironic.shows_all_nodes())
 
 
 def read_clock(api: Client) -> datetime.datetime:
@@ -111,7 +134,8 @@ def seeing_types(api: Client, consumer: str) -> Client:
     try:
         typed.allocations.get(consumer)
     except HTTPError as error:
-        if error.http_status != 406:
+        # Only Placement's own refusal names its highest version.
+        if error.http_status != 406 or error.max_version is None:
             raise
         return api
     return typed
@@ -137,7 +161,7 @@ def _read_holdings(
     label = "Reading allocations elsewhere"
     # Either way gives the rest, so take the one with fewer requests.
     if len(holdings) < len(others):
-        consumers = runner.read(label, holdings, api.allocations.get)
+        consumers = runner.read(label, holdings, api.allocations.verbatim.get)
         return {uuid: consumer.allocations for uuid, consumer in consumers.items()}
     elsewhere = runner.read(label, (other.uuid for other in others), api.allocations.on_provider)
     for uuid, shares in elsewhere.items():

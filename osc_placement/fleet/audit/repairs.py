@@ -2,24 +2,27 @@
 
 import dataclasses
 import enum
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from osc_placement.api import Client, Conflict, Consumer, InvalidInput, PlacementError, RequestGroup
-from osc_placement.fleet.audit.consumer_verdicts import judge_consumer
+from osc_placement.api import Conflict, Consumer, InvalidInput, PlacementError, RequestGroup
 from osc_placement.fleet.audit.evidence import NovaView
 from osc_placement.fleet.audit.examining import Examiner, NovaFailed, asking_nova
 from osc_placement.fleet.audit.findings import Finding, Kind, Withheld
+from osc_placement.fleet.audit.host_verdicts import stale_provider
 from osc_placement.fleet.audit.judging import Evidence
 from osc_placement.fleet.audit.plan import Plan, Release, Removal
 from osc_placement.fleet.audit.provider_verdicts import judge_providers
-from osc_placement.fleet.audit.reading import read_again
+from osc_placement.fleet.audit.reading import look_for_hypervisors, read_again, read_ironic
+from osc_placement.fleet.audit.survey import Survey
 from osc_placement.fleet.cascade import delete_with_descendants
+from osc_placement.fleet.changes.plan import may_have_written
 from osc_placement.fleet.parallel import NotStarted, Outcome, Runner
 from osc_placement.fleet.reading import ProviderState, read_states
-from osc_placement.fleet.snapshots.undo import write_undo_file
-from osc_placement.peers.hypervisors import find_hypervisor, list_hypervisors
+from osc_placement.fleet.snapshots.rendering import provider_entry
+from osc_placement.fleet.snapshots.undo import Undo
+from osc_placement.peers.hypervisors import list_hypervisors
 from osc_placement.peers.nova import Nova
 
 _CURED_BY_REPAIRS = (Kind.OVER_CAPACITY, Kind.NO_INVENTORY, Kind.UNUSABLE_INVENTORY)
@@ -40,6 +43,12 @@ class Fate:
 
     result: Result
     reason: str = ""
+    #: Whether a failed write may have been made, in whole or in part.
+    is_unsettled: bool = False
+
+    @property
+    def may_have_written(self) -> bool:
+        return self.result is Result.CHANGED or self.is_unsettled
 
     @property
     def remains(self) -> bool:
@@ -53,20 +62,25 @@ class _Overtaken(Exception):
         self.fate = Fate(result, reason)
 
 
-def save_undo(plan: Plan, path: Path) -> None:
-    write_undo_file(
-        path,
-        providers=[state for removal in plan.removals for state in removal.tree],
-        consumers=[release.edit for release in plan.releases],
-    )
+def save_undo(plan: Plan, path: Path, fates: Mapping[Finding, Fate] | None = None) -> None:
+    """Before the repairs, all that is planned. With ``fates``, only what they really removed."""
+
+    def counts(step: Release | Removal) -> bool:
+        return fates is None or fates[step.findings[0]].may_have_written
+
+    undo = Undo()
+    for removal in filter(counts, plan.removals):
+        for state in removal.tree:
+            undo.add_deleted(provider_entry(state))
+    for release in filter(counts, plan.releases):
+        undo.add_consumer(release.edit)
+    undo.save(path, overwrite=fates is not None)
 
 
 class Repairer:
-    def __init__(
-        self, api: Client, runner: Runner, nova: Nova, view: NovaView, evidence: Evidence
-    ) -> None:
-        self._api, self._runner, self._nova = api, runner, nova
-        self._view, self._evidence = view, evidence
+    def __init__(self, survey: Survey, nova: Nova, view: NovaView, evidence: Evidence) -> None:
+        self._api, self._runner, self._ironic = survey.api, survey.runner, survey.ironic
+        self._nova, self._view, self._evidence = nova, view, evidence
 
     def carry_out(self, plan: Plan) -> dict[Finding, Fate]:
         """Call ``save_undo`` first. A step that fails stops no other."""
@@ -110,7 +124,7 @@ class Repairer:
             return after
 
         try:
-            edit = self._api.allocations.edit(before.uuid, change)
+            edit = self._api.allocations.verbatim.edit(before.uuid, change)
         except _Overtaken as overtaken:
             return overtaken.fate
         except Conflict as refusal:
@@ -124,25 +138,44 @@ class Repairer:
         case = Examiner(self._api, self._nova, self._view).examine(current.uuid)
         if case.server and case.server.unreachable:
             raise NovaFailed(f"The cell of server {case.server.uuid} is down.")
-        verdicts = judge_consumer(case, self._view.layout, self._view, self._evidence.rules)
         # The undo file has the consumer as it was planned, and could not bring back another.
         if not (case.steady and release.edit.before == current == case.consumer):
             raise _Overtaken(Result.SKIPPED, "it has changed since it was judged")
-        problems = [v for v in verdicts if isinstance(v, Withheld) or v.is_problem]
+        view, now = self._read_again(self._view.layout.hosts_of(current.allocations), self._view)
+        now = dataclasses.replace(now, cases={**now.cases, current.uuid: case})
+        verdicts = now.proof(view).weigh(now.judge_case(case))
+        problems = [v for v in verdicts if isinstance(v, Withheld) or v.is_problem or v.releases]
         ready = [v for v in problems if isinstance(v, Finding) and not v.obstacle]
         if not release.providers <= {uuid for found in ready for uuid in found.releases}:
             result = Result.SKIPPED if problems else Result.RESOLVED
-            raise _Overtaken(result, "Nova's account of it has changed")
+            raise _Overtaken(result, "what Nova or Ironic says of it has changed")
+
+    def _read_again(self, roots: Collection[str], view: NovaView) -> tuple[NovaView, Evidence]:
+        """The evidence, with what Nova and Ironic say of these hosts now."""
+        providers = [view.layout.providers[root] for root in roots]
+        with asking_nova():
+            fresh = look_for_hypervisors(self._nova, Runner(parallel=1), providers)
+        kept = {uuid: found for uuid, found in view.hypervisors.items() if uuid not in roots}
+        view = dataclasses.replace(view, hypervisors=kept | fresh)
+        now = dataclasses.replace(self._evidence, nova=view)
+        if self._ironic and any(map(now.proof(view).is_bare_metal, roots)):
+            now = dataclasses.replace(now, ironic=read_ironic(self._ironic))
+        return view, now
 
     def _remove(self, removal: Removal) -> Fate:
         root, api, quiet = removal.root, self._api, Runner(parallel=1)
         with asking_nova():
             listed = {found.uuid: found for found in list_hypervisors(self._nova)}
-            view = NovaView(self._view.layout, listed)
-            if view.doubt:
-                raise InvalidInput(f"It was not deleted: {view.doubt}.")
-            if root.uuid in view.managed or find_hypervisor(self._nova, root.uuid):
-                return Fate(Result.RESOLVED, "Nova has a hypervisor for it now")
+        view, now = self._read_again(
+            [root.uuid], dataclasses.replace(self._view, hypervisors=listed)
+        )
+        if root.uuid in view.managed:
+            return Fate(Result.RESOLVED, "Nova has a hypervisor for it now")
+        (verdict,) = now.proof(view).weigh([stale_provider(root)])
+        if isinstance(verdict, Withheld):
+            raise InvalidInput(f"It was not deleted: {verdict.reason}.")
+        if verdict.obstacle:
+            return Fate(Result.SKIPPED, verdict.obstacle)
         states = read_states(api, quiet, api.providers.list(RequestGroup(in_tree=root.uuid)))
         if not states:
             return Fate(Result.RESOLVED, "it was gone")
@@ -170,4 +203,6 @@ def _is_as_saved(states: Collection[ProviderState], saved: Sequence[ProviderStat
 
 
 def _fate_of(error: PlacementError | None) -> Fate:
-    return Fate(Result.SKIPPED if isinstance(error, NotStarted) else Result.FAILED, str(error))
+    if error is None or isinstance(error, NotStarted):
+        return Fate(Result.SKIPPED, str(error))
+    return Fate(Result.FAILED, str(error), may_have_written(error))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from osc_placement.api import Client, InvalidInput, PlacementError, RequestGroup
 from osc_placement.fleet.audit import reading
-from osc_placement.fleet.audit.evidence import Case, Rules
+from osc_placement.fleet.audit.evidence import Case, IronicView, Rules
 from osc_placement.fleet.audit.examining import Examiner, NovaFailed
 from osc_placement.fleet.audit.findings import Finding, Kind, Withheld, worst_first
 from osc_placement.fleet.audit.judging import (
@@ -22,12 +22,16 @@ from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.phrases import counted
 from osc_placement.fleet.selection import Selection, select
 from osc_placement.fleet.trees import with_descendants
-from osc_placement.peers.ironic import Ironic, Node
+from osc_placement.peers.ironic import Ironic
 from osc_placement.peers.nova import Nova
 
 T = TypeVar("T")
 
 _CHECKING = "Checking suspects"
+_SOME_NODES = (
+    "Ironic shows these credentials only their project's nodes, and the others were not compared. "
+    "--baremetal-cloud takes credentials that see all."
+)
 
 
 @dataclass
@@ -38,12 +42,24 @@ class Survey:
     runner: Runner
     nova: Nova | None = None
     ironic: Ironic | None = None
+    #: Whether there is an Ironic that could not even be reached.
+    ironic_failed: bool = False
+    #: A service of this cloud whose claims look just like Nova's.
+    other_writer: str | None = None
     #: A sentence for each reason why the audit is not whole.
     failures: list[str] = field(default_factory=list)
     #: A sentence for each thing that was passed over on purpose.
     notes: list[str] = field(default_factory=list)
 
-    def read(self, selection: Selection, *, min_age: int, compare_owners: bool) -> Evidence:
+    def read(
+        self,
+        selection: Selection,
+        *,
+        min_age: int,
+        compare_owners: bool,
+        consumers: frozenset[str] = frozenset(),
+        baremetal_cloud: str | None = None,
+    ) -> Evidence:
         """Placement's errors are raised. A peer's go to ``failures``, and its evidence is void."""
         everything = self.api.providers.list()
         selected = frozenset(found.uuid for found in select(self.api, selection, everything))
@@ -51,19 +67,23 @@ class Survey:
         scope = Scope(
             frozenset(found.uuid for found in with_descendants(selected, everything)),
             (selection.patterns or ("*",)) if by_name_alone else (),
+            consumers,
         )
         if not (selected or selection.is_everything):
             raise InvalidInput("No resource provider matches the selection.")
         named = selected if selection.named else frozenset()
         fleet = reading.read_fleet(self.api, self.runner, everything, scope.providers)
-        view = None
-        nodes: dict[str, Node] | None = {}
+        view, nodes = None, IronicView(failed=self.ironic_failed)
         if nova := self.nova:
             view = self._consult("Nova", lambda: reading.read_nova(nova, self.runner, fleet))
         if ironic := self.ironic:
-            nodes = self._consult("Ironic", lambda: {node.uuid: node for node in ironic.nodes()})
-        rules = Rules(reading.read_clock(self.api), min_age, compare_owners, named)
-        evidence = self._with_second_look(Evidence(fleet, scope, rules, view, nodes))
+            listed = self._consult("Ironic", lambda: reading.read_ironic(ironic))
+            nodes = listed or IronicView(failed=True)
+        if nodes.consulted and not nodes.shows_all:
+            self.notes.append(_SOME_NODES)
+        rules = Rules(reading.read_clock(self.api), min_age, compare_owners, named, baremetal_cloud)
+        evidence = Evidence(fleet, scope, rules, view, nodes, other_writer=self.other_writer)
+        evidence = self._with_second_look(evidence)
         try:
             return self._with_cases(evidence)
         except NovaFailed as error:
@@ -101,16 +121,16 @@ class Survey:
         differing = {
             found.uuid
             for found in judge_against_peers(evidence)
-            if isinstance(found, Finding) and found.uuid and found.kind != Kind.STALE_PROVIDER
+            if found.uuid and found.kind != Kind.STALE_PROVIDER
         }
         fleet = reading.read_again(self.api, self.runner, evidence.fleet, differing)
         nova = evidence.nova and dataclasses.replace(evidence.nova, layout=fleet.layout)
         return dataclasses.replace(evidence, fleet=fleet, nova=nova)
 
     def _with_cases(self, evidence: Evidence) -> Evidence:
-        view, read = evidence.nova, self.runner.read
+        view, read, get = evidence.nova, self.runner.read, self.api.allocations.verbatim.get
         if self.nova is None:
-            consumers = read(_CHECKING, find_suspects(evidence, {}), self.api.allocations.get)
+            consumers = read(_CHECKING, find_suspects(evidence, {}), get)
             cases = {uuid: Case(consumer) for uuid, consumer in consumers.items()}
             return dataclasses.replace(evidence, cases=cases)
         if view is None:
@@ -118,8 +138,8 @@ class Survey:
             return evidence
         owned = {}
         if evidence.rules.compare_owners:
-            servers = (uuid for uuid in evidence.fleet.holdings if uuid in view.servers)
-            owned = read("Reading owners", servers, self.api.allocations.get)
+            servers = (uuid for uuid in evidence.fleet.holdings if uuid.lower() in view.servers)
+            owned = read("Reading owners", servers, get)
         if not (suspects := find_suspects(evidence, owned)):
             return evidence
         self.api = reading.seeing_types(self.api, suspects[0])
