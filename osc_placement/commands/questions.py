@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Since
-from osc_placement.commands import request_options, selection
+from osc_placement.commands import cloud, request_options, selection
 from osc_placement.commands.base import EXIT_FOUND, Args, Parser, Record, ShowOne
 from osc_placement.commands.drawn import Drawn
 from osc_placement.commands.pasting import program_words
@@ -75,6 +75,7 @@ class Explain(Drawn, ShowOne):
             providers=args.provider,
             nearest=args.nearest,
             program=program_words(self),
+            find_nova=lambda: cloud.find_nova(self.manager),
         )
         self._verdict = found.verdict
         self.exit_code = 0 if found.matching else EXIT_FOUND

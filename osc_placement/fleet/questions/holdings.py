@@ -1,9 +1,10 @@
 """Who holds how much of a class: in bulk where summaries tell, and singly where they don't."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
-from osc_placement.api import Client, Inventory, NotFound, Share, Usage
+from osc_placement.api import Client, Inventory, Share, Usage
+from osc_placement.api.errors import Gone
 from osc_placement.fleet.questions.constraints import Constraint
 from osc_placement.fleet.questions.facts import Facts
 from osc_placement.fleet.questions.landscape import Landscape
@@ -27,6 +28,7 @@ class Holdings:
         self._surveyed = False
         self._inventories: dict[str, dict[str, Inventory]] = {}
         self._shares: dict[str, dict[str, Share]] = {}
+        self._traits: dict[str, Collection[str]] = {}
 
     def read_summaries(self, classes: Iterable[str]) -> None:
         """Only the first call reads."""
@@ -39,6 +41,7 @@ class Holdings:
             if not self._land.providers.keys() <= self.known.keys():
                 found = summaries_for(self._api, probe)
                 self.known |= {uuid: dict(summary.resources) for uuid, summary in found.items()}
+                self._traits |= {uuid: summary.traits for uuid, summary in found.items()}
         unseen = self._land.providers.keys() - self.known.keys()
         if len(unseen) <= _FEW_ENOUGH_TO_READ:
             for uuid in unseen:
@@ -58,6 +61,13 @@ class Holdings:
             )
         return self._shares[uuid]
 
+    def traits(self, uuid: str) -> Collection[str]:
+        if uuid not in self._traits:
+            self._traits[uuid] = self._read(
+                uuid, lambda: dict.fromkeys(self._api.provider_traits.list(uuid).value)
+            )
+        return self._traits[uuid]
+
     def reach(self, root: str) -> list[str]:
         """Every provider that the tree may use, with its pools that can't supply anything."""
         self._land.read_links_of(root)
@@ -67,7 +77,7 @@ class Holdings:
         """About how many requests it takes to learn all that one tree holds."""
         unseen = [uuid for uuid in self._land.reach(root) if uuid not in self.known]
         links = 0 if self._land.knows_links_of(root) else len(self._land.trees[root]) + 1
-        return 2 * len(unseen) + links
+        return 2 * len(unseen) + links + (root not in self._traits)
 
     def usages(self, uuid: str) -> dict[str, Usage]:
         if uuid not in self.known:
@@ -96,6 +106,6 @@ class Holdings:
     def _read(self, uuid: str, read: Callable[[], dict[str, T]]) -> dict[str, T]:
         try:
             return read()
-        except NotFound:
+        except Gone:
             self.deleted.add(uuid)
             return {}

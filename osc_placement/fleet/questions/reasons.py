@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from osc_placement.api import Inventory, Usage
 from osc_placement.api.models import DISABLED_TRAIT
-from osc_placement.fleet.phrases import argument_for, either, listed
+from osc_placement.fleet.phrases import either, listed
+from osc_placement.fleet.questions.advice import Advisor
 from osc_placement.fleet.questions.constraints import Constraint, Judge, Kind
 from osc_placement.fleet.questions.holdings import Holdings
 
@@ -22,14 +23,18 @@ class Reason:
 
 
 class Reasoner:
-    """``program`` starts each command in a remedy. ``guesses`` are by unknown name."""
+    """Gives a host's reasons. ``guesses`` are the known names close to each unknown one."""
 
     def __init__(
-        self, judge: Judge, holdings: Holdings, guesses: Mapping[str, Sequence[str]], program: str
+        self,
+        judge: Judge,
+        holdings: Holdings,
+        guesses: Mapping[str, Sequence[str]],
+        advisor: Advisor,
     ) -> None:
         self._judge, self._holdings, self._guesses = judge, holdings, guesses
         self._land = judge.land
-        self._program = program
+        self._advisor, self._program = advisor, advisor.program
 
     def reasons(self, root: str, missed: Sequence[Constraint]) -> list[Reason]:
         """``missed`` are the constraints that the host fails even by themselves."""
@@ -47,14 +52,11 @@ class Reasoner:
             yield from self._shortage(root, constraint)
         elif constraint.kind is Kind.REQUIRED:
             lacker = "its root lacks" if constraint.group is None else "it lacks"
-            add = self._command("trait add", root, "--trait", names[0])
-            yield Reason(
-                "missing_trait", label, f"{lacker} {either(names)}", f"If it qualifies: {add}"
-            )
+            remedy = self._advisor.on_trait(root, names[0], add=True)
+            yield Reason("missing_trait", label, f"{lacker} {either(names)}", remedy)
         elif constraint.kind is Kind.MEMBER_OF:
-            add = self._command("aggregate add", root, "--aggregate", names[0])
-            detail = f"it is not in aggregate {either(names)}"
-            yield Reason("aggregate", label, detail, f"Add it to the aggregate in Nova, or: {add}")
+            remedy = self._advisor.on_aggregate(root, names[0], add=True)
+            yield Reason("aggregate", label, f"it is not in aggregate {either(names)}", remedy)
         elif constraint.kind is Kind.IN_TREE:
             yield Reason("topology", label, "it is another tree", "Leave --in-tree out.")
         else:
@@ -80,19 +82,12 @@ class Reasoner:
         culprit = next((uuid for uuid in suspects if uuid in holders), suspects[0])
         who = self._land.name(culprit)
         if not is_trait:
-            remove = self._command("aggregate remove", culprit, "--aggregate", name)
-            detail = f"{who} is in aggregate {name}"
-            return Reason("aggregate", constraint.label, detail, f"If it should not be: {remove}")
+            remedy = self._advisor.on_aggregate(culprit, name, add=False)
+            return Reason("aggregate", constraint.label, f"{who} is in aggregate {name}", remedy)
         if name == DISABLED_TRAIT:
-            detail = f"{who} is disabled"
-            openstack = " ".join(["openstack", *self._program.split(" ", 1)[1:]])
-            remedy = (
-                f"Enable its compute service, whose host usually has the same name: {openstack} "
-                f"compute service set --enable {shlex.quote(who)} nova-compute"
-            )
+            detail, remedy = f"{who} is disabled", self._advisor.on_disabled(culprit)
         else:
-            detail = f"{who} has {name}"
-            remedy = f"If it should not: {self._command('trait remove', culprit, '--trait', name)}"
+            detail, remedy = f"{who} has {name}", self._advisor.on_trait(culprit, name, add=False)
         return Reason("forbidden_trait", constraint.label, detail, remedy)
 
     def _shortage(self, root: str, constraint: Constraint) -> Iterator[Reason]:
@@ -127,27 +122,26 @@ class Reasoner:
     ) -> Iterator[tuple[str, str, str]]:
         name, amount = constraint.names[0], constraint.amount
 
-        def update(field: str, value: int) -> str:
-            return self._command("inventory update", uuid, "--resource", f"{name}:{field}={value}")
+        def update(field: str, value: int) -> str | None:
+            return self._advisor.on_unit_limit(uuid, name, field, value)
 
         if inventory.reserved >= inventory.total:
-            yield (
-                "reserved",
-                f"reserved is {inventory.reserved} of a total of {inventory.total}",
-                "nova.conf can reserve it, and so does Ironic for a node that is not available. "
-                f"Otherwise: {update('reserved', 0)}",
-            )
+            why, remedy = self._advisor.on_reservation(uuid, name, inventory, usage)
+            detail = f"reserved is {inventory.reserved} of a total of {inventory.total}{why}"
+            yield "reserved", detail, remedy
         elif usage.free < amount:
             yield "capacity", *self._exhaustion(uuid, name, amount, inventory, usage)
         if amount > inventory.max_unit:
-            remedy = f"Ask for at most {inventory.max_unit}"
             # Nova sets it to the physical amount, so that one server isn't overcommitted by itself.
-            remedy += f", or: {update('max_unit', amount)}" if amount <= inventory.total else "."
+            line = update("max_unit", amount) if amount <= inventory.total else None
+            remedy = f"Ask for at most {inventory.max_unit}" + (f", or: {line}" if line else ".")
             yield "max_unit", f"max_unit is {inventory.max_unit}", remedy
         if amount < inventory.min_unit:
             remedy = f"Ask for at least {inventory.round_up(amount)}."
             if inventory.round_up(amount) > min(inventory.max_unit, usage.capacity):
-                remedy = f"No larger amount fits either, so lower it: {update('min_unit', 1)}"
+                line = update("min_unit", 1)
+                remedy = "No larger amount fits either, so lower it"
+                remedy += f": {line}" if line else " in the service that reports it."
             yield "min_unit", f"min_unit is {inventory.min_unit}", remedy
         if amount % inventory.step_size:
             remedy = f"Ask for a multiple of it, such as {inventory.round_up(amount)}."
@@ -161,7 +155,7 @@ class Reasoner:
                 f"capacity is only {usage.capacity}: (total {inventory.total} - reserved "
                 f"{inventory.reserved}) x allocation_ratio {inventory.allocation_ratio:g}"
             )
-            return detail, "Ask for less, or raise the allocation_ratio."
+            return detail, self._advisor.on_small_capacity(uuid, name, amount, inventory)
         shares = self._holdings.shares(uuid)
         held = sorted((-share.resources.get(name, 0), who) for who, share in shares.items())
         largest = [f"{who} ({-less})" for less, who in held[:_LARGEST_CONSUMERS] if less]
@@ -186,9 +180,9 @@ class Reasoner:
                 return self._barred(rule, [*suppliers, root])
             supply = f"{amounts[0].label} would come from {either(map(self._land.name, suppliers))}"
             if rule.kind is Kind.MEMBER_OF:
-                add = self._command("aggregate add", suppliers[0], "--aggregate", rule.names[0])
+                remedy = self._advisor.on_aggregate(suppliers[0], rule.names[0], add=True)
                 detail = f"{supply}, which is not in aggregate {either(rule.names)}"
-                return Reason("aggregate", rule.label, detail, f"If it should be: {add}")
+                return Reason("aggregate", rule.label, detail, remedy)
             if rule.kind is Kind.REQUIRED:
                 detail = f"{supply}, where the trait is missing"
                 return Reason("topology", rule.label, detail, _SUPPLIER)
@@ -214,10 +208,6 @@ class Reasoner:
             why = "with group_policy isolate each group needs a provider of its own"
             return why, "Ask for fewer groups, or use --group-policy none."
         return "the amounts add up to more than its providers can give", "Ask for less."
-
-    def _command(self, verb: str, uuid: str, *options: str) -> str:
-        words = shlex.join([argument_for(self._land.providers[uuid]), *options])
-        return f"{self._program} resource provider {verb} {words}"
 
 
 _SUPPLIER = "Put the trait on the provider that supplies the class, or use --root-required."
