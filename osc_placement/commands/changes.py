@@ -8,6 +8,7 @@ from osc_placement.api import Client
 from osc_placement.api.text import printable
 from osc_placement.commands.base import EXIT_FAILED, Args, Command, Lister, Parser
 from osc_placement.commands.drawn import Drawn
+from osc_placement.commands.undoing import run_with_undo
 from osc_placement.fleet.parallel import Runner
 
 if TYPE_CHECKING:
@@ -42,12 +43,15 @@ class WideLister(Drawn, Lister):
 
 
 class PlanCommand(WideLister):
+    def tell(self, args: Args, plan: "Plan") -> None:
+        """What the user must know before the first write."""
+        warn_all(self, [*plan.doubts, *plan.warnings])
+
     def carry_out(self, args: Args, api: Client, runner: Runner, plan: "Plan") -> list["Report"]:
         from osc_placement.fleet.changes.plan import Result
-        from osc_placement.fleet.changes.running import run
 
-        warn_all(self, plan.warnings)
-        reports = run(plan, api, runner, dry_run=args.dry_run)
+        self.tell(args, plan)
+        reports = run_with_undo(self, args, api, runner, plan)
         if any(report.result is Result.FAILED for report in reports):
             self.exit_code = EXIT_FAILED
         return reports
@@ -62,9 +66,10 @@ class PlanCommand(WideLister):
     def _sum_up(self, args: Args, results: Counter[str]) -> None:
         counts = ", ".join(f"{count:,} {result}" for result, count in sorted(results.items()))
         summary = f"{counts or 'Nothing to do'}. {DRY_RUN if args.dry_run else ''}".rstrip()
-        if self._runner and self._runner.interrupted:
-            self.warn(f"Interrupted: {summary} Run the same command again to do the rest.")
-        elif self.exit_code:
+        if stopped := self._runner and self._runner.stopped:
+            again = "Run the same command again to do the rest."
+            self.warn(f"{stopped.capitalize()}: {summary} {again}")
+        elif self.exit_code or args.dry_run:
             self.warn(summary)
         else:
             remark(self, summary)

@@ -1,14 +1,15 @@
 """resource provider allocation list and move"""
 
+import contextlib
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import InvalidInput, Since
+from osc_placement.api import InvalidInput, PlacementError, Provider, Since
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.api.identifiers import as_uuid
-from osc_placement.commands import values
+from osc_placement.commands import cloud, values
 from osc_placement.commands.allocations import (
     EXAMPLE_CONSUMER,
     allocation_columns,
@@ -18,6 +19,7 @@ from osc_placement.commands.base import Args, Lister, Parser, Table, needs
 from osc_placement.commands.changes import DRY_RUN, WideLister, add_dry_run, remark, warn_all
 from osc_placement.commands.output import Row, Shown
 from osc_placement.commands.selection import add_selection, check_selection, parse_selection
+from osc_placement.commands.undoing import add_undo_file, check_undo_file, run_with_undo
 from osc_placement.fleet.selection import find_provider, select
 
 if TYPE_CHECKING:
@@ -116,28 +118,49 @@ class MoveAllocations(Lister):
             text = f"Name or UUID of the provider that it {verb}."
             parser.add_argument(option, dest=dest, metavar="<provider>", required=True, help=text)
         add_dry_run(parser)
+        add_undo_file(parser)
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.fleet.changes.consumers import in_order
         from osc_placement.fleet.changes.move import Move
         from osc_placement.fleet.changes.plan import Result
-        from osc_placement.fleet.changes.running import run
 
         api = self.connect()
         if as_uuid(args.consumer) is None:
             raise values.refusal("<consumer>", args.consumer, "it is not a UUID")
         self.check_columns(args, allocation_columns(api))
+        check_undo_file(args)
         source, target = find_provider(api, args.source), find_provider(api, args.target)
         runner = self.runner(api)
-        plan, moved = Move(api, runner, source, target).plan(args.consumer)
+        move = Move(api, runner, source, target)
+        plan, moved = move.plan(args.consumer)
+        if plan.stages and move.leaves_a_nova_host:
+            plan.warnings += self._against_nova(moved.uuid.lower(), source, target)
         warn_all(self, plan.warnings)
-        (report,) = run(plan, api, runner, dry_run=args.dry_run)
+        (report,) = run_with_undo(self, args, api, runner, plan)
         if report.result is Result.FAILED:
             raise InvalidInput(report.detail)
         if report.result is Result.UNCHANGED:
             self.warn(f"Nothing to move: it is already on {target.name}.")
         if args.dry_run:
-            remark(self, DRY_RUN)
+            self.warn(DRY_RUN)
         else:
-            moved = api.allocations.get(args.consumer)
+            moved = api.allocations.verbatim.get(moved.uuid)
         return allocation_table(api, replace(moved, allocations=in_order(moved.allocations)))
+
+    def _against_nova(self, uuid: str, source: Provider, target: Provider) -> list[str]:
+        """A warning, unless Nova has the server on the target already."""
+        from osc_placement.peers.servers import find_server
+
+        server = None
+        # Without Nova's word the warning stands, so its failure need not stop the move.
+        with contextlib.suppress(PlacementError):
+            if nova := cloud.find_nova(self.manager):
+                server = find_server(nova, uuid)
+        if server is None or server.node is None:
+            cause = f"if the server still runs on {source.name}, its claim will be misplaced"
+        elif server.node != self.connect().providers.get(target.root_uuid or target.uuid).name:
+            cause = f"Nova has it {server.status} on {server.node}, so its claim will be misplaced"
+        else:
+            return []
+        return [f"this moves the claim, not the server: {cause}"]

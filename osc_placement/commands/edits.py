@@ -11,6 +11,7 @@ from osc_placement.commands import values
 from osc_placement.commands.base import Args, Parser, Table
 from osc_placement.commands.changes import PlanCommand, add_dry_run
 from osc_placement.commands.selection import add_selection, check_selection, parse_selection
+from osc_placement.commands.undoing import add_undo_file, check_undo_file
 from osc_placement.fleet.selection import Selection, select
 from osc_placement.fleet.trees import with_descendants
 
@@ -32,6 +33,7 @@ class _Edit(PlanCommand):
     def add_arguments(self, parser: Parser) -> None:
         self.add_edit_arguments(parser)
         add_dry_run(parser)
+        add_undo_file(parser)
         add_selection(parser)
 
     @abc.abstractmethod
@@ -51,6 +53,7 @@ class _Edit(PlanCommand):
 
         check_selection(self, args, required=True)
         self.check_columns(args, EDIT_COLUMNS)
+        check_undo_file(args)
         api = self.connect()
         planning = self.planning(args)
         providers = self.providers(api, args, parse_selection(api, args))
@@ -195,7 +198,10 @@ class UpdateInventory(_Edit):
             help="Also change every provider that is nested below a selected one.",
         )
         parser.add_argument(
-            "--force", action="store_true", help="Go ahead where usage ends up above capacity."
+            "--force",
+            action="store_true",
+            help="Go ahead where usage ends up above capacity, "
+            "or where this frees a one-time-use device that is in use.",
         )
 
     def providers(self, api: Client, args: Args, selection: Selection) -> Sequence[Provider]:

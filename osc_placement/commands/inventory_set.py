@@ -8,6 +8,7 @@ from typing import Any
 from osc_placement.api import Client, InvalidInput, Inventory, Provider, RequestGroup, Since
 from osc_placement.commands import values
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
+from osc_placement.commands.changes import DRY_RUN, remark
 from osc_placement.commands.inventories import warnings_after_write
 from osc_placement.commands.output import Row
 from osc_placement.commands.provider_argument import add_provider, on_provider
@@ -88,6 +89,8 @@ class SetInventory(Lister):
         columns = ("resource_provider", *_COLUMNS) if args.aggregate else _COLUMNS
         self.check_columns(args, columns)
         known = checks.known_classes(api) if args.dry_run else None
+        if args.dry_run:
+            remark(self, DRY_RUN)
 
         def set_one(provider: Provider) -> _Result:
             if args.dry_run:

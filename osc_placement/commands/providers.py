@@ -187,6 +187,10 @@ class SetProvider(ShowOne):
         self.check_columns(args, _columns(api))
 
         def update(uuid: str) -> Provider:
+            from osc_placement.fleet.changes.nova import rename_warning
+
+            if name and self.on_terminal and (warning := rename_warning(api, uuid, name)):
+                self.warn(f"Warning: {warning}.")
             new_name = name or api.providers.get(uuid).name
             if moves:
                 return api.providers.set_parent(uuid, parent, name=new_name)

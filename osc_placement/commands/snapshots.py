@@ -8,8 +8,9 @@ from osc_placement.api import Since
 from osc_placement.commands import values
 from osc_placement.commands.base import EXIT_FOUND, Args, Command, Parser, Table
 from osc_placement.commands.changes import PlanCommand, add_dry_run, remark, warn_all
-from osc_placement.commands.confirm import add_yes, confirm
+from osc_placement.commands.confirm import add_yes, can_ask, confirm
 from osc_placement.commands.selection import add_parallel
+from osc_placement.commands.undoing import add_undo_file, check_undo_file
 
 if TYPE_CHECKING:
     from osc_placement.commands.views.canvas import Canvas
@@ -72,7 +73,14 @@ class _FileCommand(PlanCommand):
         parser.add_argument(
             "--allocations", action="store_true", help="Take in consumers too, not only providers."
         )
-        parser.add_argument(
+        removal = parser.add_mutually_exclusive_group()
+        removal.add_argument(
+            "--merge",
+            action="store_true",
+            help="Set and add what the file states, and remove nothing: no class, trait, "
+            "aggregate or share. Use it for a file that you wrote.",
+        )
+        removal.add_argument(
             "--prune",
             action="store_true",
             help=(
@@ -97,7 +105,7 @@ class _FileCommand(PlanCommand):
         from osc_placement.fleet.applying.planner import check_options
         from osc_placement.fleet.applying.wishes import Options
 
-        options = Options(allocations=args.allocations, prune=args.prune)
+        options = Options(allocations=args.allocations, prune=args.prune, merge=args.merge)
         check_options(document, options)
         if document.consumers and not args.allocations:
             if document.is_undo:
@@ -139,7 +147,7 @@ class Diff(_FileCommand):
         if args.file == args.other == _STANDARD_STREAM:
             self.usage_error("only one of the two files can be '-'")
         plan = self._plan(args)
-        warn_all(self, plan.warnings if args.other is None else ())
+        warn_all(self, [*plan.doubts, *plan.warnings] if args.other is None else ())
         warn_all(self, [f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
         skipped = [task for task in plan.tasks if task.error]
         warn_all(self, [f"apply would skip {task.object}: {task.error}" for task in skipped])
@@ -174,8 +182,11 @@ class Apply(_FileCommand):
     """Make the service agree with a file.
 
     A key that the file leaves out leaves things as they are. But a provider's inventories,
-    traits and aggregates are whole sets: where one is given, what it lacks is removed. See that
-    first with --dry-run.
+    traits and aggregates are whole sets: where one is given, what it lacks is removed, unless
+    you add --merge. On a terminal it asks before it removes any, or if the file looks wrong for
+    this cloud. Elsewhere it warns.
+
+    An undo file reverts only what its command changed, and skips a value that has changed since.
 
     The whole file is checked before the first write. A run that fails or is cut short can be run
     again, and does the rest.
@@ -189,7 +200,8 @@ class Apply(_FileCommand):
     def add_arguments(self, parser: Parser) -> None:
         super().add_arguments(parser)
         add_dry_run(parser)
-        add_yes(parser, "--prune")
+        add_undo_file(parser)
+        add_yes(parser, "it")
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.commands.views.changes import APPLY_COLUMNS, apply_rows
@@ -198,33 +210,40 @@ class Apply(_FileCommand):
         from osc_placement.fleet.changes.running import refuse_obstacles
 
         self.check_columns(args, APPLY_COLUMNS)
+        check_undo_file(args)
         document = self.read(args.file)
         options = self.options(args, document)
         api = self.connect()
         runner = self.runner(api, args.parallel)
         plan = plan_apply(present.of_service(api, runner, document, options), options)
         refuse_obstacles(plan)
-        if args.prune and not args.dry_run:
-            self._confirm_deletions(args, plan)
         reports = self.carry_out(args, api, runner, plan)
         return APPLY_COLUMNS, [row for done in reports for row in apply_rows(done, args.formatter)]
 
-    def _confirm_deletions(self, args: Args, plan: "Plan") -> None:
-        doomed = [
-            f"  delete {task.object}"
-            for task in plan.tasks
-            if any(change.action == "delete" for change in task.changes)
-        ]
-        if not doomed:
+    def tell(self, args: Args, plan: "Plan") -> None:
+        doomed = _deletions(plan) if args.prune else []
+        # A script that has no terminal is never held up by a doubt.
+        if args.dry_run or args.yes or not (doomed or (plan.doubts and can_ask(self))):
+            super().tell(args, plan)
             return
-        others = [
-            f"  and {change.action} {task.object} {change.field or ''}"
-            for task in plan.tasks
-            for change in task.changes
-            if change.action != "delete"
-        ]
-        if len(others) > _MOST_OTHER_CHANGES:
-            others = [f"  and make {len(others):,} other changes, which --dry-run lists"]
-        warnings = [f"Warning: {warning}." for warning in plan.warnings]
-        question = f"Delete {'this' if len(doomed) == 1 else 'these'}?"
-        confirm(self, args, [*doomed, *others, *warnings], question)
+        lines = [*doomed, *(_other_changes(plan) if doomed else ())]
+        lines += [f"Warning: {warning}." for warning in (*plan.doubts, *plan.warnings)]
+        question = f"Delete {'this' if len(doomed) == 1 else 'these'}?" if doomed else "Go ahead?"
+        confirm(self, args, lines, question)
+
+
+def _deletions(plan: "Plan") -> list[str]:
+    doomed = (task for task in plan.tasks if any(c.action == "delete" for c in task.changes))
+    return [f"  delete {task.object}" for task in doomed]
+
+
+def _other_changes(plan: "Plan") -> list[str]:
+    others = [
+        f"  and {change.action} {task.object} {change.field or ''}"
+        for task in plan.tasks
+        for change in task.changes
+        if change.action != "delete"
+    ]
+    if len(others) > _MOST_OTHER_CHANGES:
+        return [f"  and make {len(others):,} other changes, which --dry-run lists"]
+    return others

@@ -7,7 +7,8 @@ import threading
 
 from osc_placement.api import Consumer, Edit
 from osc_placement.fleet.reading import read_state
-from osc_placement.fleet.snapshots.undo import write_undo_file
+from osc_placement.fleet.snapshots.rendering import provider_entry
+from osc_placement.fleet.snapshots.undo import Undo
 from tests.functional.test_apply import SERVER, consumer
 from tests.support.proxy import RESET, Reply
 from tests.support.snapshots import SnapshotCase, numbered
@@ -212,7 +213,11 @@ class UndoTest(SnapshotCase):
         ]
         self.path = self.folder / "undo.json"
         state = read_state(self.api, self.api.providers.get(self.stale))
-        write_undo_file(self.path, providers=[state], consumers=edits)
+        undo = Undo()
+        undo.add_deleted(provider_entry(state))
+        for edit in edits:
+            undo.add_consumer(edit)
+        undo.save(self.path, overwrite=False)
         for edit in edits:
             self.reclaim(edit.before.uuid, edit.after.allocations)
         self.http("DELETE", f"/resource_providers/{self.stale}")

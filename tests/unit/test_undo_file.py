@@ -10,7 +10,8 @@ import yaml
 
 from osc_placement.api import Consumer, Edit, Inventory, PlacementError, Provider
 from osc_placement.fleet.reading import ProviderState
-from osc_placement.fleet.snapshots.undo import write_undo_file
+from osc_placement.fleet.snapshots.rendering import provider_entry
+from osc_placement.fleet.snapshots.undo import Undo
 
 HOST, OTHER, SERVER = (f"00000000-0000-4000-8000-00000000000{n}" for n in (1, 2, 3))
 INVENTORY = Inventory(8, max_unit=8, allocation_ratio=1e-05)
@@ -28,7 +29,10 @@ class UndoFileTest(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def write(self, name):
-        write_undo_file(self.folder / name, providers=[STATE], consumers=[EDIT])
+        undo = Undo()
+        undo.add_deleted(provider_entry(STATE))
+        undo.add_consumer(EDIT)
+        undo.save(self.folder / name, overwrite=False)
         return self.folder / name
 
     def test_holds_the_state_before_and_what_the_repair_leaves(self):

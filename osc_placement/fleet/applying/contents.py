@@ -2,10 +2,11 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from osc_placement.api import Client, Edit, NotFound, PlacementError
+from osc_placement.api import Client, Edit, PlacementError
+from osc_placement.api.errors import Gone
 from osc_placement.fleet.applying.layout import Layout
 from osc_placement.fleet.applying.wishes import wanted_inventories
 from osc_placement.fleet.changes.parts import INVENTORIES, Inventories, Part, Tracked
@@ -23,17 +24,24 @@ class Demand:
     amounts: set[int] = field(default_factory=set)
 
 
+def fence(uuid: str, leftovers: Sequence[Widening], api: Client) -> None:
+    """Raise the provider's generation, so that a widening write that is still under way fails."""
+    with contextlib.suppress(Gone):
+        api.inventories.edit(uuid, lambda now: narrowed(now, leftovers), write_unchanged=True)
+
+
 def set_step(
     task: Task,
     tracked: Tracked,
     part: Part[frozenset[str]],
     planned: Edit[frozenset[str]],
+    change: Callable[[frozenset[str]], frozenset[str]],
     needs: Sequence[Step],
 ) -> Step:
     def write(api: Client) -> list[Change] | None:
-        done = tracked.edit(api, part, planned, lambda _: planned.after)
-        if done.after != planned.after:
-            odd = some_of(done.after - planned.after)
+        done = tracked.edit(api, part, planned, change)
+        if done.after != (wanted := change(done.before)):
+            odd = some_of(done.after - wanted)
             raise PlacementError(f"The service stored {odd} instead: its database ignores case.")
         return None if task.is_creation else part.compare(done.before, done.after)
 
@@ -54,12 +62,16 @@ class InventoryWork:
         tracked: Tracked,
         now: Inventories,
         leftovers: Sequence[Widening],
+        *,
+        merge: bool,
     ) -> None:
-        self._layout, self._tracked = layout, tracked
+        self._layout, self._tracked, self._merge = layout, tracked, merge
         self._now, self._leftovers = now, leftovers
         self.final = self._wanted(now)
         self.widenings: dict[str, Widening] = {}
         self._lingering: set[str] = set()
+        #: Whether the widening write got no answer, and so may land at any time.
+        self._is_unsettled = False
 
     def allow_for(self, demands: Mapping[str, Demand], in_use: Iterable[str]) -> None:
         self._lingering = {name for name in in_use if name not in self.final}
@@ -70,7 +82,7 @@ class InventoryWork:
 
     @property
     def changes(self) -> list[Change]:
-        return INVENTORIES.compare(self._now, self.final)
+        return self._compare(self._now, self.final)
 
     def opening(self, task: Task, needs: Sequence[Step]) -> Step:
         return Step(task, functools.partial(self._open, task), needs)
@@ -83,7 +95,16 @@ class InventoryWork:
         return Step(task, self._close, [opening]) if self._lingering else None
 
     def _wanted(self, now: Inventories) -> Inventories:
-        return wanted_inventories(self._layout, self._tracked.uuid, narrowed(now, self._leftovers))
+        real = narrowed(now, self._leftovers)
+        return wanted_inventories(self._layout, self._tracked.uuid, real, merge=self._merge)
+
+    def _compare(self, old: Inventories, new: Inventories) -> list[Change]:
+        changes = INVENTORIES.compare(old, new)
+        if not self._leftovers:
+            return changes
+        # An undo must not widen again what an earlier run left behind.
+        real = {c.field: c.old for c in INVENTORIES.compare(narrowed(old, self._leftovers), new)}
+        return [replace(c, stored=Edit(real.get(c.field, c.new), c.new)) for c in changes]
 
     def _interim(self, now: Inventories) -> Inventories:
         interim = {name: now[name] for name in now if name in self._lingering}
@@ -98,15 +119,23 @@ class InventoryWork:
         for widening in self.widenings.values():
             api.traits.ensure(widening.record)
         planned = Edit(self._now, self._interim(self._now))
-        before = self._tracked.edit(api, INVENTORIES, planned, self._interim).before
-        return None if task.is_creation else INVENTORIES.compare(before, self._wanted(before))
+        try:
+            before = self._tracked.edit(api, INVENTORIES, planned, self._interim).before
+        except PlacementError as error:
+            self._is_unsettled = error.outcome_unknown
+            raise
+        return None if task.is_creation else self._compare(before, self._wanted(before))
 
     def _narrow(self, api: Client) -> None:
         widenings = self.widenings.values()
-        with contextlib.suppress(NotFound):
-            api.inventories.edit(self._tracked.uuid, lambda now: narrowed(now, widenings))
+        with contextlib.suppress(Gone):
+            edit = api.inventories.edit(self._tracked.uuid, lambda now: narrowed(now, widenings))
+            if self._is_unsettled and not edit.changed:
+                raise PlacementError(
+                    "The write that widens it may still land, so its record stays."
+                )
         for widening in widenings:
-            with contextlib.suppress(NotFound):
+            with contextlib.suppress(Gone):
                 api.traits.delete(widening.record)
 
     def _close(self, api: Client) -> None:

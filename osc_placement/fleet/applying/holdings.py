@@ -1,20 +1,21 @@
 """Plans the writes of consumers, and adds up what those ask of each provider."""
 
 import dataclasses
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from osc_placement.api import Client, Consumer, Edit, Since
+from osc_placement.api import Client, Consumer, Edit, PlacementError, Since
+from osc_placement.api.models import Amounts
 from osc_placement.fleet.applying.contents import Demand
 from osc_placement.fleet.applying.layout import Layout
 from osc_placement.fleet.applying.present import Present
-from osc_placement.fleet.applying.wishes import ConsumerWish, Options, consumer_wishes
+from osc_placement.fleet.applying.undoing import CHANGED_SINCE
+from osc_placement.fleet.applying.wishes import ConsumerWish, Options, consumer_wishes, with_owner
 from osc_placement.fleet.changes.consumers import compare_consumers, edit_consumer
 from osc_placement.fleet.changes.parts import Inventories
-from osc_placement.fleet.changes.plan import Change, Kind, Overtaken, Skip, Task
-
-_CHANGED_SINCE = "it has changed since the repair, and was left as it is"
+from osc_placement.fleet.changes.plan import Change, Kind, Overtaken, PartlyDone, Skip, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +30,37 @@ class ConsumerWrite:
         if _loses_type(self.planned):
             # The service keeps a type for as long as the consumer exists.
             edit_consumer(api, Edit(old, _emptied(old)), self._unless_changed)
-            absent = Consumer(old.uuid, {})
-            edit_consumer(api, Edit(absent, dataclasses.replace(new, generation=None)), self._redo)
+            self._write_anew(api)
             return self.compare(self.planned)
         redo = self._redo if new.allocations else self._unless_changed
         return self.compare(edit_consumer(api, self.planned, redo))
 
     def compare(self, edit: Edit[Consumer]) -> list[Change]:
         return compare_consumers(edit.before, edit.after, self.layout.name)
+
+    def _write_anew(self, api: Client) -> None:
+        new = dataclasses.replace(self.planned.after, generation=None)
+
+        def redo(now: Consumer) -> Consumer:
+            if now.allocations and self.compare(Edit(now, new)):
+                raise Overtaken
+            return dataclasses.replace(new, generation=now.generation)
+
+        try:
+            edit_consumer(api, Edit(Consumer(new.uuid, {}), new), redo)
+        except Overtaken:
+            raise
+        except PlacementError as error:
+            shares = (f"rp={uuid},{_pairs(held)}" for uuid, held in new.allocations.items())
+            words = [word for share in shares for word in ("--allocation", share)]
+            words += [f"--project-id={new.project_id}", f"--user-id={new.user_id}"]
+            is_whole = self.wish and not (self.wish.merge or self.wish.only_if_holding)
+            way = "run the same apply again, or " if is_whole else ""
+            raise PartlyDone(
+                f"Its claim is lost: it was deleted to drop its type, and writing it anew failed: "
+                f"{error}. To restore it, {way}make room and run: openstack resource provider "
+                f"allocation set {new.uuid} {shlex.join(words)}"
+            ) from error
 
     def _redo(self, now: Consumer) -> Consumer:
         assert self.wish is not None
@@ -68,11 +92,12 @@ class Holdings:
         #: By provider and class.
         self.demands: dict[str, dict[str, Demand]] = defaultdict(dict)
         if options.allocations:
-            self._plan(prune=options.prune and self._layout.document.consumers is not None)
+            self._plan(options)
 
-    def _plan(self, *, prune: bool) -> None:
+    def _plan(self, options: Options) -> None:
+        prune = options.prune and self._layout.document.consumers is not None
         unlisted = dict(self._present.consumers)
-        for wish in consumer_wishes(self._layout):
+        for wish in consumer_wishes(self._layout, merge=options.merge):
             uuid = wish.entry.uuid
             self._add_wish(wish, unlisted.pop(uuid) if uuid in unlisted else Consumer(uuid, {}))
         for uuid, now in sorted(unlisted.items()) if prune else ():
@@ -126,7 +151,7 @@ class Holdings:
                 f"{Since.CONSUMER_TYPES}, and {self._present.version} is in use"
             )
         whole = entry.project_id and entry.user_id and entry.allocations
-        if _loses_type(edit) and not (whole and wish.only_if_holding is None):
+        if _loses_type(edit) and not whole:
             self.obstacles.append(
                 f"consumer {entry.uuid} can lose its type only by being written anew, "
                 "so the file must give its project_id, user_id and allocations"
@@ -155,11 +180,16 @@ def _loses_type(edit: Edit[Consumer]) -> bool:
 def _guarded(wish: ConsumerWish, now: Consumer) -> Consumer:
     wanted = wish.applied_to(now)
     if wish.only_if_holding is not None and wanted != now:
-        # A repair changes nothing but allocations, so any other difference is someone else's.
-        restored = dataclasses.replace(now, allocations=wanted.allocations)
-        if now.allocations != wish.only_if_holding or (now.allocations and restored != wanted):
-            raise Skip(_CHANGED_SINCE)
+        # The owner is the one that the command wrote or, where it wrote none, the one before it.
+        left = with_owner(wish.entry, now)
+        left = with_owner(wish.entry.only_if, left) if wish.entry.only_if else left
+        if now.allocations != wish.only_if_holding or (now.allocations and left != now):
+            raise Skip(CHANGED_SINCE)
     return wanted
+
+
+def _pairs(amounts: Amounts) -> str:
+    return ",".join(f"{name}={amount}" for name, amount in amounts.items())
 
 
 def _emptied(consumer: Consumer) -> Consumer:

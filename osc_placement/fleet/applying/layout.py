@@ -1,7 +1,7 @@
 """Matches a file's providers to the service's, and works out the trees that will result."""
 
 import uuid as uuids
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from osc_placement.api import InvalidInput, Provider
@@ -25,6 +25,7 @@ class Layout:
     """Providers are keyed by UUID throughout.
 
     A new one without a UUID gets that of its namesake in ``known_uuids``, or a random one.
+    ``doomed`` are the providers to delete, where there is no pruning.
     """
 
     def __init__(
@@ -33,13 +34,15 @@ class Layout:
         providers: Iterable[Provider],
         *,
         prune: bool = False,
+        doomed: Collection[str] = (),
         known_uuids: Mapping[str, str] | None = None,
     ) -> None:
         self.document = document
         self.now = {provider.uuid: provider for provider in providers}
         self.listed = self._match(known_uuids or {})
         pruning = prune and document.providers is not None
-        self.doomed = {u: p for u, p in self.now.items() if pruning and u not in self.listed}
+        doomed = self.now.keys() - self.listed.keys() if pruning else doomed
+        self.doomed = {uuid: provider for uuid, provider in self.now.items() if uuid in doomed}
         #: The providers as they will be.
         self.final = {u: p for u, p in self.now.items() if u not in self.doomed}
         for uuid, listed in self.listed.items():
@@ -99,12 +102,12 @@ class Layout:
         claimed = {entry.uuid for entry in entries}
         by_name = {**known_uuids, **{p.name: uuid for uuid, p in self.now.items()}}
         listed = {}
-        for index, entry in enumerate(entries):
+        for entry in entries:
             uuid = entry.uuid
             if uuid is None:
                 uuid = by_name.get(entry.name or "")
                 uuid = str(uuids.uuid4()) if uuid is None or uuid in claimed else uuid
-            listed[uuid] = Listed(entry, ("providers", index))
+            listed[uuid] = Listed(entry, entry.place)
         return listed
 
     def _named(self, uuid: str, listed: Listed) -> Provider:

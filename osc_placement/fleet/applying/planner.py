@@ -7,14 +7,16 @@ from dataclasses import replace
 
 from osc_placement.api import Edit, InvalidInput
 from osc_placement.fleet import inventory_checks as checks
-from osc_placement.fleet.applying.contents import InventoryWork, set_step
+from osc_placement.fleet.applying.contents import InventoryWork, fence, set_step
+from osc_placement.fleet.applying.doubts import find_doubts
 from osc_placement.fleet.applying.holdings import Holdings
 from osc_placement.fleet.applying.present import Present
 from osc_placement.fleet.applying.structure import Structure
-from osc_placement.fleet.applying.wishes import Options, mentioned_names
+from osc_placement.fleet.applying.wishes import Options, mentioned_names, wanted_set
 from osc_placement.fleet.changes import names, nova
 from osc_placement.fleet.changes.parts import AGGREGATES, TRAITS, Part, Tracked
 from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task
+from osc_placement.fleet.ownership import COMPUTE_TRAIT
 from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.reading import ProviderState
 from osc_placement.fleet.snapshots import widening
@@ -23,11 +25,11 @@ from osc_placement.fleet.spelling import suggestion
 
 
 def check_options(document: Document, options: Options) -> None:
-    if options.prune and document.is_undo:
-        raise InvalidInput(
-            f"{document.source.name} is an undo file, which lists only what a repair removed: "
-            "--prune would delete all else."
-        )
+    is_undo = f"{document.source.name} is an undo file, which lists only what a command changed"
+    if options.prune and document.is_guarded:
+        raise InvalidInput(f"{is_undo}: --prune would delete all else.")
+    if options.merge and document.is_guarded:
+        raise InvalidInput(f"{is_undo}: --merge would keep what that added.")
 
 
 def plan_apply(present: Present, options: Options) -> Plan:
@@ -38,7 +40,7 @@ class _Planner:
     def __init__(self, present: Present, options: Options) -> None:
         self._present, self._options = present, options
         self._layout = layout = present.layout
-        self._plan = Plan()
+        self._plan = Plan(list(present.skipped))
         self._leftovers = widening.on_record(present.names[Kind.TRAIT])
         blank = functools.partial(
             ProviderState, inventories={}, traits=frozenset(), aggregates=frozenset(), shares={}
@@ -52,7 +54,11 @@ class _Planner:
         self._tracked = {uuid: Tracked(uuid, now.generation) for uuid, now in self._now.items()}
         self._work = {
             uuid: InventoryWork(
-                layout, self._tracked[uuid], now.inventories, self._leftovers.get(uuid, ())
+                layout,
+                self._tracked[uuid],
+                now.inventories,
+                self._leftovers.get(uuid, ()),
+                merge=options.merge,
             )
             for uuid, now in self._now.items()
         }
@@ -79,22 +85,26 @@ class _Planner:
         self._structure.add_deletions()
         self._add_name_deletions()
         self._judge_usage(holdings.usage)
-        managed = {u for u, now in self._now.items() if nova.COMPUTE_NODE in now.traits}
+        changes = {uuid: Edit(now, self._final[uuid]) for uuid, now in self._now.items()}
+        # What --prune deletes is asked about by itself.
+        writes = [write.planned for write in holdings.tasks.values() if write and write.wish]
+        plan.doubts += find_doubts(layout, changes, writes)
+        managed = {u for u, now in self._now.items() if COMPUTE_TRAIT in now.traits}
         plan.warnings += nova.undo_warnings(plan.tasks, layout.final, managed)
         return plan
 
     def _final_state(self, uuid: str) -> ProviderState:
-        state = replace(
-            self._now[uuid], provider=self._layout.final[uuid], inventories=self._work[uuid].final
+        now = self._now[uuid]
+        return replace(
+            now,
+            provider=self._layout.final[uuid],
+            inventories=self._work[uuid].final,
+            traits=self._wanted_set(uuid, TRAITS.key, now.traits),
+            aggregates=self._wanted_set(uuid, AGGREGATES.key, now.aggregates),
         )
-        if listed := self._layout.listed.get(uuid):
-            traits, aggregates = listed.entry.traits, listed.entry.aggregates
-            state = replace(
-                state,
-                traits=state.traits if traits is None else traits,
-                aggregates=state.aggregates if aggregates is None else aggregates,
-            )
-        return state
+
+    def _wanted_set(self, uuid: str, key: str, now: frozenset[str]) -> frozenset[str]:
+        return wanted_set(self._layout, uuid, key, now, merge=self._options.merge)
 
     def _add_definitions(self) -> None:
         missing = set()
@@ -123,7 +133,8 @@ class _Planner:
             if planned.changed:
                 task = self._task(uuid, part.compare(planned.before, planned.after))
                 needs = self._needs(uuid, Kind.TRAIT, planned.after)
-                steps.append(set_step(task, self._tracked[uuid], part, planned, needs))
+                change = functools.partial(self._wanted_set, uuid, part.key)
+                steps.append(set_step(task, self._tracked[uuid], part, planned, change, needs))
         self._plan.add_stage(f"Writing {part.key}", steps)
 
     def _add_openings(self, holdings: Holdings) -> tuple[list[Step], list[Step]]:
@@ -167,11 +178,14 @@ class _Planner:
 
     def _add_name_deletions(self) -> None:
         plan, document = self._plan, self._layout.document
-        steps = [
-            names.deletion(plan, Kind.TRAIT, leftover.record, self._inventory_steps[uuid])
-            for uuid, leftovers in self._leftovers.items()
-            for leftover in leftovers
-        ]
+        steps, fences = [], []
+        for uuid, leftovers in self._leftovers.items():
+            needs = self._inventory_steps[uuid]
+            steps += [names.deletion(plan, Kind.TRAIT, left.record, needs) for left in leftovers]
+            if not needs:
+                needs.append(Step(steps[-1].task, functools.partial(fence, uuid, leftovers)))
+                fences += needs
+        plan.add_stage("Narrowing inventories", fences)
         if steps:
             plan.warnings.append(
                 "an earlier apply was cut short, and may have left the inventory of "
@@ -192,6 +206,15 @@ class _Planner:
                 and (kind, name) not in kept
                 and not widening.is_record(name)
             ]
+        defined = {
+            Kind.RESOURCE_CLASS: document.new_resource_classes,
+            Kind.TRAIT: document.new_traits,
+        }
+        steps += [
+            names.deletion(plan, kind, name, if_unused=True)
+            for kind in defined
+            for name in sorted(defined[kind].intersection(self._present.names[kind]))
+        ]
         plan.add_stage("Deleting names", steps)
 
     def _judge_usage(self, usage: Mapping[str, Mapping[str, int]]) -> None:

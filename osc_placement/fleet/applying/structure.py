@@ -6,9 +6,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from osc_placement.api import Client, NotFound, PlacementError, Provider, Since
+from osc_placement.api import Client, Edit, PlacementError, Provider, Since
+from osc_placement.api.errors import Gone
 from osc_placement.fleet.applying.present import Present
-from osc_placement.fleet.changes.plan import Change, Kind, Overtaken, Plan, Step, Task
+from osc_placement.fleet.applying.undoing import CHANGED_SINCE
+from osc_placement.fleet.changes.plan import Change, Kind, Overtaken, Plan, Skip, Step, Task
 from osc_placement.fleet.reading import ProviderState, read_state
 from osc_placement.fleet.snapshots.rendering import provider_entry
 from osc_placement.fleet.trees import parents_first
@@ -102,11 +104,14 @@ class Structure:
         by_depth: dict[int, list[Step]] = defaultdict(list)
         for provider in self._final:
             if provider.uuid in new:
-                entry = self._entry(new[provider.uuid])
+                state = new[provider.uuid]
+                entry = self._entry(state)
                 if self._layout.listed[provider.uuid].entry.uuid is None:
                     # It is drawn afresh on each run, so a dry run's would mislead.
                     del entry["uuid"]
-                task = self._task(provider, Change(None, None, entry))
+                task = self._task(
+                    provider, Change(None, None, entry, Edit(None, provider_entry(state)))
+                )
                 needs = [*parkings[provider.uuid], *self._creation_of(provider.parent_uuid)]
                 step = Step(task, functools.partial(_create, provider), needs)
                 self.creations[provider.uuid] = step
@@ -139,20 +144,26 @@ class Structure:
         old = api.providers.get(wanted.uuid).name
         if old == wanted.name:
             return []
+        planned = self._layout.now[wanted.uuid].name
+        old = planned if old == _stand_in(wanted) else old
+        if old != planned and self._layout.document.is_undo:
+            raise Skip(CHANGED_SINCE)
         api.providers.rename(wanted.uuid, wanted.name)
-        old = self._layout.now[wanted.uuid].name if old == _stand_in(wanted) else old
         return [Change("name", old, wanted.name)]
 
     def _move(self, wanted: Provider, api: Client) -> list[Change]:
         fresh = api.providers.get(wanted.uuid)
         if fresh.parent_uuid == wanted.parent_uuid:
             return []
+        planned = self._layout.now[wanted.uuid].parent_uuid
+        if fresh.parent_uuid != planned and self._layout.document.is_undo:
+            raise Skip(CHANGED_SINCE)
         api.providers.set_parent(wanted.uuid, wanted.parent_uuid, name=fresh.name)
         return [self._parent_change(fresh.parent_uuid, wanted)]
 
     def _parent_change(self, old: str | None, wanted: Provider) -> Change:
-        name = self._layout.name
-        return Change("parent", old and name(old), wanted.parent_uuid and name(wanted.parent_uuid))
+        name, new = self._layout.name, wanted.parent_uuid
+        return Change("parent", old and name(old), new and name(new), Edit(old, new))
 
     def _creation_of(self, uuid: str | None) -> list[Step]:
         return [self.creations[uuid]] if uuid in self.creations else []
@@ -166,7 +177,7 @@ class Structure:
 
     def _deletion_task(self, uuid: str) -> Task:
         state = self._present.states[uuid]
-        change = Change(None, self._entry(state), None)
+        change = Change(None, self._entry(state), None, Edit(provider_entry(state), None))
         return Task(Kind.PROVIDER, state.provider.name, [change], uuid)
 
 
@@ -183,13 +194,13 @@ def _create(provider: Provider, api: Client) -> None:
 
 
 def _park(provider: Provider, api: Client) -> None:
-    with contextlib.suppress(NotFound):
+    with contextlib.suppress(Gone):
         if api.providers.get(provider.uuid).name == provider.name:
             api.providers.rename(provider.uuid, _stand_in(provider))
 
 
 def _delete(planned: ProviderState, api: Client) -> None:
-    with contextlib.suppress(NotFound):
+    with contextlib.suppress(Gone):
         fresh = read_state(api, api.providers.get(planned.provider.uuid))
         old, new = provider_entry(planned), provider_entry(fresh)
         if fresh.provider.name == _stand_in(planned.provider):

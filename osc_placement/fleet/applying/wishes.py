@@ -1,10 +1,11 @@
 """Lays a file's entries over what is stored: a key that is left out leaves things as they are."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from osc_placement.api import Consumer
 from osc_placement.api.models import Amounts
+from osc_placement.fleet.applying.guards import reverted_inventories, reverted_set
 from osc_placement.fleet.applying.layout import Layout
 from osc_placement.fleet.changes.parts import Inventories, amended
 from osc_placement.fleet.changes.plan import Kind
@@ -19,6 +20,8 @@ class Options:
     allocations: bool = False
     #: Whether what the file lacks is deleted.
     prune: bool = False
+    #: Whether a set in the file adds to the stored one, instead of replacing it.
+    merge: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,23 +32,31 @@ class ConsumerWish:
     place: Place
     allocations: Mapping[str, Amounts] | None
     only_if_holding: Mapping[str, Amounts] | None
+    merge: bool = False
 
     def applied_to(self, now: Consumer) -> Consumer:
-        entry = self.entry
         allocations = now.allocations if self.allocations is None else self.allocations
+        if self.merge:
+            stated = {u: {**now.allocations.get(u, {}), **held} for u, held in allocations.items()}
+            allocations = {**now.allocations, **stated}
         if not (allocations or now.allocations):
             return now
-        return Consumer(
-            now.uuid,
-            allocations,
-            project_id=entry.project_id or now.project_id,
-            user_id=entry.user_id or now.user_id,
-            consumer_type=now.consumer_type if entry.type is KEEP else entry.type,
-            generation=now.generation,
-        )
+        return with_owner(self.entry, replace(now, allocations=allocations))
 
 
-def consumer_wishes(layout: Layout) -> list[ConsumerWish]:
+def with_owner(entry: ConsumerEntry, consumer: Consumer) -> Consumer:
+    """With the project, user and type that the entry states."""
+    return Consumer(
+        consumer.uuid,
+        consumer.allocations,
+        project_id=entry.project_id or consumer.project_id,
+        user_id=entry.user_id or consumer.user_id,
+        consumer_type=consumer.consumer_type if entry.type is KEEP else entry.type,
+        generation=consumer.generation,
+    )
+
+
+def consumer_wishes(layout: Layout, *, merge: bool = False) -> list[ConsumerWish]:
     wishes = []
     for index, entry in enumerate(layout.document.consumers or ()):
         place, held, guard = ("consumers", index), entry.allocations, entry.only_if_holding
@@ -53,15 +64,32 @@ def consumer_wishes(layout: Layout) -> list[ConsumerWish]:
         lenient = guard is not None
         held = held and layout.by_uuid(held, (*place, "allocations"), lenient=lenient)
         guard = guard and layout.by_uuid(guard, (*place, "only_if_holding"), lenient=True)
-        wishes.append(ConsumerWish(entry, place, held, guard))
+        wishes.append(ConsumerWish(entry, place, held, guard, merge))
     return wishes
 
 
-def wanted_inventories(layout: Layout, uuid: str, now: Inventories) -> Inventories:
+def wanted_set(
+    layout: Layout, uuid: str, key: str, now: frozenset[str], *, merge: bool = False
+) -> frozenset[str]:
+    """``key`` is "traits" or "aggregates"."""
     listed = layout.listed.get(uuid)
+    if listed and listed.entry.only_if:
+        return reverted_set(listed.entry, key, now)
+    stated: frozenset[str] | None = getattr(listed.entry, key) if listed else None
+    if stated is None:
+        return now
+    return now | stated if merge else stated
+
+
+def wanted_inventories(
+    layout: Layout, uuid: str, now: Inventories, *, merge: bool = False
+) -> Inventories:
+    listed = layout.listed.get(uuid)
+    if listed and listed.entry.only_if:
+        return reverted_inventories(listed.entry, now)[0]
     if listed is None or listed.entry.inventories is None:
         return now
-    wanted = {}
+    wanted = dict(now) if merge else {}
     for name, fields in listed.entry.inventories.items():
         place = (*listed.place, "inventories", name)
         if name not in now and "total" not in fields:
@@ -81,8 +109,8 @@ def mentioned_names(document: Document) -> Iterator[tuple[Kind, str, Place]]:
     for name in sorted(document.traits or ()):
         if not widening.is_record(name):
             yield Kind.TRAIT, name, ("traits",)
-    for index, entry in enumerate(document.providers or ()):
+    for entry in document.providers or ():
         for name in entry.inventories or ():
-            yield Kind.RESOURCE_CLASS, name, ("providers", index, "inventories", name)
+            yield Kind.RESOURCE_CLASS, name, (*entry.place, "inventories", name)
         for name in sorted(entry.traits or ()):
-            yield Kind.TRAIT, name, ("providers", index, "traits")
+            yield Kind.TRAIT, name, (*entry.place, "traits")

@@ -59,9 +59,10 @@ def _owner(consumer: Consumer) -> tuple[str | None, ...] | None:
 
 def compare_consumers(old: Consumer, new: Consumer, name_of: Namer) -> list[Change]:
     before, after = _fields(old, name_of), _fields(new, name_of)
+    edit = Edit(old, new)
     if before is None or after is None:
-        return [] if before is after else [Change(None, before, after)]
-    return [Change(key, before[key], after[key]) for key in before if before[key] != after[key]]
+        return [] if before is after else [Change(None, before, after, edit)]
+    return [Change(k, before[k], after[k], edit) for k in before if before[k] != after[k]]
 
 
 def in_order(allocations: Mapping[str, Amounts]) -> dict[str, Amounts]:

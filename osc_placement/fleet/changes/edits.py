@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
-from osc_placement.api import Client, Edit, InvalidInput, PlacementError, Provider
+from osc_placement.api import Client, Edit, InvalidInput, PlacementError, Provider, Since
 from osc_placement.api.identifiers import canonical
 from osc_placement.fleet import inventory_checks as checks
 from osc_placement.fleet.changes import names, nova
@@ -17,6 +17,7 @@ from osc_placement.fleet.changes.parts import (
     amended,
 )
 from osc_placement.fleet.changes.plan import Change, Kind, Plan, Skip, Step, Task
+from osc_placement.fleet.ownership import ONE_TIME_USE_TRAIT
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.spelling import suggestion
@@ -88,6 +89,10 @@ class EditPlanner:
             checks.refuse_invalid(
                 self._api, {n: new[n] for n in sorted(new) if new[n] != now.get(n)}
             )
+            if self._frees_a_device(task, now, new):
+                if not force and any(self._api.usages.of_provider(task.uuid or "").value.values()):
+                    raise Skip("a one-time-use device in use; --force frees it unwiped")
+                freed.add(task.name)
             if excess := self._pushed_over(task, now, new):
                 if not force:
                     raise InvalidInput(f"Refused without --force: {excess}.")
@@ -99,12 +104,25 @@ class EditPlanner:
 
         forced: set[str] = set()
         unusable: set[str] = set()
+        freed: set[str] = set()
         plan = self._edit(INVENTORIES, change)
         if forced:
             plan.warnings.append(f"this leaves usage above capacity on {some_of(forced)}")
+        if freed:
+            plan.warnings.append(
+                f"this offers the one-time-use device {some_of(freed)} again, wiped or not"
+            )
         if unusable:
             plan.warnings.append(f"no amount meets the unit limits on {some_of(unusable)}")
         return plan
+
+    def _frees_a_device(self, task: Task, old: Inventories, new: Inventories) -> bool:
+        """Only its reservation keeps a one-time-use device from the next tenant."""
+        held_back = (name for name in new if name in old and old[name].reserved >= old[name].total)
+        if not any(new[name].capacity > 0 for name in held_back):
+            return False
+        api = self._api.at(max(self._api.version, Since.TRAITS))
+        return ONE_TIME_USE_TRAIT in api.provider_traits.list(task.uuid or "").value
 
     def _pushed_over(self, task: Task, old: Inventories, new: Inventories) -> str:
         """Usage is read after the inventory, so a claim that it misses fails our write's guard."""

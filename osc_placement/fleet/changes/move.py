@@ -8,6 +8,7 @@ from osc_placement.api import Client, Consumer, Edit, InvalidInput, Provider, Re
 from osc_placement.api.models import SHARING_TRAIT, Amounts
 from osc_placement.fleet.changes.consumers import compare_consumers, edit_consumer
 from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task
+from osc_placement.fleet.ownership import COMPUTE_TRAIT
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.reading import ProviderState, read_states
@@ -26,7 +27,7 @@ class Move:
 
     def plan(self, uuid: str) -> tuple[Plan, Consumer]:
         """The plan, and the consumer as it will be."""
-        before = self._api.allocations.get(uuid)
+        before = self._api.allocations.find(uuid)
         planned = Edit(before, self._moved(before))
         plan = Plan(warnings=self._pools_out_of_reach(planned))
         task = plan.add_task(Task(Kind.CONSUMER, before.uuid, self._compare(planned)))
@@ -35,6 +36,13 @@ class Move:
             plan.add_stage("Moving", [step])
         generations = {key: state.provider.generation for key, state in self._states.items()}
         return plan, dataclasses.replace(planned.after, provider_generations=generations)
+
+    @property
+    def leaves_a_nova_host(self) -> bool:
+        """Known once it is planned."""
+        root = self._states.get(self._source.root_uuid or "")
+        is_nova_host = root is not None and COMPUTE_TRAIT in root.traits
+        return is_nova_host and self._source.root_uuid != self._target.root_uuid
 
     def _compare(self, edit: Edit[Consumer]) -> list[Change]:
         return compare_consumers(edit.before, edit.after, str)

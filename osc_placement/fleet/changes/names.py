@@ -4,9 +4,10 @@ import contextlib
 import re
 from collections.abc import Sequence
 
-from osc_placement.api import Client, NotFound
+from osc_placement.api import Client, Conflict
+from osc_placement.api.errors import Gone
 from osc_placement.api.names import CUSTOM_PREFIX, ResourceClasses, Traits
-from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task
+from osc_placement.fleet.changes.plan import Change, Kind, Plan, Skip, Step, Task
 
 
 def is_custom(name: str) -> bool:
@@ -20,10 +21,17 @@ def definition(plan: Plan, kind: Kind, name: str) -> Step:
     return Step(plan.add_task(Task(kind, name, [Change(None, None, name)])), write)
 
 
-def deletion(plan: Plan, kind: Kind, name: str, needs: Sequence[Step] = ()) -> Step:
+def deletion(
+    plan: Plan, kind: Kind, name: str, needs: Sequence[Step] = (), *, if_unused: bool = False
+) -> Step:
     def write(api: Client) -> None:
-        with contextlib.suppress(NotFound):
-            _routes(api, kind).delete(name)
+        try:
+            with contextlib.suppress(Gone):
+                _routes(api, kind).delete(name)
+        except Conflict:
+            if if_unused:
+                raise Skip("it is in use") from None
+            raise
 
     return Step(plan.add_task(Task(kind, name, [Change(None, name, None)])), write, needs)
 

@@ -1,10 +1,12 @@
 """A plan: what will change, and the writes that bring it about, in an order that works."""
 
+import dataclasses
 import enum
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from osc_placement.api import Client, PlacementError
+from osc_placement.api import Client, Edit, PlacementError
 
 
 class Result(enum.StrEnum):
@@ -25,6 +27,14 @@ class Skip(PlacementError):
     """Raised where something is left alone on purpose."""
 
 
+class PartlyDone(PlacementError):
+    """Raised where a change of several writes failed after its first."""
+
+
+def may_have_written(error: PlacementError) -> bool:
+    return error.outcome_unknown or isinstance(error, PartlyDone)
+
+
 class Overtaken(PlacementError):
     """Raised where another writer's change makes a planned write unsafe."""
 
@@ -39,6 +49,8 @@ class Change:
     field: str | None
     old: object
     new: object
+    #: What an undo needs, where ``old`` and ``new`` show only a part, or names for UUIDs.
+    stored: Edit[Any] | None = dataclasses.field(default=None, compare=False)
 
     @property
     def action(self) -> str:
@@ -97,6 +109,8 @@ class Plan:
     tasks: list[Task] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    #: Warnings that the user may not have meant this, and so is asked on a terminal.
+    doubts: list[str] = field(default_factory=list)
     #: Reasons not to start on it at all.
     obstacles: list[str] = field(default_factory=list)
 

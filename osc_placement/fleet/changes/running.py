@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from osc_placement.api import Client, InvalidInput, PlacementError
-from osc_placement.fleet.changes.plan import Change, Plan, Result, Skip, Stage, Step, Task
+from osc_placement.fleet.changes.plan import (
+    Change,
+    Plan,
+    Result,
+    Skip,
+    Stage,
+    Step,
+    Task,
+    may_have_written,
+)
 from osc_placement.fleet.parallel import Runner
 
 _READ_AGAIN = "it had changed since the plan was made, and was read again"
@@ -21,6 +30,8 @@ class Report:
     #: What was done or, where nothing was, what had been planned.
     changes: Sequence[Change]
     detail: str
+    #: Whether some of ``changes`` are made, or may yet be.
+    may_have_written: bool = False
 
 
 def refuse_obstacles(plan: Plan) -> None:
@@ -32,7 +43,7 @@ def refuse_obstacles(plan: Plan) -> None:
 
 def preview(plan: Plan) -> list[Report]:
     """What ``run`` reports when no write fails and no other writer interferes."""
-    return [_report(task, (), {}) for task in plan.tasks]
+    return [_report(task, (), {}, "") for task in plan.tasks]
 
 
 def run(plan: Plan, api: Client, runner: Runner, *, dry_run: bool = False) -> list[Report]:
@@ -52,23 +63,28 @@ def run(plan: Plan, api: Client, runner: Runner, *, dry_run: bool = False) -> li
             if runner.interrupted:
                 raise
             runner.interrupted = True
-    return [_report(task, steps_of[task], endings) for task in plan.tasks]
+    return [_report(task, steps_of[task], endings, runner.stopped) for task in plan.tasks]
 
 
 def _run_stage(stage: Stage, api: Client, runner: Runner, endings: dict[Step, _Ending]) -> None:
     def attempt(step: Step) -> None:
-        for needed in step.needs:
-            if isinstance(cause := endings.get(needed), PlacementError):
-                endings[step] = _held_up(step, needed, cause)
-                return
         try:
             endings[step] = step.write(api)
         except PlacementError as error:
             endings[step] = error
+            raise
 
-    due = [step for step in stage.steps if step.tidies is None or step.tidies in endings]
+    for step in () if runner.stopped else stage.steps:
+        for needed in step.needs:
+            if isinstance(cause := endings.get(needed), PlacementError):
+                endings.setdefault(step, _held_up(step, needed, cause))
+    due = [
+        step
+        for step in stage.steps
+        if step not in endings and (step.tidies is None or step.tidies in endings)
+    ]
     runner.write(stage.label, due, attempt)
-    if runner.interrupted:
+    if runner.stopped:
         owed = [step for step in due if step.tidies and step not in endings]
         Runner(runner.parallel, runner.progress).write(stage.label, owed, attempt)
 
@@ -83,19 +99,22 @@ def _held_up(step: Step, needed: Step, cause: PlacementError) -> PlacementError:
     return _HeldUp(f"Not tried, as {needed.task.object} failed: {cause}")
 
 
-def _report(task: Task, steps: Sequence[Step], endings: dict[Step, _Ending]) -> Report:
+def _report(
+    task: Task, steps: Sequence[Step], endings: dict[Step, _Ending], stopped: str
+) -> Report:
     tried = {step: endings[step] for step in steps if step in endings}
     errors = {step: end for step, end in tried.items() if isinstance(end, PlacementError)}
     if error := task.error or next(iter(errors.values()), None):
         result = Result.SKIPPED if isinstance(error, Skip) else Result.FAILED
         caveats = [step.caveat for step in errors if step.caveat]
-        return Report(task, result, task.changes, " ".join([str(error), *caveats]))
+        written = len(errors) < len(tried) or any(map(may_have_written, errors.values()))
+        return Report(task, result, task.changes, " ".join([str(error), *caveats]), written)
     if len(tried) < len(steps):
         if tried and task.changes:
-            return Report(task, Result.FAILED, task.changes, "interrupted when partly done")
-        return Report(task, Result.SKIPPED, task.changes, "not started: interrupted")
+            return Report(task, Result.FAILED, task.changes, f"{stopped} when partly done", True)
+        return Report(task, Result.SKIPPED, task.changes, f"not started: {stopped}")
     told = (end for end in tried.values() if isinstance(end, Sequence))
     done = next(told, task.changes)
     result = Result.CHANGED if done else Result.UNCHANGED
     notes = (task.note, _READ_AGAIN if list(done) != list(task.changes) else "")
-    return Report(task, result, done or task.changes, "; ".join(filter(None, notes)))
+    return Report(task, result, done or task.changes, "; ".join(filter(None, notes)), bool(done))

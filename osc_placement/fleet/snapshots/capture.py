@@ -10,7 +10,7 @@ from osc_placement.api.names import CUSTOM_PREFIX
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.reading import ProviderState, read_states
-from osc_placement.fleet.snapshots import FORMAT, widening
+from osc_placement.fleet.snapshots import PLAIN_FORMAT, widening
 from osc_placement.fleet.snapshots.rendering import Plain, consumer_entry, provider_entry
 
 # A busy cloud never stands still. After these rounds it is enough that the parts fit together.
@@ -42,7 +42,7 @@ def capture(api: Client, runner: Runner) -> Capture:
     consumers = _in_order(reader.consumers.values())
     typed = api.supports(Since.CONSUMER_TYPES)
     document: Plain = {
-        "format": FORMAT,
+        "format": PLAIN_FORMAT,
         "resource_classes": _custom(classes),
         "traits": _custom(name for name in traits if not widening.is_record(name)),
         "providers": (provider_entry(state) for state in states),

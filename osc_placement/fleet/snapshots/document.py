@@ -3,13 +3,13 @@
 import enum
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Final, Literal, TypeVar
 
 from osc_placement.api import Inventory
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.api.models import Amounts
-from osc_placement.fleet.snapshots import FORMAT, scalars
+from osc_placement.fleet.snapshots import GUARDS_FORMAT, PLAIN_FORMAT, scalars
 from osc_placement.fleet.snapshots.scalars import BadValue
 from osc_placement.fleet.snapshots.source import Source
 from osc_placement.fleet.snapshots.syntax import Place
@@ -20,7 +20,15 @@ _LONGEST_NAME = 200
 _TOP_KEYS = ("format", "undo", "resource_classes", "traits", "providers", "consumers")
 _PROVIDER_KEYS = ("name", "uuid", "parent", "inventories", "traits", "aggregates")
 _CONSUMER_KEYS = ("uuid", "project_id", "user_id", "type", "allocations", "only_if_holding")
+_GUARD = "only_if"
 _INVENTORY_KEYS = tuple(field.name for field in fields(Inventory))
+_NOVAS_FORMAT = (
+    "this is nova-compute's provider.yaml, which belongs in its provider_config_location; "
+    f"a file for diff and apply begins with 'format: {PLAIN_FORMAT}'"
+)
+
+#: Checks that a value is a mapping with only the keys that this file's format has.
+_Keys = Callable[..., dict[str, object]]
 
 
 class _Keep(enum.Enum):
@@ -41,6 +49,16 @@ class ProviderEntry:
     inventories: Mapping[str, Mapping[str, float]] | None
     traits: frozenset[str] | None
     aggregates: frozenset[str] | None
+    #: Its position among the file's providers.
+    index: int = 0
+    #: In an undo file: what the command wrote, where the other keys have what it replaced.
+    only_if: "ProviderEntry | None" = None
+    #: In an undo file: the command created it.
+    delete: bool = False
+
+    @property
+    def place(self) -> Place:
+        return "providers", self.index
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +70,26 @@ class ConsumerEntry:
     #: By provider name or UUID.
     allocations: Mapping[str, Amounts] | None
     only_if_holding: Mapping[str, Amounts] | None
+    #: In an undo file: the project, user and type that the command wrote, if it changed them.
+    only_if: "ConsumerEntry | None" = None
 
 
 @dataclass(frozen=True)
 class Document:
     source: Source
-    #: It lists only what a repair removed, so what it lacks must not be pruned.
+    #: It lists only what a command changed, and never overrides a later change.
     is_undo: bool = False
     resource_classes: frozenset[str] | None = None
     traits: frozenset[str] | None = None
     providers: Sequence[ProviderEntry] | None = None
     consumers: Sequence[ConsumerEntry] | None = None
+    #: In an undo file: the names that the command defined.
+    new_resource_classes: frozenset[str] = frozenset()
+    new_traits: frozenset[str] = frozenset()
+
+    @property
+    def is_guarded(self) -> bool:
+        return self.is_undo or any(e.only_if_holding is not None for e in self.consumers or ())
 
 
 def read_document(source: Source) -> Document:
@@ -75,34 +102,74 @@ def read_document(source: Source) -> Document:
 def _document(source: Source, data: object) -> Document:
     if not isinstance(data, dict):
         found = "it is empty" if data is None else "it is not a mapping of keys to values"
-        raise BadValue((), f"{found}; a snapshot begins with 'format: {FORMAT}'")
+        raise BadValue((), f"{found}; a snapshot begins with 'format: {PLAIN_FORMAT}'")
+    if "format" not in data and "meta" in data and "schema_version" in str(data["meta"]):
+        raise BadValue((), _NOVAS_FORMAT)
     # First, since a newer format's keys would be reported as slips.
-    if "format" in data and (version := scalars.whole(data["format"], ("format",))) > FORMAT:
-        why = f"format {version} is newer than this osc-placement, which reads format {FORMAT}"
+    version = _given(data, (), "format", scalars.whole)
+    if version and version > GUARDS_FORMAT:
+        why = (
+            f"format {version} is newer than this osc-placement, which reads up to {GUARDS_FORMAT}"
+        )
         raise BadValue(("format",), why)
-    scalars.mapping(data, (), _TOP_KEYS)
-    if "format" not in data:
-        raise BadValue((), f"the key 'format' is missing; add 'format: {FORMAT}'")
-    providers = _given(data, (), "providers", lambda found, at: _section(found, at, _provider))
-    consumers = _given(data, (), "consumers", lambda found, at: _section(found, at, _consumer))
+    is_undo = bool(_given(data, (), "undo", _truth))
+    keys = functools.partial(_keys, guarded=is_undo and version == GUARDS_FORMAT)
+    keys(data, (), _TOP_KEYS, _GUARD)
+    if version is None:
+        raise BadValue((), f"the key 'format' is missing; add 'format: {PLAIN_FORMAT}'")
+
+    def section(key: str, read: Callable[[object, Place, _Keys], T]) -> list[T] | None:
+        each = functools.partial(_section, read=lambda item, at: read(item, at, keys))
+        return _given(data, (), key, each)
+
+    providers, consumers = section("providers", _provider), section("consumers", _consumer)
     _refuse_twins("providers", providers or (), "uuid")
-    _refuse_twins("providers", providers or (), "name")
+    # An undo may give a name back that another of its providers has now.
+    _refuse_twins("providers", () if is_undo else providers or (), "name")
     _refuse_twins("consumers", consumers or (), "uuid")
-    guarded = any(entry.only_if_holding is not None for entry in consumers or ())
+    defined = scalars.mapping(data.get(_GUARD, {}), (_GUARD,), ("resource_classes", "traits"))
     return Document(
         source,
-        is_undo=_given(data, (), "undo", _truth) or guarded,
+        is_undo=is_undo,
         resource_classes=_given(data, (), "resource_classes", _symbols),
         traits=_given(data, (), "traits", _symbols),
         providers=providers,
         consumers=consumers,
+        new_resource_classes=_given(defined, (_GUARD,), "resource_classes", _symbols)
+        or frozenset(),
+        new_traits=_given(defined, (_GUARD,), "traits", _symbols) or frozenset(),
     )
 
 
-def _provider(value: object, place: Place) -> ProviderEntry:
-    entry = scalars.mapping(value, place, _PROVIDER_KEYS)
+def _keys(
+    value: object, place: Place, plain: Sequence[str], *guards: str, guarded: bool
+) -> dict[str, object]:
+    """The mapping, which may have the ``plain`` keys, and ``guards`` too if the file is guarded."""
+    for key in () if guarded else guards:
+        if isinstance(value, dict) and key in value:
+            why = f"the key {key!r} needs 'format: {GUARDS_FORMAT}' and 'undo: true'"
+            raise BadValue((*place, key), why)
+    return scalars.mapping(value, place, (*plain, *guards) if guarded else plain)
+
+
+def _provider(value: object, place: Place, keys: _Keys) -> ProviderEntry:
+    entry = keys(value, place, _PROVIDER_KEYS, _GUARD, "delete")
     if "name" not in entry and "uuid" not in entry:
         raise BadValue(place, "a provider needs a name or a uuid")
+    found = _provider_values(entry, place)
+    if _GUARD not in entry:
+        if "delete" in entry:
+            raise BadValue(place, f"delete needs {_GUARD}")
+        return found
+    if found.uuid is None:
+        raise BadValue(place, f"{_GUARD} needs a uuid")
+    at = (*place, _GUARD)
+    written = scalars.mapping(entry[_GUARD], at, [key for key in _PROVIDER_KEYS if key != "uuid"])
+    delete = bool(_given(entry, place, "delete", _truth))
+    return replace(found, only_if=_provider_values(written, at), delete=delete)
+
+
+def _provider_values(entry: Mapping[str, object], place: Place) -> ProviderEntry:
     return ProviderEntry(
         name=_given(entry, place, "name", _name),
         uuid=_given(entry, place, "uuid", scalars.uuid),
@@ -110,17 +177,29 @@ def _provider(value: object, place: Place) -> ProviderEntry:
         inventories=_given(entry, place, "inventories", _inventories),
         traits=_given(entry, place, "traits", _symbols),
         aggregates=_given(entry, place, "aggregates", _aggregates),
+        index=int(place[1]),
     )
 
 
-def _consumer(value: object, place: Place) -> ConsumerEntry:
-    entry = scalars.mapping(value, place, _CONSUMER_KEYS)
+def _consumer(value: object, place: Place, keys: _Keys) -> ConsumerEntry:
+    entry = keys(value, place, _CONSUMER_KEYS, _GUARD)
     if "uuid" not in entry:
         raise BadValue(place, "a consumer needs a uuid")
-    if "only_if_holding" in entry and "allocations" not in entry:
-        raise BadValue(place, "only_if_holding needs allocations")
+    for key, needed in (("only_if_holding", "allocations"), (_GUARD, "only_if_holding")):
+        if key in entry and needed not in entry:
+            raise BadValue(place, f"{key} needs {needed}")
+    uuid = scalars.uuid(entry["uuid"], (*place, "uuid"))
+    found = _consumer_values(uuid, entry, place)
+    if _GUARD not in entry:
+        return found
+    at = (*place, _GUARD)
+    written = scalars.mapping(entry[_GUARD], at, ("project_id", "user_id", "type"))
+    return replace(found, only_if=_consumer_values(uuid, written, at))
+
+
+def _consumer_values(uuid: str, entry: Mapping[str, object], place: Place) -> ConsumerEntry:
     return ConsumerEntry(
-        uuid=scalars.uuid(entry["uuid"], (*place, "uuid")),
+        uuid=uuid,
         project_id=_given(entry, place, "project_id", scalars.text),
         user_id=_given(entry, place, "user_id", scalars.text),
         type=_nullable(entry, place, "type", _consumer_type),

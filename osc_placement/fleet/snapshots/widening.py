@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from osc_placement.api import Inventory
+from osc_placement.api import Client, Inventory
 from osc_placement.api.models import MAX_INT
 from osc_placement.fleet.changes.parts import Inventories
 from osc_placement.fleet.changes.ratios import roundings, same_ratio
@@ -75,6 +75,10 @@ def on_record(traits: Iterable[str]) -> dict[str, list[Widening]]:
     for widening in filter(None, map(Widening.from_record, sorted(traits))):
         found[widening.provider].append(widening)
     return dict(found)
+
+
+def read_records(api: Client) -> dict[str, list[Widening]]:
+    return on_record(api.traits.list(name=f"startswith:{_PREFIX}"))
 
 
 def narrowed(inventories: Inventories, widenings: Iterable[Widening]) -> Inventories:
