@@ -1,6 +1,7 @@
 """placement snapshot, diff and apply"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from osc_placement.commands import values
 from osc_placement.commands.base import EXIT_FOUND, Args, Command, Parser, Table
 from osc_placement.commands.changes import PlanCommand, add_dry_run, remark, warn_all
 from osc_placement.commands.confirm import add_yes, can_ask, confirm
+from osc_placement.commands.pasting import on_same_cloud
 from osc_placement.commands.selection import add_parallel
 from osc_placement.commands.undoing import add_undo_file, check_undo_file
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from osc_placement.commands.views.canvas import Canvas
     from osc_placement.fleet.applying.wishes import Options
     from osc_placement.fleet.changes.plan import Plan
+    from osc_placement.fleet.changes.running import Report
     from osc_placement.fleet.snapshots.document import Document
 
 _STANDARD_STREAM = "-"
@@ -217,8 +220,19 @@ class Apply(_FileCommand):
         runner = self.runner(api, args.parallel)
         plan = plan_apply(present.of_service(api, runner, document, options), options)
         refuse_obstacles(plan)
-        reports = self.carry_out(args, api, runner, plan)
+        reports = map(self._ready_to_paste, self.carry_out(args, api, runner, plan))
         return APPLY_COLUMNS, [row for done in reports for row in apply_rows(done, args.formatter)]
+
+    def _ready_to_paste(self, report: "Report") -> "Report":
+        from osc_placement.fleet.changes.plan import RUN
+
+        told, run, line = report.detail.partition(RUN)
+        if not run:
+            return report
+        line = on_same_cloud(self, line)
+        # A terminal's rows are wrapped, which would break the line.
+        remark(self, f"To restore {report.task.object}: {line}")
+        return replace(report, detail=told + run + line)
 
     def tell(self, args: Args, plan: "Plan") -> None:
         doomed = _deletions(plan) if args.prune else []

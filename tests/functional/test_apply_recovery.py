@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import threading
+from dataclasses import replace
 
 from osc_placement.api import Consumer, Edit
 from osc_placement.fleet.reading import read_state
@@ -199,6 +200,54 @@ class CutShortTest(SnapshotCase):
         self.assertEqual((real, []), (self.part(host, "inventories"), self.state()["traits"]))
 
 
+class LostClaimTest(SnapshotCase):
+    """To drop its type a consumer is deleted and written anew."""
+
+    def setUp(self):
+        super().setUp()
+        self.host, pool = self.provider("cn1", VCPU=4, MEMORY_MB=8), self.provider("p", DISK_GB=8)
+        self.shares = {self.host: {"VCPU": 4, "MEMORY_MB": 1}, pool: {"DISK_GB": 2}}
+        self.claim(self.shares, uuid=SERVER, project="-it's", consumer_type="INSTANCE")
+        self.path = self.file(consumers=[consumer(self.shares, project_id="-it's", type=None)])
+
+    def restore_by(self, row):
+        self.assertEqual(("failed", {}), (row["result"], self.held(SERVER)))
+        self.paste(row["detail"].partition("run: ")[2])
+        self.assertEqual(self.shares, self.held(SERVER))
+        self.assertEqual(["-it's", "user", "unknown"], self.content()["consumers"][SERVER])
+
+    def test_another_claim_takes_the_room(self):
+        rival = numbered(2, "5e")
+
+        def take_the_room(seen):
+            if seen.method == "PUT" and len(proxy.writes) == 2:
+                self.claim({self.host: {"VCPU": 1}}, uuid=rival)
+
+        proxy = self.through_proxy(take_the_room)
+        (row,) = self.apply(self.path, "--allocations", exit=1)
+        self.assertIn("Its claim is lost", row["detail"])
+        self.http("DELETE", f"/allocations/{rival}")
+        self.restore_by(row)
+
+    def test_the_service_goes_away_after_the_deletion(self):
+        def go_away(seen):
+            if seen.method == "PUT":
+                proxy.forward(seen)
+            return Reply(502) if proxy.writes else None
+
+        direct, proxy = self.env, self.through_proxy(go_away)
+        (row,) = self.apply(self.path, "--allocations", exit=1)
+        self.assertIn("Its claim may be lost", row["detail"])
+        self.env = direct
+        self.restore_by(row)
+
+    def test_the_line_names_the_cloud_and_is_whole_on_a_terminal(self):
+        self.through_proxy(lambda seen: Reply(403) if b"VCPU" in seen.body else None)
+        line = "--os-region-name two placement apply --allocations"
+        said = self.cli(line, self.path, terminal=True).stderr
+        self.assertRegex(said, f"openstack --os-region-name two .* set {SERVER} .* --user-id=user")
+
+
 class UndoTest(SnapshotCase):
     def setUp(self):
         super().setUp()
@@ -209,7 +258,7 @@ class UndoTest(SnapshotCase):
         leak, server = map(self.api.allocations.get, (self.leak, self.server))
         edits = [
             Edit(leak, Consumer(self.leak, {})),
-            Edit(server, Consumer(self.server, {self.live: {"VCPU": 2}})),
+            Edit(server, replace(server, allocations={self.live: {"VCPU": 2}})),
         ]
         self.path = self.folder / "undo.json"
         state = read_state(self.api, self.api.providers.get(self.stale))
@@ -248,6 +297,26 @@ class UndoTest(SnapshotCase):
         self.http("DELETE", f"/resource_providers/{self.live}")
         rows = self.apply(self.path, "--allocations")
         self.assertEqual(["changed", "skipped", "skipped"], [row["result"] for row in rows])
+
+    def test_never_changes_a_provider_that_exists_again(self):
+        self.assertEqual(1, json.loads(self.path.read_text())["format"])
+        again = {"traits": ["COMPUTE_STATUS_DISABLED"], "aggregates": [numbered(1, "a6")]}
+        self.provider("stale", uuid=self.stale, VCPU=16, **again)
+        before = self.content()["providers"][self.stale]
+        rows = [r for r in self.apply(self.path, "--allocations") if "stale" in r["object"]]
+        after = self.content()["providers"][self.stale]
+        self.assertEqual((before[:2], before[3:]), (after[:2], after[3:]))
+        self.assertEqual({"skipped"}, {row["result"] for row in rows})
+        self.assertIn("it exists again", rows[0]["detail"])
+        self.assertEqual({self.live: {"VCPU": 3}}, self.held(self.leak))
+
+    def test_skips_a_provider_whose_name_another_has_now(self):
+        namesake = self.provider("stale")
+        rows = self.apply(self.path, "--allocations")
+        results = {row["object"]: row["result"] for row in rows}
+        self.assertEqual("skipped", results["provider:stale"])
+        self.assertEqual({namesake, self.live}, self.state()["providers"].keys())
+        self.assertEqual({self.live: {"VCPU": 3}}, self.held(self.leak))
 
     def test_refuses_prune(self):
         self.assertIn("undo file", self.fails("placement apply --prune --yes", self.path))

@@ -1,7 +1,10 @@
 """Seeded clouds of awkward content, built and read back over plain HTTP."""
 
 import json
+import os
+import pty
 import random
+import subprocess
 import tempfile
 import uuid as uuids
 from pathlib import Path
@@ -52,6 +55,26 @@ class SnapshotCase(ServiceCase):
         result = self.cli("placement apply -f json", path, *options)
         self.assertEqual(exit, result.exit, result.stderr + result.stdout)
         return result.json()
+
+    def answering(self, answer, *words):
+        """Run ``placement`` on a terminal, and type this. Returns the exit code and the screen."""
+        keyboard, terminal = pty.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        os.write(keyboard, f"{answer}\n".encode())
+        streams = {"stdin": terminal, "stdout": subprocess.DEVNULL, "stderr": terminal}
+        ended = subprocess.run(["placement", *words], env=self.env, timeout=60, **streams)
+        os.write(terminal, b"\0")
+        shown = b""
+        while not shown.endswith(b"\0"):
+            shown += os.read(keyboard, 1 << 16)
+        return ended.returncode, shown.decode()
+
+    def paste(self, line):
+        """Run a command line that the product printed, as a shell would."""
+        options = {"env": self.env, "cwd": self.folder, "capture_output": True, "text": True}
+        ended = subprocess.run(["sh", "-c", line], timeout=120, **options)
+        self.assertEqual(0, ended.returncode, f"{line}\n{ended.stderr}")
 
     def provider(self, name, **options):
         uuid = super().provider(name or "unnamed", **options)

@@ -86,7 +86,7 @@ class RefusalTest(unittest.TestCase):
 
     def test_each_names_the_file_the_line_and_the_cause(self):
         for old, new, line, cause in [
-            ("format: 1", "format: 3\nnovel: 1", 2, "format 2 is newer"),
+            ("format: 1", "format: 3\nnovel: 1", 2, "format 3 is newer"),
             ("    parent: null", "    parnet: null", 8, "did you mean 'parent'"),
             ("    parent: null", "    name: again", 8, "'name' is repeated"),
             ("    parent: null", "\tparent: null", 8, "tab"),

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from osc_placement.api import Client, Edit, PlacementError
 from osc_placement.api.errors import Gone
+from osc_placement.fleet.applying.guards import CHANGED_SINCE, reverted_inventories
 from osc_placement.fleet.applying.layout import Layout
 from osc_placement.fleet.applying.wishes import wanted_inventories
 from osc_placement.fleet.changes.parts import INVENTORIES, Inventories, Part, Tracked
-from osc_placement.fleet.changes.plan import Change, Overtaken, Step, Task
+from osc_placement.fleet.changes.plan import Change, Overtaken, Plan, Skip, Step, Task
 from osc_placement.fleet.phrases import some_of
 from osc_placement.fleet.snapshots.widening import Widening, narrowed, roomy
 
@@ -84,8 +85,8 @@ class InventoryWork:
     def changes(self) -> list[Change]:
         return self._compare(self._now, self.final)
 
-    def opening(self, task: Task, needs: Sequence[Step]) -> Step:
-        return Step(task, functools.partial(self._open, task), needs)
+    def opening(self, plan: Plan, task: Task, needs: Sequence[Step]) -> Step:
+        return Step(task, functools.partial(self._open, plan, task), needs)
 
     def narrowing(self, task: Task, opening: Step) -> Step | None:
         caveat = f"Its {', '.join(self.widenings)} inventory may be left widened; run apply again."
@@ -115,7 +116,7 @@ class InventoryWork:
             interim[name] = widening.wide
         return interim
 
-    def _open(self, task: Task, api: Client) -> list[Change] | None:
+    def _open(self, plan: Plan, task: Task, api: Client) -> list[Change] | None:
         for widening in self.widenings.values():
             api.traits.ensure(widening.record)
         planned = Edit(self._now, self._interim(self._now))
@@ -124,7 +125,17 @@ class InventoryWork:
         except PlacementError as error:
             self._is_unsettled = error.outcome_unknown
             raise
+        known = {change.field for change in self._overtaken(self._now)}
+        if late := [change for change in self._overtaken(before) if change.field not in known]:
+            plan.add_task(replace(task, changes=late, error=Skip(CHANGED_SINCE)))
         return None if task.is_creation else self._compare(before, self._wanted(before))
+
+    def _overtaken(self, now: Inventories) -> list[Change]:
+        """What an undo must leave as it is."""
+        listed = self._layout.listed.get(self._tracked.uuid)
+        if not (listed and listed.entry.only_if):
+            return []
+        return reverted_inventories(listed.entry, narrowed(now, self._leftovers))[1]
 
     def _narrow(self, api: Client) -> None:
         widenings = self.widenings.values()

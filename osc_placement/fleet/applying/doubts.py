@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from osc_placement.api import Consumer, Edit
 from osc_placement.api.identifiers import as_uuid
-from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.api.models import DISABLED_TRAIT, Amounts
 from osc_placement.fleet.applying.layout import Layout
 from osc_placement.fleet.ownership import COMPUTE_TRAIT, ONE_TIME_USE_TRAIT
 from osc_placement.fleet.phrases import counted, some_of
@@ -102,13 +102,15 @@ def _strangers(layout: Layout, new: Sequence[ProviderState]) -> Iterator[str]:
 
 
 def _claims(layout: Layout, edits: Sequence[Edit[Consumer]]) -> Iterator[str]:
-    revived, reduced = [], []
+    revived, reduced, doubled = [], [], []
     for edit in edits:
         old, new = edit.before.allocations, edit.after.allocations
         if not old and not layout.now.keys().isdisjoint(new):
             revived.append(edit.before.uuid)
         elif any(amounts.keys() - new.get(uuid, {}).keys() for uuid, amounts in old.items()):
             reduced.append(edit.before.uuid)
+        elif any(_is_second_share(layout, old, uuid, new[uuid]) for uuid in new.keys() - old):
+            doubled.append(edit.before.uuid)
     if revived:
         yield (
             f"this creates the consumer {some_of(revived)}; if the file is an old snapshot, "
@@ -119,3 +121,17 @@ def _claims(layout: Layout, edits: Sequence[Edit[Consumer]]) -> Iterator[str]:
             f"this takes shares away from the consumer {some_of(reduced)}, which may be live; "
             "--merge removes nothing"
         )
+    if doubled:
+        yield (
+            f"this gives the consumer {some_of(doubled)} a share on a second host; if the file is "
+            "an old snapshot, such servers may have moved since"
+        )
+
+
+def _is_second_share(
+    layout: Layout, held: Mapping[str, Amounts], uuid: str, amounts: Amounts
+) -> bool:
+    """Whether one of these classes is held in another tree already."""
+    root = layout.now[uuid].root_uuid if uuid in layout.now else uuid
+    others = (held[u] for u in held if u in layout.now and layout.now[u].root_uuid != root)
+    return any(amounts.keys() & other.keys() for other in others)

@@ -8,6 +8,8 @@ from osc_placement.fleet.changes.parts import INVENTORIES, Inventories, amended
 from osc_placement.fleet.changes.plan import Change
 from osc_placement.fleet.snapshots.document import ProviderEntry
 
+CHANGED_SINCE = "it has changed since, and was left as it is"
+
 Fields = Mapping[str, float]
 
 

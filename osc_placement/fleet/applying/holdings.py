@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from osc_placement.api import Client, Consumer, Edit, PlacementError, Since
 from osc_placement.api.models import Amounts
 from osc_placement.fleet.applying.contents import Demand
+from osc_placement.fleet.applying.guards import CHANGED_SINCE
 from osc_placement.fleet.applying.layout import Layout
 from osc_placement.fleet.applying.present import Present
-from osc_placement.fleet.applying.undoing import CHANGED_SINCE
-from osc_placement.fleet.applying.wishes import ConsumerWish, Options, consumer_wishes, with_owner
+from osc_placement.fleet.applying.wishes import ConsumerWish, Options, consumer_wishes
 from osc_placement.fleet.changes.consumers import compare_consumers, edit_consumer
 from osc_placement.fleet.changes.parts import Inventories
-from osc_placement.fleet.changes.plan import Change, Kind, Overtaken, PartlyDone, Skip, Task
+from osc_placement.fleet.changes.plan import RUN, Change, Kind, Overtaken, PartlyDone, Skip, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,13 @@ class ConsumerWrite:
         old, new = self.planned.before, self.planned.after
         if _loses_type(self.planned):
             # The service keeps a type for as long as the consumer exists.
-            edit_consumer(api, Edit(old, _emptied(old)), self._unless_changed)
+            try:
+                edit_consumer(api, Edit(old, _emptied(old)), self._unless_changed)
+            except PlacementError as error:
+                if not error.outcome_unknown:
+                    raise
+                cause = "may be lost: deleting it, to drop its type, got no clear answer"
+                raise self._loss(cause, error) from error
             self._write_anew(api)
             return self.compare(self.planned)
         redo = self._redo if new.allocations else self._unless_changed
@@ -51,16 +57,20 @@ class ConsumerWrite:
         except Overtaken:
             raise
         except PlacementError as error:
-            shares = (f"rp={uuid},{_pairs(held)}" for uuid, held in new.allocations.items())
-            words = [word for share in shares for word in ("--allocation", share)]
-            words += [f"--project-id={new.project_id}", f"--user-id={new.user_id}"]
-            is_whole = self.wish and not (self.wish.merge or self.wish.only_if_holding)
-            way = "run the same apply again, or " if is_whole else ""
-            raise PartlyDone(
-                f"Its claim is lost: it was deleted to drop its type, and writing it anew failed: "
-                f"{error}. To restore it, {way}make room and run: openstack resource provider "
-                f"allocation set {new.uuid} {shlex.join(words)}"
-            ) from error
+            cause = "is lost: it was deleted to drop its type, and writing it anew failed"
+            raise self._loss(cause, error) from error
+
+    def _loss(self, cause: str, error: PlacementError) -> PartlyDone:
+        new = self.planned.after
+        shares = (f"rp={uuid},{_pairs(held)}" for uuid, held in new.allocations.items())
+        words = [word for share in shares for word in ("--allocation", share)]
+        words += [f"--project-id={new.project_id}", f"--user-id={new.user_id}"]
+        # An undo would take the loss for another writer's work.
+        again = "" if self.layout.document.is_guarded else "run the same apply again, or "
+        return PartlyDone(
+            f"Its claim {cause}: {str(error).rstrip('. ')}. To restore it, {again}"
+            f"{RUN}openstack resource provider allocation set {new.uuid} {shlex.join(words)}"
+        )
 
     def _redo(self, now: Consumer) -> Consumer:
         assert self.wish is not None
@@ -179,12 +189,8 @@ def _loses_type(edit: Edit[Consumer]) -> bool:
 
 def _guarded(wish: ConsumerWish, now: Consumer) -> Consumer:
     wanted = wish.applied_to(now)
-    if wish.only_if_holding is not None and wanted != now:
-        # The owner is the one that the command wrote or, where it wrote none, the one before it.
-        left = with_owner(wish.entry, now)
-        left = with_owner(wish.entry.only_if, left) if wish.entry.only_if else left
-        if now.allocations != wish.only_if_holding or (now.allocations and left != now):
-            raise Skip(CHANGED_SINCE)
+    if wanted != now and not wish.may_write(now):
+        raise Skip(CHANGED_SINCE)
     return wanted
 
 

@@ -13,6 +13,19 @@ from osc_placement.fleet.spelling import suggestion
 from osc_placement.fleet.trees import parents_first
 
 
+def parking_name(uuid: str) -> str:
+    """What a provider is called between giving its name up and getting its next."""
+    return f"renaming-{uuid}"
+
+
+def restoring_name(uuid: str) -> str:
+    """What a provider is called until an undo has put all of it back.
+
+    That tells an undo that was cut short from a provider that someone else has made anew.
+    """
+    return f"restoring-{uuid}"
+
+
 @dataclass(frozen=True, slots=True)
 class Listed:
     """A provider's entry in the file."""

@@ -79,6 +79,7 @@ class _Planner:
         self._add_sets(TRAITS)
         self._add_sets(AGGREGATES)
         narrowings, closings = self._add_openings(holdings)
+        self._structure.add_namings()
         self._add_consumers(holdings)
         plan.add_stage("Narrowing inventories", narrowings)
         plan.add_stage("Removing inventories", closings)
@@ -145,7 +146,8 @@ class _Planner:
             if not ((changes := work.changes) or work.widenings):
                 continue
             task = self._task(uuid, changes)
-            opening = work.opening(task, self._needs(uuid, Kind.RESOURCE_CLASS, work.final))
+            needs = self._needs(uuid, Kind.RESOURCE_CLASS, work.final)
+            opening = work.opening(self._plan, task, needs)
             openings.append(opening)
             self._inventory_steps[uuid].append(opening)
             if narrowing := work.narrowing(task, opening):

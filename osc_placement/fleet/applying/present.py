@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from osc_placement.api import Client, Consumer, InvalidInput, Provider, Share, Version
 from osc_placement.api.identifiers import canonical
@@ -79,11 +79,18 @@ def of_service(api: Client, runner: Runner, document: Document, options: Options
         # Its guards decide which providers stay, so what they look at is read first.
         read({entry.uuid for entry in document.providers or ()})
         read({uuid for entry in entries for uuid in entry.only_if_holding or ()})
+        read({uuid for entry in entries for uuid in entry.allocations or ()})
         read_consumers({entry.uuid for entry in entries})
-    layout, skipped = _laid_out(document, providers, states, consumers, options)
+    widened = widening.on_record(names[Kind.TRAIT])
+    # What a killed run left widened is no other writer's change.
+    real = {
+        uuid: replace(state, inventories=widening.narrowed(state.inventories, widened[uuid]))
+        for uuid, state in states.items()
+        if uuid in widened
+    }
+    layout, skipped = _laid_out(document, providers, states | real, consumers, options)
     wishes = consumer_wishes(layout) if options.allocations else []
     used = {uuid for wish in wishes for uuid in wish.allocations or ()}
-    widened = widening.on_record(names[Kind.TRAIT])
     read(layout.now if options.prune else {*layout.listed, *used, *widened})
     if options.allocations and not document.is_undo:
         everyone = options.prune and document.consumers is not None

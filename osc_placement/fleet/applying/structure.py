@@ -5,11 +5,13 @@ import functools
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from osc_placement.api import Client, Edit, PlacementError, Provider, Since
 from osc_placement.api.errors import Gone
+from osc_placement.fleet.applying.guards import CHANGED_SINCE
+from osc_placement.fleet.applying.layout import parking_name, restoring_name
 from osc_placement.fleet.applying.present import Present
-from osc_placement.fleet.applying.undoing import CHANGED_SINCE
 from osc_placement.fleet.changes.plan import Change, Kind, Overtaken, Plan, Skip, Step, Task
 from osc_placement.fleet.reading import ProviderState, read_state
 from osc_placement.fleet.snapshots.rendering import provider_entry
@@ -26,6 +28,13 @@ class Structure:
         )
         #: The step that makes each new provider.
         self.creations: dict[str, Step] = {}
+        #: The providers that an undo puts back. They get their names last.
+        self._restored = {
+            uuid
+            for uuid, listed in layout.listed.items()
+            if layout.document.is_undo and listed.entry.uuid and not listed.entry.only_if
+        }
+        self._namings: list[Step] = []
         self._deletions = {uuid: self._deletion_task(uuid) for uuid in layout.doomed}
 
     def add_building(self, new: Mapping[str, ProviderState]) -> None:
@@ -41,10 +50,26 @@ class Structure:
             (
                 Step(tasks[p.uuid], functools.partial(self._rename, p), parkings[p.uuid])
                 for p in renamed
+                if p.uuid not in self._restored
             ),
         )
         self._add_creations(new, parkings)
         self._add_moves()
+        tasks |= {uuid: step.task for uuid, step in self.creations.items()}
+        self._namings = [
+            Step(tasks[p.uuid], functools.partial(_name_restored, p), parkings[p.uuid])
+            for p in takers
+            if p.uuid in self._restored
+        ]
+
+    def add_namings(self) -> None:
+        """Each waits for all that is planned for its provider so far."""
+        earlier = defaultdict(list)
+        for stage in self._plan.stages if self._namings else ():
+            for step in stage.steps:
+                earlier[step.task.uuid].append(step)
+        steps = (replace(s, needs=[*s.needs, *earlier[s.task.uuid]]) for s in self._namings)
+        self._plan.add_stage("Naming providers", steps)
 
     def add_deletions(self) -> None:
         """Children first. The service itself refuses while a child or an allocation is left."""
@@ -113,7 +138,10 @@ class Structure:
                     provider, Change(None, None, entry, Edit(None, provider_entry(state)))
                 )
                 needs = [*parkings[provider.uuid], *self._creation_of(provider.parent_uuid)]
-                step = Step(task, functools.partial(_create, provider), needs)
+                first = provider
+                if provider.uuid in self._restored:
+                    first = replace(provider, name=restoring_name(provider.uuid))
+                step = Step(task, functools.partial(_create, first), needs)
                 self.creations[provider.uuid] = step
                 by_depth[self._layout.depths[provider.uuid]].append(step)
         for steps in by_depth.values():
@@ -145,7 +173,7 @@ class Structure:
         if old == wanted.name:
             return []
         planned = self._layout.now[wanted.uuid].name
-        old = planned if old == _stand_in(wanted) else old
+        old = planned if old == parking_name(wanted.uuid) else old
         if old != planned and self._layout.document.is_undo:
             raise Skip(CHANGED_SINCE)
         api.providers.rename(wanted.uuid, wanted.name)
@@ -183,7 +211,7 @@ class Structure:
 
 def _create(provider: Provider, api: Client) -> None:
     # The service takes an empty name only in a rename.
-    name = provider.name or _stand_in(provider)
+    name = provider.name or parking_name(provider.uuid)
     try:
         api.providers.create(name, uuid=provider.uuid, parent=provider.parent_uuid)
     except PlacementError as error:
@@ -193,25 +221,27 @@ def _create(provider: Provider, api: Client) -> None:
         api.providers.rename(provider.uuid, provider.name)
 
 
+def _name_restored(provider: Provider, api: Client) -> None:
+    if api.providers.get(provider.uuid).name not in (restoring_name(provider.uuid), provider.name):
+        raise Overtaken
+    api.providers.rename(provider.uuid, provider.name)
+
+
 def _park(provider: Provider, api: Client) -> None:
     with contextlib.suppress(Gone):
         if api.providers.get(provider.uuid).name == provider.name:
-            api.providers.rename(provider.uuid, _stand_in(provider))
+            api.providers.rename(provider.uuid, parking_name(provider.uuid))
 
 
 def _delete(planned: ProviderState, api: Client) -> None:
     with contextlib.suppress(Gone):
         fresh = read_state(api, api.providers.get(planned.provider.uuid))
         old, new = provider_entry(planned), provider_entry(fresh)
-        if fresh.provider.name == _stand_in(planned.provider):
+        if fresh.provider.name == parking_name(planned.provider.uuid):
             new["name"] = old["name"]
         if old != new:
             raise Overtaken
         api.providers.delete(planned.provider.uuid)
-
-
-def _stand_in(provider: Provider) -> str:
-    return f"renaming-{provider.uuid}"
 
 
 def _folded(name: str) -> str:

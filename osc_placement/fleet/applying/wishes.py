@@ -41,7 +41,19 @@ class ConsumerWish:
             allocations = {**now.allocations, **stated}
         if not (allocations or now.allocations):
             return now
-        return with_owner(self.entry, replace(now, allocations=allocations))
+        wanted = with_owner(self.entry, replace(now, allocations=allocations))
+        if self.merge and not wanted.consumer_type:
+            return replace(wanted, consumer_type=now.consumer_type)
+        return wanted
+
+    def may_write(self, now: Consumer) -> bool:
+        """An undo may only where the consumer is as its command left it."""
+        if self.only_if_holding is None:
+            return True
+        # The owner is the one that the command wrote or, where it wrote none, the one before it.
+        left = with_owner(self.entry, now)
+        left = with_owner(self.entry.only_if, left) if self.entry.only_if else left
+        return now.allocations == self.only_if_holding and (not now.allocations or left == now)
 
 
 def with_owner(entry: ConsumerEntry, consumer: Consumer) -> Consumer:

@@ -8,6 +8,9 @@ from typing import Any
 
 from osc_placement.api import Client, Edit, PlacementError
 
+#: In a report's detail, what follows this is a command line to paste.
+RUN = "make room and run: "
+
 
 class Result(enum.StrEnum):
     CHANGED = "changed"

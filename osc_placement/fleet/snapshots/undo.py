@@ -36,10 +36,12 @@ class Undo:
 
     def add_consumer(self, edit: Edit[Consumer]) -> None:
         old, new = edit.before, edit.after
-        entry: Plain = {"uuid": old.uuid, "allocations": {}}
         if old.allocations:
             # No type may only mean that it was read at a microversion that shows none.
             entry = consumer_entry(old, with_type=bool(old.consumer_type or new.consumer_type))
+        else:
+            # With its owner, so that one that has been given to another since is not deleted.
+            entry = {**consumer_entry(new, with_type=True), "allocations": {}}
         entry["only_if_holding"] = in_order(new.allocations)
         written = consumer_entry(new, with_type=True)
         keys = [key for key in ("project_id", "user_id", "type") if key in entry]
