@@ -1,5 +1,6 @@
 """resource provider allocation list and move"""
 
+from tests.support.fake_nova import FakeNova
 from tests.support.snapshots import SnapshotCase, numbered
 
 LIST, MOVE = "resource provider allocation list", "resource provider allocation move"
@@ -98,6 +99,21 @@ class MoveTest(ConsumerCase):
     def test_a_resize_between_read_and_write_is_kept(self):
         self.before_first_write(lambda: self.reclaim(self.server, {self.numa: {"VCPU": 3}}))
         self.assertEqual({self.new: {"VCPU": 3}}, self.move("old", "new"))
+
+    def test_warns_of_leaving_a_nova_host_unless_the_server_has_left_it(self):
+        def warning(**env):
+            words = (self.server, "--from", "old", "--to", "new", "--dry-run")
+            return self.ok(MOVE, *words, env=env).stderr.partition("Dry run")[0]
+
+        self.assertEqual("", warning())
+        self.put(self.old, "traits", ["COMPUTE_NODE"])
+        self.assertIn("if the server still runs on old, its claim will be misplaced", warning())
+        nova = self.enterContext(FakeNova())
+        nova.add_server(self.server, "old")
+        self.assertIn("Nova has it ACTIVE on old", warning(**nova.variables))
+        nova.servers.clear()
+        nova.add_server(self.server, "new")
+        self.assertEqual("", warning(**nova.variables))
 
     def test_warns_where_the_target_cannot_reach_the_pool(self):
         self.provider("apart", MEMORY_MB=64, VCPU=8)

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.support.proxy import Reply
+from tests.support.proxy import RESET, SILENCE, Reply
 from tests.support.snapshots import SnapshotCase, numbered
 
 RP = "resource provider"
@@ -180,7 +180,7 @@ class InventoryUpdateTest(EditCase):
 
 class NovaWarningTest(SnapshotCase):
     def test_warns_only_of_what_nova_compute_undoes(self):
-        host = self.provider("cn1", traits=["COMPUTE_NODE", "CUSTOM_A"], VCPU=8)
+        host = self.provider("cn1", traits=["COMPUTE_NODE", "CUSTOM_A", "HW_CPU_X86_AVX"], VCPU=8)
         self.provider("child", parent=host, VCPU=8)
         self.provider("pool", DISK_GB=8)
         self.provider(numbered(1), uuid=numbered(1), traits=["COMPUTE_NODE"])
@@ -190,10 +190,100 @@ class NovaWarningTest(SnapshotCase):
             ("inventory update cn1 --resource VGPU:total=2", "classes that it knows"),
             ("trait add cn1 --trait COMPUTE_STATUS_DISABLED", "COMPUTE_* traits on cn1"),
             (f"trait add {numbered(1)} --trait CUSTOM_A", "set them in Ironic"),
+            ("trait remove cn1 --trait HW_CPU_X86_AVX", "HW_CPU_* traits on cn1: libvirt"),
             ("trait remove cn1 --trait CUSTOM_A", None),
+            ("trait add pool --trait HW_CPU_X86_AVX", None),
             ("inventory update child --resource VCPU:reserved=1", None),
             ("inventory update pool --resource DISK_GB:reserved=1", None),
         ]:
             with self.subTest(line):
                 stderr = self.ok(f"{RP} {line} --dry-run").stderr
-                self.assertIn(warning, stderr) if warning else self.assertEqual("", stderr)
+                self.assertIn(warning, stderr) if warning else self.assertNotIn("Warning", stderr)
+
+    def test_renaming_a_nova_host_warns_on_a_terminal(self):
+        self.provider("cn1", traits=["COMPUTE_NODE"])
+        self.provider("pool")
+        warned = self.ok(f"{RP} set cn1 --name x", terminal=True).stderr
+        self.assertIn("nova-compute finds cn1 by its old name", warned)
+        self.assertEqual("", self.ok(f"{RP} set x --name y").stderr)
+        self.assertEqual("", self.ok(f"{RP} set pool --name z", terminal=True).stderr)
+
+
+class DryRunTest(EditCase):
+    def test_each_says_that_nothing_was_written(self):
+        server = self.claim({self.cn1: {"VCPU": 1}})
+        path = self.file(providers=[{"name": "new"}])
+        state = self.state()
+        for line, terminal in [
+            (f"{RP} trait add cn2 --trait CUSTOM_A", False),
+            (f"{RP} aggregate remove cn1 --aggregate {RACK}", False),
+            (f"{RP} inventory update cn1 --resource VCPU:reserved=1", False),
+            (f"{RP} allocation move {server} --from cn1 --to cn2", False),
+            (f"placement apply {path}", False),
+            # Its output off a terminal is held to that of the upstream plugin.
+            (f"{RP} inventory set cn1 --amend --resource VCPU=9", True),
+        ]:
+            with self.subTest(line):
+                said = self.ok(line, "--dry-run", terminal=terminal).stderr
+                self.assertIn("Dry run: nothing was written.", said)
+        self.assertEqual(state, self.state())
+
+
+class OneTimeUseTest(SnapshotCase):
+    def test_a_reset_skips_a_device_in_use_unless_forced(self):
+        def device(name, *traits, in_use):
+            uuid = self.provider(name, traits=traits, PGPU=1)
+            if in_use:
+                self.claim({uuid: {"PGPU": 1}})
+            self.put(uuid, "inventories", {"PGPU": {"total": 1, "reserved": 1}})
+            return uuid
+
+        busy = device("busy", "HW_PCI_ONE_TIME_USE", in_use=True)
+        device("idle", "HW_PCI_ONE_TIME_USE", in_use=False)
+        device("plain", in_use=True)
+        line = f"{RP} inventory update --all --resource PGPU:reserved=0 -f json"
+        done = self.ok(line)
+        wanted = {"busy": "skipped", "idle": "changed", "plain": "changed"}
+        self.assertEqual(wanted, results(done.json()))
+        self.assertIn("one-time-use device idle again", done.stderr)
+        self.assertEqual(1, self.part(busy, "inventories")["PGPU"]["reserved"])
+        self.assertIn("one-time-use device busy again", self.ok(line, "--force").stderr)
+        self.assertEqual(0, self.part(busy, "inventories")["PGPU"]["reserved"])
+
+
+class NoAnswerTest(SnapshotCase):
+    def setUp(self):
+        super().setUp()
+        self.hosts = [self.provider(f"cn{number:02d}") for number in range(12)]
+        self.line = f"{RP} aggregate add --all --aggregate {RACK} -f json"
+
+    def test_it_stops_after_a_few_and_lists_the_rest_as_skipped(self):
+        direct = self.env
+        proxy = self.through_proxy(lambda seen: SILENCE if seen.method == "PUT" else None)
+        ended = self.cli(self.line, "--parallel=2", env={"OS_API_TIMEOUT": "1.5"})
+        tried = {seen.path.split("/")[2] for seen in proxy.writes}
+        self.assertIn(len(tried), (3, 4))
+        wanted = {uuid: "failed" if uuid in tried else "skipped" for uuid in self.hosts}
+        self.assertEqual(wanted, {row["uuid"]: row["result"] for row in ended.json()})
+        self.assertEqual("not started: 3 writes in a row got no answer", ended.json()[-1]["detail"])
+        self.assertEqual(1, ended.exit)
+        self.assertIn("Run the same command again", ended.stderr)
+        self.env = direct
+        self.assertEqual({"changed"}, set(results(self.ok(self.line).json()).values()))
+
+    def test_scattered_silences_and_plain_refusals_stop_nothing(self):
+        replies = dict.fromkeys(self.hosts[:4], Reply(403)) | dict.fromkeys(self.hosts[4::3], RESET)
+        self.through_proxy(lambda s: replies.get(s.path.split("/")[2]) if s.body else None)
+        rows = self.cli(self.line, "--parallel=1").json()
+        wanted = {uuid: "failed" if uuid in replies else "changed" for uuid in self.hosts}
+        self.assertEqual(wanted, {row["uuid"]: row["result"] for row in rows})
+
+
+class CascadeTest(SnapshotCase):
+    def test_a_claim_on_the_root_meanwhile_is_told_with_what_was_deleted(self):
+        root = self.provider("root", VCPU=8)
+        self.provider("gpu", parent=self.provider("numa", parent=root))
+        self.before_first_write(lambda: self.claim({root: {"VCPU": 1}}), method="DELETE")
+        message = self.fails(f"{RP} delete root --cascade")
+        self.assertIn("Deleted gpu and numa, but not root", message)
+        self.assertEqual([root], list(self.state()["providers"]))

@@ -1,6 +1,7 @@
 """Snapshots where ratios are rounded, case is ignored and writes really run side by side."""
 
 from tests.integration.services.mariadb import MariaDB
+from tests.support.proxy import SILENCE
 from tests.support.sandbox import Sandbox
 from tests.support.snapshots import PORTABLE_NAMES, SnapshotCase, numbered
 
@@ -40,6 +41,38 @@ class MariaDBTest(SnapshotCase):
         self.use_mysql()
         self.apply(path, "--allocations")
         self.assertEqual([], self.json("placement diff", path, *EVERYTHING))
+
+    def widen_without_an_answer(self):
+        """Returns the host, and a function that lets the write arrive and gives its status."""
+        self.use_mysql()
+        host = self.provider("cn1", VCPU=8)
+        entry = {"uuid": numbered(1, "5e"), "project_id": "p", "user_id": "u"}
+        path = self.file(consumers=[{**entry, "allocations": {"cn1": {"VCPU": 12}}}])
+        proxy = self.through_proxy(lambda seen: SILENCE if b'"total": 12' in seen.body else None)
+        ended = self.cli("placement apply --allocations", path, env={"OS_API_TIMEOUT": "3"})
+        self.assertEqual(1, ended.exit, ended.stderr)
+        self.env = self.mysql.env
+        self.assertEqual((8, 1), self.total_and_records(host))
+        late = next(seen for seen in proxy.writes if seen.path.endswith("/inventories"))
+        return host, lambda: proxy.forward(late).status
+
+    def total_and_records(self, host):
+        return self.part(host, "inventories")["VCPU"]["total"], len(self.state()["traits"])
+
+    def test_a_widening_that_lands_late_is_found_by_the_audit_and_mended(self):
+        host, land = self.widen_without_an_answer()
+        self.assertEqual((200, (12, 1)), (land(), self.total_and_records(host)))
+        rows = self.json("placement audit", exit=3)
+        (row,) = (row for row in rows if row["kind"] == "widened_inventory")
+        self.assertEqual(("cn1", "warning"), (row["name"], row["severity"]))
+        self.paste(row["remedy"])
+        self.assertEqual((8, 0), self.total_and_records(host))
+        self.assertNotIn("widened_inventory", self.ok("placement audit -f json").stdout)
+
+    def test_a_widening_cannot_land_once_the_next_apply_has_dropped_its_record(self):
+        host, land = self.widen_without_an_answer()
+        self.apply(self.file())
+        self.assertEqual((409, (8, 0)), (land(), self.total_and_records(host)))
 
     def test_many_consumers_of_one_pool(self):
         self.use_mysql()
