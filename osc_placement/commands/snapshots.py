@@ -17,7 +17,7 @@ from osc_placement.commands.undoing import add_undo_file, check_undo_file
 if TYPE_CHECKING:
     from osc_placement.commands.views.canvas import Canvas
     from osc_placement.fleet.applying.wishes import Options
-    from osc_placement.fleet.changes.plan import Plan
+    from osc_placement.fleet.changes.plan import Plan, Task
     from osc_placement.fleet.changes.running import Report
     from osc_placement.fleet.snapshots.document import Document
 
@@ -153,7 +153,7 @@ class Diff(_FileCommand):
         warn_all(self, [*plan.doubts, *plan.warnings] if args.other is None else ())
         warn_all(self, [f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
         skipped = [task for task in plan.tasks if task.error]
-        warn_all(self, [f"apply would skip {task.object}: {task.error}" for task in skipped])
+        warn_all(self, [f"apply would skip {_subject(task)}: {task.error}" for task in skipped])
         rows = [
             diff_row(report.task, change, args.formatter)
             for report in preview(plan)
@@ -163,7 +163,7 @@ class Diff(_FileCommand):
         if rows or plan.obstacles:
             self.exit_code = EXIT_FOUND
         else:
-            remark(self, "No differences.")
+            remark(self, "Nothing else differs." if skipped else "No differences.")
         return DIFF_COLUMNS, rows
 
     def _plan(self, args: Args) -> "Plan":
@@ -244,6 +244,11 @@ class Apply(_FileCommand):
         lines += [f"Warning: {warning}." for warning in (*plan.doubts, *plan.warnings)]
         question = f"Delete {'this' if len(doomed) == 1 else 'these'}?" if doomed else "Go ahead?"
         confirm(self, args, lines, question)
+
+
+def _subject(task: "Task") -> str:
+    fields = ", ".join(change.field for change in task.changes if change.field)
+    return f"{task.object} ({fields})" if fields else task.object
 
 
 def _deletions(plan: "Plan") -> list[str]:

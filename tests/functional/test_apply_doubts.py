@@ -1,9 +1,8 @@
 """placement apply of a file that may not do what its author meant"""
 
 from tests.functional.test_apply import SERVER
-from tests.support.snapshots import SnapshotCase, numbered
+from tests.support.snapshots import SnapshotCase
 
-RACK = numbered(1, "a6")
 NOVAS_FILE = """\
 meta:
   schema_version: "1.0"
@@ -69,8 +68,13 @@ class HandWrittenTest(DoubtCase):
         ]:
             with self.subTest(name):
                 path = self.file(providers=[{"name": name}])
-                self.assertIn(told, self.warnings(path, "--merge", "--dry-run"))
+                self.assertIn(told, self.warnings(path, "--dry-run"))
         self.assertEqual("", self.warnings(self.file(providers=[{"name": "cn2"}])))
+
+    def test_a_misspelt_name_is_named_as_the_cause_of_a_missing_total(self):
+        path = self.file(providers=[{"name": "cnn1", "inventories": {"VCPU": {"reserved": 1}}}])
+        message = self.fails("placement apply --merge", path)
+        self.assertIn("no provider has that name (did you mean 'cn1'?)", message)
 
     def test_novas_provider_yaml_is_told_from_ours(self):
         path = self.folder / "provider.yaml"

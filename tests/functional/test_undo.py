@@ -118,6 +118,12 @@ class FileTest(TwoHostsCase):
         self.change(f"{RP} trait add cn1 --trait CUSTOM_A")
         self.assertEqual([], self.apply(self.path))
 
+    def test_an_undo_is_not_warned_of_what_its_command_was(self):
+        self.put(self.cn2, "traits", ["COMPUTE_NODE"])
+        said = self.change_by_file(providers=[{"uuid": self.cn2, "name": "x"}]).stderr
+        self.assertIn("boots on that host will fail", said)
+        self.assertEqual("", self.ok("placement apply", self.path).stderr)
+
     def test_merge_and_prune_are_refused(self):
         self.change(f"{RP} trait add cn2 --trait CUSTOM_A")
         for option in ("--merge", "--prune"):
@@ -139,7 +145,7 @@ class LaterChangeTest(TwoHostsCase):
         self.change(f"{RP} inventory update --all --resource VCPU=16 --resource VCPU:max_unit=4")
         self.set_cpus(self.cn1, max_unit=6, allocation_ratio=2.0)
         rehearsed = self.cli("placement diff", self.path).stderr
-        self.assertIn("would skip provider:cn1: it has changed since", rehearsed)
+        self.assertIn("would skip provider:cn1 (inventories.VCPU.max_unit): it has", rehearsed)
         self.assertEqual([("provider:cn1", "inventories.VCPU.max_unit")], list(self.undo()))
         fields = {"total": 8, "max_unit": 6, "allocation_ratio": 2.0}
         self.assertLessEqual(fields.items(), self.cpus(self.cn1).items())
@@ -360,9 +366,8 @@ class RandomCloudTest(UndoCase):
             if "name" not in found:
                 continue
             guard = {"resource_provider_generation": found["generation"]}
-            members = {*self.part(uuid, key)} ^ {
-                rng.choice(TRAITS if key == "traits" else AGGREGATES)
-            }
+            flipped = rng.choice(TRAITS if key == "traits" else AGGREGATES)
+            members = {*self.part(uuid, key)} ^ {flipped}
             stored, name = self.part(uuid, "inventories"), rng.choice(CLASSES)
             edited = stored.get(name, {"total": 50}) | rng.choice([{"total": 77}, {"max_unit": 7}])
             holder = f"/allocations/{rng.choice([*consumers, numbered(99, '5e')])}"

@@ -90,8 +90,10 @@ class _Planner:
         # What --prune deletes is asked about by itself.
         writes = [write.planned for write in holdings.tasks.values() if write and write.wish]
         plan.doubts += find_doubts(layout, changes, writes)
-        managed = {u for u, now in self._now.items() if COMPUTE_TRAIT in now.traits}
-        plan.warnings += nova.undo_warnings(plan.tasks, layout.final, managed)
+        # An undo goes back to the values that nova-compute had let stand.
+        if not layout.document.is_undo:
+            managed = {u for u, now in self._now.items() if COMPUTE_TRAIT in now.traits}
+            plan.warnings += nova.undo_warnings(plan.tasks, layout.final, managed)
         return plan
 
     def _final_state(self, uuid: str) -> ProviderState:

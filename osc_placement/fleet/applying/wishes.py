@@ -12,6 +12,7 @@ from osc_placement.fleet.changes.plan import Kind
 from osc_placement.fleet.snapshots import widening
 from osc_placement.fleet.snapshots.document import KEEP, ConsumerEntry, Document
 from osc_placement.fleet.snapshots.syntax import Place
+from osc_placement.fleet.spelling import suggestion
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,11 @@ def wanted_inventories(
     for name, fields in listed.entry.inventories.items():
         place = (*listed.place, "inventories", name)
         if name not in now and "total" not in fields:
-            raise layout.refusal(
-                place, f"{layout.name(uuid)} has no {name} yet, so it needs a total"
-            )
+            why = f"{layout.name(uuid)} has no {name} yet, so it needs a total"
+            if uuid not in layout.now and listed.entry.uuid is None:
+                hint = suggestion(layout.name(uuid), [found.name for found in layout.now.values()])
+                why += f"; no provider has that name{hint}"
+            raise layout.refusal(place, why)
         wanted[name] = amended(now.get(name), fields)
         if wanted[name] != now.get(name) and (fault := wanted[name].fault()):
             raise layout.refusal(place, fault)
