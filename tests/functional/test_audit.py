@@ -43,6 +43,16 @@ class PlacementAloneTest(AuditCase, ServiceCase):
         self.assertEqual(["fully_reserved", "info", "drained"], list(row.values())[:3])
         self.paste(row)
 
+    def test_a_one_time_use_device_is_a_note_at_most(self):
+        traits = ["HW_PCI_ONE_TIME_USE"]
+        self.provider("dirty", traits=traits, PGPU={"total": 1, "reserved": 1})
+        busy = self.provider("busy", traits=traits, PGPU=1)
+        self.claim({busy: {"PGPU": 1}})
+        self.set_inventory(busy, "PGPU", reserved=1)
+        (row,) = self.audit(exit=0)
+        self.assertEqual(["fully_reserved", "info", "dirty"], list(row.values())[:3])
+        self.assertIn("stays reserved until it is wiped", row["detail"])
+
     def test_only_a_root_whose_whole_tree_is_bare_has_no_inventory(self):
         self.provider("child", parent=self.provider("bare"))
         (row,) = self.audit()
@@ -84,6 +94,7 @@ class PlacementAloneTest(AuditCase, ServiceCase):
         for selection in ([], ["cn1"], ["cn2"]):
             self.assertEqual([("multi_host", "cn1", consumer)], kinds(self.audit(*selection)))
         self.assertEqual([], self.audit("cn3", exit=0))
+        self.assertIn(two, self.paste(self.audit()[0]).stdout)
 
     def test_a_name_stays_text_on_a_terminal_and_in_a_remedy(self):
         name = "--x $(id) [red]\x1b[2J"
@@ -112,7 +123,9 @@ class PlacementAloneTest(AuditCase, ServiceCase):
     def test_a_tree_that_is_deleted_while_it_is_read_is_left_out(self):
         root = self.provider("cn1")
         self.provider("numa", parent=root, VCPU={"total": 8, "min_unit": 9})
-        self.through_proxy(lambda seen: Reply(404) if root in seen.path else None)
+        proxy = self.through_proxy(
+            lambda seen: proxy.forward(seen._replace(target=seen.target.replace(root, new_uuid())))
+        )
         self.assertEqual([], self.audit(exit=0))
 
     def test_bad_input_is_refused_in_one_line(self):
@@ -121,6 +134,8 @@ class PlacementAloneTest(AuditCase, ServiceCase):
         refusals = {
             "cn2": "No resource provider has the name",
             "--match 'x*'": "No resource provider matches",
+            "--consumer vm1": "it is not a UUID",
+            "--baremetal-cloud ''": "it is empty",
             "--fix": "needs a terminal to ask on, or --yes",
             "--fix --yes --undo-file undo.json": "already exists",
             "--fix --yes --undo-file nowhere/undo.json": "Cannot write nowhere/undo.json",

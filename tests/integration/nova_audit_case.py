@@ -1,6 +1,6 @@
 """The base of tests that audit a real Nova."""
 
-import uuid
+import uuid as uuids
 
 from tests.integration.services.base import checked
 from tests.integration.services.nova import Nova
@@ -38,7 +38,7 @@ class NovaAuditCase(AuditCase):
     def plant(self, consumer=None, *, owner=None, **shares):
         """Make these shares, by provider name, all that a consumer holds."""
         if consumer is None:
-            consumer = str(uuid.uuid4())
+            consumer = str(uuids.uuid4())
             self.addCleanup(self.placement.http, "DELETE", f"/allocations/{consumer}")
         path = f"/allocations/{consumer}"
         defaults = {"project_id": "gone", "user_id": "gone", "consumer_generation": None}
@@ -53,9 +53,10 @@ class NovaAuditCase(AuditCase):
         path = f"/resource_providers/{self.uuid_of(name)}/{key}"
         self.http("PUT", path, self.http("GET", path) | {key: value})
 
-    def provider(self, name, parent=None, traits=(), aggregates=(), **totals):
+    def provider(self, name, parent=None, traits=(), aggregates=(), uuid=None, **totals):
         nesting = {"parent_provider_uuid": self.uuid_of(parent)} if parent else {}
-        made = self.http("POST", "/resource_providers", {"name": name, **nesting})["uuid"]
+        made = uuid or str(uuids.uuid4())
+        self.http("POST", "/resource_providers", {"name": name, "uuid": made, **nesting})
         self.addCleanup(self.placement.http, "DELETE", f"/resource_providers/{made}")
         self.put(name, "inventories", {key: {"total": total} for key, total in totals.items()})
         self.put(name, "traits", list(traits))

@@ -55,6 +55,16 @@ class BlindSpotTest(NovaAuditCase):
                     outage.__exit__(None, None, None)
         self.assert_holds(self.nova.migrations(server)[0]["uuid"], far=SMALL)
 
+    def test_a_booting_server_does_not_end_the_list_of_servers(self):
+        bare = self.plant(self.boot())
+        self.boot()
+        with self.nova.hold("cell") as reached:
+            booting = self.boot(wait=None)
+            reached()
+            rows = self.audit()
+        self.nova.wait_for_status(booting, "ACTIVE")
+        self.assertEqual([("missing_allocation", "cn1", bare)], kinds(rows))
+
     def test_a_token_that_sees_only_its_own_project(self):
         self.boot()
         self.assert_healthy(exit=1, env=self.nova.member_env)

@@ -51,7 +51,7 @@ class FakeNova:
     def answer(self, seen):
         route, query = seen.path.removeprefix("/v2.1/"), dict(seen.query)
         if route == "servers/detail":
-            listed = [] if "status" in query else self.servers
+            listed = [] if "deleted" in query else self.servers
             return self._page(seen, "servers", listed, "id")
         if route == "os-hypervisors/detail":
             return self._page(seen, "hypervisors", self.hypervisors, "id")
@@ -73,10 +73,11 @@ class FakeNova:
         return self.intercept and self.intercept(seen)
 
     def _page(self, seen, key, items, identifier):
-        marker = dict(seen.query).get("marker")
+        query = dict(seen.query)
+        marker, size = query.get("marker"), min(self.page_size, int(query.get("limit", 1000)))
         start = [item[identifier] for item in items].index(marker) + 1 if marker else 0
-        body = {key: items[start : start + self.page_size]}
-        if len(body[key]) == self.page_size:
+        body = {key: items[start : start + size]}
+        if len(body[key]) == size:
             link = f"{self.link_origin}{seen.path}?marker={body[key][-1][identifier]}"
             body[f"{key}_links"] = [{"rel": "next", "href": link}]
         return Reply.of_json(200, body)

@@ -65,7 +65,9 @@ class Cloud:
     def boot(self, host, holdings, status=None, task=None):
         statuses = ["ACTIVE", "SHUTOFF", "PAUSED", "SHELVED", "SOFT_DELETED", "ERROR", "RESCUE"]
         uuid, status = self.claim(holdings), status or self.random.choice(statuses)
-        self.servers[uuid] = Server(uuid, status, "p", "u", host, host and f"{host}.lab", task, FLAVOR)
+        self.servers[uuid] = Server(
+            uuid, status, "p", "u", host, host and f"{host}.lab", task, FLAVOR
+        )
         return uuid
 
     def two_hosts(self):
