@@ -83,6 +83,36 @@ class ExplainTest(ServiceCase):
             self.ok("", *shlex.split(reason["remedy"].partition(": openstack ")[2]))
         self.assertEqual(1, self.explain(options, exit=0)["matching"])
 
+    def test_a_one_time_use_device_is_never_offered(self):
+        host = self.provider("cn1", traits=["COMPUTE_NODE"], VCPU=4)
+        inventory = {"total": 1, "reserved": 1}
+        self.provider("card", parent=host, traits=["HW_PCI_ONE_TIME_USE"], PGPU=inventory)
+        answer = self.explain("--resource PGPU=1")
+        self.assertIn("a one-time-use device that waits to be wiped", answer["summary"])
+        self.assertNotIn("reserved=0", json.dumps(answer))
+
+    def test_what_nova_reports_is_not_edited_in_placement(self):
+        memory = {"total": 8192, "reserved": 7600}
+        self.provider(
+            "cn1", traits=["COMPUTE_NODE"], VCPU={"total": 8, "max_unit": 2}, MEMORY_MB=memory
+        )
+        for options, remedy in {
+            "MEMORY_MB=1024": "Lower reserved_host_memory_mb in that host's nova.conf, or ask",
+            "VCPU=4": "Ask for at most 2.",
+            "VCPU=1 --required HW_CPU_X86_AVX": "nova-compute reports that trait",
+            f"VCPU=1 --member-of {new_uuid()}": "If that is one of Nova's aggregates, change it",
+        }.items():
+            (reason,) = self.explain(f"--resource {options}")["nearest"][0]["reasons"]
+            self.assertIn(remedy, reason["remedy"])
+            self.assertNotIn("resource provider", reason["remedy"])
+
+    def test_limits_that_only_placement_decides_are_lifted_by_their_remedies(self):
+        self.provider("held", DISK_GB={"total": 8, "reserved": 8})
+        self.provider("coarse", DISK_GB={"total": 8, "min_unit": 9})
+        for host in self.explain("--resource DISK_GB=1")["nearest"]:
+            self.ok("", *shlex.split(host["reasons"][0]["remedy"].partition(": openstack ")[2]))
+        self.assertEqual(2, self.explain("--resource DISK_GB=1", exit=0)["matching"])
+
     def test_disabled_hosts(self):
         self.provider("off", traits=[DISABLED], VCPU=4)
         answer = self.explain(f"--resource VCPU=1 --root-forbidden {DISABLED}")
