@@ -127,6 +127,20 @@ class NegotiationTest(WireFaultCase):
         )
 
 
+class LostRouteTest(ServiceCase):
+    program = "placement"
+
+    def test_only_placements_own_404_means_that_a_provider_is_gone(self):
+        host = self.provider("cn1", VCPU=8)
+        self.claim({host: {"VCPU": 8}})
+        proxy = self.through_proxy()
+        for reply in (Reply(404, b"<h1>Not Found</h1>", HTML), Reply.of_json(404, {"error": "no"})):
+            proxy.intercept = lambda seen, reply=reply: reply if host in seen.path else None
+            for line in ("snapshot -", "capacity", "audit", "resource provider allocation list"):
+                with self.subTest(line, reply=reply):
+                    self.assertIn("(HTTP 404)", self.fails(line))
+
+
 class WritesTest(WireFaultCase):
     def test_when_only_writes_fail(self):
         def told(result, message):

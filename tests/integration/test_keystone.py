@@ -1,9 +1,15 @@
 """The plugin in the real ``openstack`` shell, with Keystone in front of Placement."""
 
+import concurrent.futures
 import itertools
 import unittest
 
+from keystoneauth1 import session
+from keystoneauth1.identity import v3
+
+from osc_placement.api import Client
 from tests.integration.services.keystone import INTERFACES, REGIONS, Keystone
+from tests.support.proxy import Proxy, Reply
 from tests.support.shell import Shell
 
 LIST = ["resource", "provider", "list", "-f", "json"]
@@ -110,6 +116,50 @@ class KeystoneTest(KeystoneCase):
         }.items():
             with self.subTest(source):
                 self.assert_lists(env, through=place)
+
+    def test_placements_own_region_and_interface_outrank_the_clouds(self):
+        env = self.named_cloud(
+            region_name="RegionOne",
+            interface="admin",
+            placement_region_name="RegionTwo",
+            placement_interface="internal",
+        )
+        self.assert_lists(env, through=("RegionTwo", "internal"))
+        with Shell("placement") as self.shell:
+            self.assert_lists(env, through=("RegionTwo", "internal"))
+
+    def test_a_peers_own_settings_and_the_project_in_its_override(self):
+        proxy = self.enterContext(Proxy(None, lambda _: Reply(500)))
+        places = itertools.product(REGIONS, INTERFACES)
+        urls = {place: f"{proxy.url}/{'/'.join(place)}/v2.1" for place in places}
+        self.addCleanup(self.keystone.unregister, self.keystone.register("compute", urls))
+        for settings, prefix in (
+            ({"compute_region_name": "RegionTwo"}, "/RegionTwo/public/"),
+            ({"compute_interface": "admin"}, "/RegionOne/admin/"),
+            (
+                {"compute_endpoint_override": f"{proxy.url}/v2.1/%(project_id)s"},
+                f"/v2.1/{self.keystone.project_id}/",
+            ),
+        ):
+            with self.subTest(settings):
+                proxy.seen.clear()
+                env = self.named_cloud(region_name="RegionOne", **settings)
+                self.openstack(env, ["placement", "audit"])
+                self.assertRegex(proxy.seen[0].path, f"^{prefix}")
+
+    def test_a_system_scope_is_named_as_the_cause(self):
+        self.assert_fails(self.keystone.system_env, r"needs a token with a project's scope.*403")
+
+    def test_parallel_requests_outlive_a_revoked_token_with_one_login(self):
+        login = session.Session(v3.Password(**self.keystone.cloud()["auth"]))
+        self.addCleanup(login.session.close)
+        api = Client(login, self.keystone.placement_url(), version="1.29")
+        for _ in range(3):
+            self.keystone.revoke(login.get_token())
+            before = self.keystone.logins()
+            with concurrent.futures.ThreadPoolExecutor(8) as pool:
+                lists = list(pool.map(lambda _: api.providers.list(), range(8)))
+            self.assertEqual(([1] * 8, before + 1), ([*map(len, lists)], self.keystone.logins()))
 
     def test_a_pinned_version_is_sent_without_negotiation(self):
         pinned = self.named_cloud(placement_api_version="1.10")
