@@ -205,6 +205,12 @@ class LaterChangeTest(TwoHostsCase):
         theirs = self.content()
         self.assertEqual((2, theirs), (len(self.undo()), self.content()))
 
+    def test_a_provider_that_is_named_as_anothers_uuid_is_not_taken_for_it(self):
+        new = {"name": "new", "uuid": NEW, "inventories": {"VCPU": 4}}
+        self.change_by_file(providers=[new], consumers=[consumer({NEW: {"VCPU": 2}})])
+        self.provider(NEW, VCPU=4)
+        self.assertEqual(({}, {self.cn1: {"VCPU": 2}}), (self.undo(), self.held(SERVER)))
+
     def test_a_name_that_cannot_go_back_holds_up_only_who_waits_for_it(self):
         renames = [{"uuid": self.cn1, "name": "x", "traits": []}, {"uuid": self.cn2, "name": "cn1"}]
         self.change_by_file(providers=renames)

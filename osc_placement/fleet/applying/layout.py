@@ -92,7 +92,9 @@ class Layout:
             return held
         found: dict[str, Amounts] = {}
         for key, amounts in held.items():
-            spelled = as_uuid(key) if lenient and key not in self._by_name else None
+            # An undo file gives UUIDs, also of providers that go or are gone.
+            is_name = key in self._by_name and not self.document.is_undo
+            spelled = as_uuid(key) if lenient and not is_name else None
             uuid = spelled or self.find(key, (*place, key))
             if uuid in found:
                 raise self.refusal((*place, key), f"provider {self.name(uuid)!r} is repeated")

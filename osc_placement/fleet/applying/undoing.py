@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from osc_placement.api import Consumer, Provider
-from osc_placement.api.identifiers import canonical
+from osc_placement.api.identifiers import as_uuid, canonical
 from osc_placement.fleet.applying.guards import CHANGED_SINCE, reverted_inventories
 from osc_placement.fleet.applying.layout import parking_name, restoring_name
 from osc_placement.fleet.applying.wishes import ConsumerWish
@@ -133,6 +133,7 @@ class Undoing:
         staying = [found for uuid, found in self._now.items() if uuid not in self.doomed]
         known = {None, KEEP, *(found.uuid for found in staying), *self._restored}
         names = {found.name for found in staying} | {e.name for e in self._restored.values()}
+        names = {name for name in names if name and not as_uuid(name)}
         count = len(self.skipped)
         for key, entry in list(self._restored.items()):
             if entry.parent in self._returned and key not in self._now:
