@@ -166,6 +166,10 @@ class Audit(Drawn, Lister):
             transport = reach(ironic.SERVICE_TYPE, "Ironic")
         if transport:
             survey.ironic = ironic.Ironic(transport)
+            survey.ironic_region = cloud.region_of(
+                self.manager, ironic.SERVICE_TYPE, transport.endpoint
+            )
+            survey.placement_region = cloud.placement_region(self.manager)
         return survey
 
     def _tell(self, survey: "Survey") -> None:

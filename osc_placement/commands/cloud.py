@@ -61,7 +61,7 @@ def peer_transport(manager: Login, service_type: str, name: str) -> Transport | 
     endpoint = _endpoint_override(manager, service_type)
     # Without Keystone there is no catalog, and every lookup would give Placement's endpoint.
     if not endpoint and isinstance(manager.session.auth, BaseIdentityPlugin):
-        region = _own_setting(manager, service_type, "region_name") or placement_region(manager)
+        region = _peer_region(manager, service_type)
         if not region and len(regions := _regions_of(manager, service_type)) > 1:
             _LOG.warning(
                 "%s",
@@ -127,6 +127,25 @@ def has_service(manager: Login, service_types: Sequence[str]) -> bool:
         _endpoint_override(manager, kind) or _catalog_entries(manager, kind)
         for kind in service_types
     )
+
+
+def region_to_name(manager: Login, service_type: str) -> str | None:
+    """The region of the peer in use, where ``openstack`` would not choose it by itself."""
+    if len(_regions_of(manager, service_type)) < 2:
+        return None
+    region = _peer_region(manager, service_type)
+    return None if region == manager.region_name else region
+
+
+def region_of(manager: Login, service_type: str, endpoint: str) -> str | None:
+    """The region in which the catalog has this endpoint; of several, Placement's."""
+    regions = _regions_of(manager, service_type, url=endpoint)
+    ours = placement_region(manager) if regions else None
+    return ours if ours in regions else next(iter(regions), None)
+
+
+def _peer_region(manager: Login, service_type: str) -> str | None:
+    return _own_setting(manager, service_type, "region_name") or placement_region(manager)
 
 
 def placement_region(manager: Login) -> str | None:

@@ -117,6 +117,11 @@ class MoveAllocations(Lister):
         for option, dest, verb in (("--from", "source", "leaves"), ("--to", "target", "goes to")):
             text = f"Name or UUID of the provider that it {verb}."
             parser.add_argument(option, dest=dest, metavar="<provider>", required=True, help=text)
+        parser.add_argument(
+            "--ask-nova",
+            action="store_true",
+            help="Refuse unless Nova has the server at rest on the host of --to.",
+        )
         add_dry_run(parser)
         add_undo_file(parser)
 
@@ -134,7 +139,9 @@ class MoveAllocations(Lister):
         runner = self.runner(api)
         move = Move(api, runner, source, target)
         plan, moved = move.plan(args.consumer)
-        if plan.stages and move.leaves_a_nova_host:
+        if plan.stages and args.ask_nova:
+            self._insist_on_nova(moved.uuid.lower(), target)
+        elif plan.stages and move.leaves_a_nova_host:
             plan.warnings += self._against_nova(moved.uuid.lower(), source, target)
         warn_all(self, plan.warnings)
         (report,) = run_with_undo(self, args, api, runner, plan)
@@ -147,6 +154,23 @@ class MoveAllocations(Lister):
         else:
             moved = api.allocations.verbatim.get(moved.uuid)
         return allocation_table(api, replace(moved, allocations=in_order(moved.allocations)))
+
+    def _insist_on_nova(self, uuid: str, target: Provider) -> None:
+        from osc_placement.peers.hypervisors import find_hypervisor
+        from osc_placement.peers.servers import find_server
+
+        nova = cloud.find_nova(self.manager)
+        server = nova and find_server(nova, uuid)
+        if not (nova and server):
+            why = "Nova has no such server" if nova else "found no compute endpoint"
+        elif not server.at_rest:
+            why = f"Nova shows the server as {server.task or server.status}"
+        else:
+            host = find_hypervisor(nova, target.root_uuid or target.uuid)
+            if host and host.name == server.node:
+                return
+            why = f"Nova has the server on {server.node or 'no host'}, not on {target.name}"
+        raise InvalidInput(f"Nothing was moved: {why}.")
 
     def _against_nova(self, uuid: str, source: Provider, target: Provider) -> list[str]:
         """A warning, unless Nova has the server on the target already."""

@@ -9,7 +9,7 @@ from osc_placement.api import Since
 from osc_placement.commands import cloud, request_options, selection
 from osc_placement.commands.base import EXIT_FOUND, Args, Parser, Record, ShowOne
 from osc_placement.commands.drawn import Drawn
-from osc_placement.commands.pasting import program_words
+from osc_placement.commands.pasting import on_same_cloud, program_words
 
 if TYPE_CHECKING:
     from osc_placement.commands.views.canvas import Canvas
@@ -65,6 +65,7 @@ class Explain(Drawn, ShowOne):
         selection.add_parallel(parser)
 
     def take_action(self, args: Args) -> Record:
+        from osc_placement.fleet.questions.advice import Peers
         from osc_placement.fleet.questions.explain import explain
 
         api, request = request_options.read_request(self, args)
@@ -75,7 +76,9 @@ class Explain(Drawn, ShowOne):
             providers=args.provider,
             nearest=args.nearest,
             program=program_words(self),
-            find_nova=lambda: cloud.find_nova(self.manager),
+            peers=Peers(
+                lambda: cloud.find_nova(self.manager), lambda line: on_same_cloud(self, line)
+            ),
         )
         self._verdict = found.verdict
         self.exit_code = 0 if found.matching else EXIT_FOUND

@@ -27,6 +27,7 @@ features:
   - |
     The audit has the options ``--consumer`` and ``--baremetal-cloud``, and the new kinds
     ``unknown_consumer``, ``host_drift``, ``stuck_migration`` and ``widened_inventory``.
+    ``allocation move --ask-nova`` moves a claim only to the host where Nova has its server.
   - |
     ``placement apply --merge`` and ``placement diff --merge`` set and add what a file states,
     and remove nothing. Use them for files that you write.

@@ -94,6 +94,8 @@ class PlacementAloneTest(AuditCase, ServiceCase):
         for selection in ([], ["cn1"], ["cn2"]):
             self.assertEqual([("multi_host", "cn1", consumer)], kinds(self.audit(*selection)))
         self.assertEqual([], self.audit("cn3", exit=0))
+        self.audit("cn3", "--consumer", consumer, exit=0)
+        self.assertIn(f"{consumer} holds nothing on the providers that were read", self.stderr)
         self.assertIn(two, self.paste(self.audit()[0]).stdout)
 
     def test_a_name_stays_text_on_a_terminal_and_in_a_remedy(self):

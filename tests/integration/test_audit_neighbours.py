@@ -51,6 +51,20 @@ class RegionsTest(NovaAuditCase):
                     self.assertIn(self.server, self.paste(row).stdout)
                     self.assert_holds(self.server, compute1=SMALL)
 
+    def test_lines_for_nova_name_the_region_that_was_read(self):
+        for nova in (self.nova, self.far):
+            nova.update_service("compute1", status="disabled")
+            self.addCleanup(nova.update_service, "compute1", status="enabled")
+        line = "allocation candidate explain --resource VCPU=1"
+        line += " --root-forbidden COMPUTE_STATUS_DISABLED"
+        (reason,) = self.json(line, exit=3)["nearest"][0]["reasons"]
+        self.paste({"remedy": reason["remedy"].partition(": ")[2]})
+        self.assertEqual(1, self.json(line)["matching"])
+        self.json(line, exit=3, env={"OS_REGION_NAME": "RegionTwo"})
+        self.nova.set_server_fields(self.server, node="elsewhere")
+        self.addCleanup(self.nova.set_server_fields, self.server, node="compute1")
+        self.assertIn("ACTIVE", self.paste(self.audit()[0]).stdout)
+
     def test_beside_a_container_service_only_a_deleted_server_leaks(self):
         self.addCleanup(self.keystone.unregister, self.keystone.register("container", self.far.url))
         deleted = self.nova.boot(self.small)
@@ -95,6 +109,22 @@ class RegionsTest(NovaAuditCase):
         self.assertEqual({(LEAK, instance): "changed", (STALE, node): "changed"}, results(rows))
         self.assertNotIn(node, self.placement.providers())
 
+    def test_another_regions_empty_ironic_proves_nothing(self):
+        node, instance = self.node_with_a_claim()
+        self.addCleanup(self.ironic.delete_node, node)
+        empty = self.enterContext(Ironic())
+        entry = self.keystone.register("baremetal", empty.url, ["RegionTwo"])
+        self.addCleanup(self.keystone.unregister, entry)
+        rows = self.fix(node, exit=3, env=empty.variables)
+        self.assertEqual({(LEAK, instance): "skipped", (STALE, node): "skipped"}, results(rows))
+        self.assertIn("the Ironic that was asked is another region's", rows[0]["detail"])
+
+    def test_lines_for_ironic_name_its_cloud_and_region(self):
+        self.addCleanup(self.ironic.delete_node, self.ironic.create_node("classless", None))
+        (row,) = self.audit("--baremetal-cloud", "metal", exit=0)
+        start = "openstack --os-cloud metal --os-region-name RegionOne baremetal node set "
+        self.assertEqual(start, row["remedy"][: len(start)])
+
     def test_an_unknown_bare_metal_cloud_is_refused(self):
         self.assertIn("'nope'", self.fails("placement audit --baremetal-cloud nope"))
 
@@ -115,7 +145,7 @@ class TwoNovasTest(NovaAuditCase):
         self.assertEqual(expected | {(LEAK, leak): "changed"}, results(rows))
         for row in rows[:2]:
             self.assertIn("may be another Nova's host", row["detail"])
-            self.assertIn("never heard of 1 claim on b1", row["detail"])
+            self.assertIn(f"never heard of 1 claim on b1 ({self.theirs})", row["detail"])
             self.assertRegex(row["remedy"], "^openstack resource provider allocation (show|list) ")
             self.paste(row)
         self.assert_holds(self.theirs, b1=SMALL)

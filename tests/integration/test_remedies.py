@@ -3,6 +3,7 @@
 One that writes must mend its finding and lose nothing. Any other must run, and write nothing.
 """
 
+import json
 import uuid
 
 from tests.integration.nova_audit_case import SMALL, NovaAuditCase
@@ -129,8 +130,22 @@ class NovaRemedyTest(RemedyCase):
     def test_a_misplaced_claim(self):
         server = self.boot()
         self.plant(server, cn2=SMALL)
+        line = self.finding("misplaced_allocation")["remedy"]
         self.assert_mended("misplaced_allocation", by="allocation move")
         self.assert_holds(server, cn1=SMALL)
+        self.nova.live_migrate(server, "cn2")
+        late = paste(line, self.env)
+        self.assertEqual(1, late.exit)
+        self.assertIn("Nothing was moved: Nova has the server on cn2, not on cn1.", late.stderr)
+        self.assert_holds(server, cn2=SMALL)
+
+    def test_a_soft_deleted_server_is_not_handed_to_nova_manage(self):
+        server = self.boot()
+        self.nova.soft_delete(server)
+        self.plant(server)
+        row = self.finding("missing_allocation")
+        self.assertIn("nova-manage passes over a soft-deleted server", row["detail"])
+        self.assertEqual(f"openstack resource provider allocation show {server}", row["remedy"])
 
     def test_a_missing_claim(self):
         server = self.plant(self.boot())
@@ -212,8 +227,10 @@ class NovaRemedyTest(RemedyCase):
         self.http("DELETE", f"/resource_providers/{self.uuid_of('reborn')}")
         self.assert_only_reads(self.finding("missing_provider")["remedy"], showing="reborn")
         old = self.provider("reborn", None, ["COMPUTE_NODE"], VCPU=8)
-        self.run_line(self.finding("name_clash")["remedy"])
+        line = self.finding("name_clash")["remedy"]
+        self.run_line(line)
         self.nova.start_host("reborn")
+        self.run_line(line)
         self.assertEqual([("stale_provider", f"old-{old}", None)], kinds(self.audit()))
 
     def test_explain_enables_a_host_through_nova(self):
@@ -285,6 +302,12 @@ class IronicRemedyTest(RemedyCase):
         rows = self.audit(*METAL, exit=0)
         self.assertNotIn(kind, [row["kind"] for row in rows])
 
+    def boot_on(self, resource_class):
+        specs = {f"resources:{name}": "0" for name in SMALL} | {f"resources:{resource_class}": "1"}
+        server = self.boot(None, self.nova.create_flavor(resource_class, extra_specs=specs))
+        self.nova.run_periodic()
+        return server
+
     def part(self, node, key):
         return self.http("GET", f"/resource_providers/{node}/{key}")[key]
 
@@ -333,6 +356,18 @@ class IronicRemedyTest(RemedyCase):
         self.nova.start_ironic_host("metal", self.ironic)
         self.assert_mended("stale_provider", by="nova-manage cell_v2 discover_hosts")
 
+    def test_a_deployed_nodes_missing_claim_goes_back_as_the_finding_says(self):
+        node = self.synced_node("iron", properties={"cpu_arch": "x86_64"})
+        server = self.boot_on("CUSTOM_IRON")
+        self.plant(server)
+        self.assertIn("placement apply --allocations", self.finding("missing_allocation")["detail"])
+        claim = {"uuid": server, "project_id": "p", "user_id": "u"}
+        claim["allocations"] = {node: {"CUSTOM_IRON": 1}}
+        text = json.dumps({"format": 1, "consumers": [claim]})
+        self.ok("placement apply --allocations -", stdin=text)
+        self.assertEqual([], self.audit(node, *METAL, exit=0))
+        self.assertEqual(1, self.part(node, "inventories")["CUSTOM_IRON"]["reserved"])
+
     def test_explain_sets_a_nodes_trait_in_ironic(self):
         node = self.synced_node("bronze")
         self.http("PUT", "/traits/CUSTOM_RAID")
@@ -350,9 +385,7 @@ class IronicRemedyTest(RemedyCase):
             self.synced_node("lead", properties={"cpu_arch": "x86_64"}),
         )
         self.ironic.set_maintenance(idle)
-        specs = {f"resources:{name}": "0" for name in SMALL} | {"resources:CUSTOM_LEAD": "1"}
-        self.boot(None, self.nova.create_flavor("lead", extra_specs=specs))
-        self.nova.run_periodic()
+        self.boot_on("CUSTOM_LEAD")
         for node, name, why in ((idle, "TIN", "in maintenance"), (deployed, "LEAD", "deployed")):
             reason = self.reason(node, "--resource", f"CUSTOM_{name}=1")
             self.assertIn(f"since the node is {why}", reason["detail"])

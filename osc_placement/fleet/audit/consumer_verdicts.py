@@ -22,7 +22,8 @@ from osc_placement.fleet.audit.remedies import heal, openstack, show_claim
 from osc_placement.fleet.reading import ProviderState
 from osc_placement.peers.servers import Migration, Server
 
-_BY_HAND = "so write the claim with 'resource provider allocation set'"
+# Unlike 'allocation set', that can write on a provider that is full or reserved.
+_BY_HAND = "so write the claim in a file, for 'placement apply --allocations'"
 
 
 def judge_consumer(
@@ -231,7 +232,7 @@ def _misplaced(facts: _Facts, nova: NovaView, server: Server, homes: list[str]) 
     if obstacle or home is None:
         detail = f"{detail}. {obstacle}, {_BY_HAND}"
     else:
-        route = ("--from", layout.providers[source], "--to", layout.providers[home])
+        route = ("--from", layout.providers[source], "--to", layout.providers[home], "--ask-nova")
         remedy = openstack("resource provider allocation move", facts.uuid, *route)
     found = facts.finding(Kind.MISPLACED_ALLOCATION, Severity.ERROR, source, detail, remedy)
     return dataclasses.replace(

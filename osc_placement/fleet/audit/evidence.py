@@ -229,6 +229,8 @@ class IronicView:
     failed: bool = False
     #: Whether Ironic has shown that it hides no node from this token.
     shows_all: bool = False
+    #: Whether the catalog has it in another region than Placement.
+    is_far: bool = False
 
     def blind_spot(self, nova: NovaView) -> str | None:
         """Why a node that is not listed may exist all the same."""
@@ -236,9 +238,11 @@ class IronicView:
             return "Ironic was not consulted"
         if not self.shows_all:
             return "these credentials do not see every node (see --baremetal-cloud)"
-        if self.nodes.keys().isdisjoint(nova.layout.providers) and (
-            self.nodes or any(hypervisor.bare_metal for hypervisor in nova.hypervisors.values())
-        ):
+        if not self.nodes.keys().isdisjoint(nova.layout.providers):
+            return None
+        if self.is_far:
+            return "the Ironic that was asked is another region's"
+        if self.nodes or any(hypervisor.bare_metal for hypervisor in nova.hypervisors.values()):
             return "the Ironic that was asked has no node that is in this Placement"
         return None
 
@@ -286,6 +290,7 @@ class Rules:
     named: frozenset[str] = frozenset()
     #: The cloud in clouds.yaml whose credentials Ironic is read with.
     baremetal_cloud: str | None = None
+    baremetal_region: str | None = None
 
     def older_than(self, seconds: int, moment: datetime.datetime | None) -> bool:
         """An unknown moment counts as a recent one."""

@@ -16,6 +16,8 @@ _FLAVORS_OWN = ("VCPU", "PCPU", "MEMORY_MB", "DISK_GB")
 
 def against_healing(server: Server) -> str | None:
     """Why ``nova-manage placement heal_allocations`` would not touch the server."""
+    if server.status == "SOFT_DELETED":
+        return "passes over a soft-deleted server"
     specs = server.flavor.extra_specs if server.flavor else None
     if specs is None:
         return "may refuse its flavor, whose extra specs are hidden"

@@ -76,10 +76,12 @@ def stale_provider(root: Provider) -> Finding:
 def _name_clash(provider: Provider, hypervisor: Hypervisor) -> Finding:
     detail = (
         f"Nova's hypervisor of this name has the UUID {hypervisor.uuid}, and nova-compute "
-        "cannot create its provider while the name is taken"
+        "cannot create its provider while the name is taken. Rename this one only if it is that "
+        "host's earlier provider, and not another Nova's host"
     )
     # Renaming loses no claim. The next audit then shows which allocations to move.
-    remedy = openstack("resource provider set", provider, f"--name=old-{provider.uuid}")
+    # It goes by UUID, since the name will soon be the new provider's.
+    remedy = openstack("resource provider set", provider.uuid, f"--name=old-{provider.uuid}")
     found = about(provider, Kind.NAME_CLASH, Severity.ERROR, detail, remedy)
     return dataclasses.replace(found, releases=frozenset([provider.uuid]))
 

@@ -14,7 +14,7 @@ from osc_placement.fleet.audit import remedies
 from osc_placement.fleet.audit.evidence import Case, IronicView, NovaView, Rules, has_room
 from osc_placement.fleet.audit.findings import Finding, Kind, Severity, Verdict, Withheld
 from osc_placement.fleet.ownership import is_node
-from osc_placement.fleet.phrases import counted
+from osc_placement.fleet.phrases import counted, some_of
 from osc_placement.fleet.reading import ProviderState
 
 _YOUNG = "younger than --min-age"
@@ -139,7 +139,8 @@ class Proof:
             if self.ironic.failed:
                 return Withheld("Ironic could not be read")
             if blind_spot := self.ironic.blind_spot(nova):
-                return _Lack(f"Ironic may still have this node: {blind_spot}")
+                what = "this instance on the node" if case else "this node"
+                return _Lack(f"Ironic may still have {what}: {blind_spot}")
         if nova.owns(root):
             return None
         if node:
@@ -150,8 +151,8 @@ class Proof:
             return _Lack(f"Nothing shows that {name} is this Nova's")
         if root not in self.rules.named:
             return _Lack(
-                f"Nova has no UUID for {name}, which may be another Nova's host or a new one; "
-                "it is repaired only if you name it",
+                f"Host {name} may be dead, but it may be another Nova's host or a new one, "
+                "so --fix repairs it only if you give its name",
                 _Want.NAMING,
             )
         return None
@@ -210,8 +211,8 @@ class Proof:
                 return f"The other claims on {name} were not read"
             holders = {consumer for consumer, _ in self._claims_on([root])}
             if unheard := [uuid for uuid in holders if not self.has_heard_of(uuid)]:
-                claims = counted(len(unheard), "claim")
-                return f"This Nova has never heard of {claims} on {name}, which may be live"
+                claims = f"{counted(len(unheard), 'claim')} on {name} ({some_of(unheard)})"
+                return f"This Nova has never heard of {claims}, which may be live"
         return None
 
     def _claims_on(self, roots: Iterable[str]) -> set[tuple[str, str]]:

@@ -16,8 +16,10 @@ def openstack(command: str, *words: str | Provider) -> str:
 
 def baremetal(rules: Rules, command: str, *words: str) -> str:
     """With the credentials that Ironic was read with."""
-    cloud = f"--os-cloud {shlex.quote(rules.baremetal_cloud)} " if rules.baremetal_cloud else ""
-    return openstack(f"{cloud}baremetal node {command}", *words)
+    flags = ["--os-cloud", rules.baremetal_cloud] if rules.baremetal_cloud else []
+    if flags and rules.baremetal_region:
+        flags += ["--os-region-name", rules.baremetal_region]
+    return openstack(f"{shlex.join(flags)} baremetal node {command}".lstrip(), *words)
 
 
 def show_claim(consumer: str) -> str:

@@ -159,7 +159,8 @@ class Repairer:
         view = dataclasses.replace(view, hypervisors=kept | fresh)
         now = dataclasses.replace(self._evidence, nova=view)
         if self._ironic and any(map(now.proof(view).is_bare_metal, roots)):
-            now = dataclasses.replace(now, ironic=read_ironic(self._ironic))
+            nodes = dataclasses.replace(read_ironic(self._ironic), is_far=now.ironic.is_far)
+            now = dataclasses.replace(now, ironic=nodes)
         return view, now
 
     def _remove(self, removal: Removal) -> Fate:

@@ -44,6 +44,9 @@ class Survey:
     ironic: Ironic | None = None
     #: Whether there is an Ironic that could not even be reached.
     ironic_failed: bool = False
+    #: Where the catalog has the two, if it has them.
+    ironic_region: str | None = None
+    placement_region: str | None = None
     #: A service of this cloud whose claims look just like Nova's.
     other_writer: str | None = None
     #: A sentence for each reason why the audit is not whole.
@@ -78,10 +81,14 @@ class Survey:
             view = self._consult("Nova", lambda: reading.read_nova(nova, self.runner, fleet))
         if ironic := self.ironic:
             listed = self._consult("Ironic", lambda: reading.read_ironic(ironic))
-            nodes = listed or IronicView(failed=True)
+            regions = {self.ironic_region, self.placement_region} - {None}
+            nodes = dataclasses.replace(listed or IronicView(failed=True), is_far=len(regions) > 1)
         if nodes.consulted and not nodes.shows_all:
             self.notes.append(_SOME_NODES)
-        rules = Rules(reading.read_clock(self.api), min_age, compare_owners, named, baremetal_cloud)
+        now = reading.read_clock(self.api)
+        rules = Rules(now, min_age, compare_owners, named, baremetal_cloud, self.ironic_region)
+        for uuid in sorted(consumers - {holder.lower() for holder in fleet.holdings}):
+            self.notes.append(f"Consumer {uuid} holds nothing on the providers that were read.")
         evidence = Evidence(fleet, scope, rules, view, nodes, other_writer=self.other_writer)
         evidence = self._with_second_look(evidence)
         try:

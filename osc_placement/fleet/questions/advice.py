@@ -8,6 +8,7 @@ import contextlib
 import functools
 import shlex
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from osc_placement.api import Inventory, PlacementError, Usage
 from osc_placement.api.models import SHARING_TRAIT
@@ -18,21 +19,26 @@ from osc_placement.fleet.questions.landscape import Landscape
 from osc_placement.peers.hypervisors import Aggregate, Hypervisor, find_hypervisor, list_aggregates
 from osc_placement.peers.nova import Nova
 
-#: Gives the cloud's Nova, or None. It is called only where a remedy depends on Nova.
-FindNova = Callable[[], Nova | None]
-
 # Changing one of these changes what the provider is.
 _DEFINING_TRAITS = (SHARING_TRAIT, ownership.ONE_TIME_USE_TRAIT)
+
+
+@dataclass(frozen=True)
+class Peers:
+    """The way to the cloud's other services."""
+
+    #: Gives its Nova, or None. It is called only where a remedy depends on Nova.
+    find_nova: Callable[[], Nova | None] = lambda: None
+    #: Gives an ``openstack`` line the flags that lead it to this cloud.
+    addressed: Callable[[str], str] = str
 
 
 class Advisor:
     """``program`` starts each of our own commands. Providers go by UUID."""
 
-    def __init__(
-        self, land: Landscape, holdings: Holdings, program: str, find_nova: FindNova
-    ) -> None:
+    def __init__(self, land: Landscape, holdings: Holdings, program: str, peers: Peers) -> None:
         self._land, self._holdings, self.program = land, holdings, program
-        self._find_nova = functools.cache(find_nova)
+        self._find_nova, self._addressed = functools.cache(peers.find_nova), peers.addressed
 
     def on_trait(self, uuid: str, trait: str, *, add: bool) -> str:
         verb, condition = ("add", "If it qualifies") if add else ("remove", "If it should not")
@@ -42,7 +48,8 @@ class Advisor:
         if ownership.is_set_by_nova(trait) and (is_node or is_novas):
             return "nova-compute decides that trait, by its driver and its nova.conf."
         if is_node:
-            return f"{condition}: {self._openstack(f'baremetal node {verb} trait', uuid, trait)}"
+            change = self._openstack(f"baremetal node {verb} trait", uuid, trait)
+            return f"{condition}, tell Ironic, with credentials that see the node: {change}"
         if is_novas and ownership.is_cpu_feature(trait):
             return "nova-compute reports that trait, from the host's CPU and its cpu_mode."
         return f"{condition}: {self._edit(f'trait {verb}', uuid, '--trait', trait)}"
@@ -166,6 +173,4 @@ class Advisor:
         return f"{self.program} resource provider {verb} {words}"
 
     def _openstack(self, command: str, *words: str) -> str:
-        """Another service's command, with the flags that chose this cloud."""
-        flags = self.program.split(" ", 1)[1:]
-        return " ".join(["openstack", *flags, command, *map(shlex.quote, words)])
+        return self._addressed(" ".join(["openstack", command, *map(shlex.quote, words)]))

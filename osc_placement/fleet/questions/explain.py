@@ -8,7 +8,7 @@ from osc_placement.api import Client, InvalidInput, Provider, Request
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.fleet.parallel import Runner
 from osc_placement.fleet.questions import summary
-from osc_placement.fleet.questions.advice import Advisor, FindNova
+from osc_placement.fleet.questions.advice import Advisor, Peers
 from osc_placement.fleet.questions.constraints import Constraint, Judge, request_of
 from osc_placement.fleet.questions.facts import Facts, unknown_names
 from osc_placement.fleet.questions.holdings import Holdings
@@ -53,11 +53,11 @@ def explain(
     providers: Sequence[str] = (),
     nearest: int | None = None,
     program: str = "openstack",
-    find_nova: FindNova = lambda: None,
+    peers: Peers | None = None,
 ) -> Explanation:
     """``providers`` name the hosts to give reasons for. Otherwise it is the ``nearest``: by
     default five, or none if some host matches. ``program`` starts the commands in remedies."""
-    inquiry = _Inquiry(api, runner, request, program, find_nova)
+    inquiry = _Inquiry(api, runner, request, program, peers or Peers())
     land, judge = inquiry.land, inquiry.judge
     named = _hosts_named(land, providers)
     matching = inquiry.ask_service()
@@ -106,7 +106,7 @@ def _hosts_named(land: Landscape, providers: Sequence[str]) -> list[str]:
 
 class _Inquiry:
     def __init__(
-        self, api: Client, runner: Runner, request: Request, program: str, find_nova: FindNova
+        self, api: Client, runner: Runner, request: Request, program: str, peers: Peers
     ) -> None:
         self._api, self._runner, self._request = api, runner, request
         self._sent_before = api.transport.requests_sent
@@ -116,7 +116,7 @@ class _Inquiry:
         facts.read(runner, request)
         self.judge = Judge(self.land, facts, request, self._unknown)
         self._holdings = Holdings(api, self.land, facts)
-        advisor = Advisor(self.land, self._holdings, program, find_nova)
+        advisor = Advisor(self.land, self._holdings, program, peers)
         self._reasoner = Reasoner(self.judge, self._holdings, self._unknown, advisor)
         self.caveats: list[str] = []
         self._has_candidates = False
