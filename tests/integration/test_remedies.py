@@ -14,6 +14,8 @@ from tests.integration.services.pasting import paste
 from tests.support.audit import kinds
 
 DISKLESS = {"VCPU": 1, "MEMORY_MB": 64}
+# The catalog has two regions, and the cloud names none.
+IN_REGION = "openstack --os-region-name RegionOne"
 METAL = ("--baremetal-cloud", "metal")
 
 
@@ -242,7 +244,7 @@ class NovaRemedyTest(RemedyCase):
         rack = self.nova.create_aggregate("rack")["uuid"]
         for option, verb in (("--member-of", "add"), ("--not-member-of", "remove")):
             words = ("--resource", "VCPU=1", option, rack)
-            self.assert_explain_is_mended("cn1", *words, by=f"openstack aggregate {verb} host")
+            self.assert_explain_is_mended("cn1", *words, by=f"{IN_REGION} aggregate {verb} host")
             self.assertEqual([], self.audit(exit=0))
 
     def test_explain_changes_placements_own_aggregate_in_placement(self):
@@ -390,7 +392,7 @@ class IronicRemedyTest(RemedyCase):
             reason = self.reason(node, "--resource", f"CUSTOM_{name}=1")
             self.assertIn(f"since the node is {why}", reason["detail"])
             line = self.command_in(reason)
-            self.assertEqual(f"openstack baremetal node show {node}", line)
+            self.assertEqual(f"{IN_REGION} baremetal node show {node}", line)
             self.assertIn(node, self.run_line(line, OS_CLOUD="metal"))
 
     def test_explain_finds_the_service_of_a_disabled_node(self):
