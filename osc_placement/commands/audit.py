@@ -17,6 +17,7 @@ from osc_placement.commands.changes import DRY_RUN, warn_all
 from osc_placement.commands.confirm import add_yes, can_ask, confirm
 from osc_placement.commands.drawn import Drawn
 from osc_placement.commands.pasting import on_same_cloud
+from osc_placement.fleet.audit import DEFAULT_MIN_AGE
 
 if TYPE_CHECKING:
     from osc_placement.commands.views.canvas import Canvas
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 _COLUMNS = ("kind", "severity", "name", "uuid", "consumer", "detail", "remedy")
 _FIX_COLUMNS = (*_COLUMNS, "result")
-_DEFAULT_MIN_AGE = 3600
 # Zun shares Nova's hosts, and gives its claims no type.
 _CONTAINER_SERVICE_TYPES = ("container", "application-container")
 
@@ -75,9 +75,9 @@ class Audit(Drawn, Lister):
             "--min-age",
             metavar="<seconds>",
             type=_seconds,
-            default=_DEFAULT_MIN_AGE,
+            default=DEFAULT_MIN_AGE,
             help="Leave younger allocations alone: none is called a leak, and none is repaired "
-            f"(default: {_DEFAULT_MIN_AGE}).",
+            f"(default: {DEFAULT_MIN_AGE}).",
         )
         parser.add_argument(
             "--fix", action="store_true", help="Show what can be repaired, ask, and repair it."

@@ -94,9 +94,8 @@ def peer_transport_in(cloud: str, manager: Login, service_type: str, name: str) 
         raise InvalidInput(f"Cannot use the cloud {cloud!r}: {error}") from error
     endpoint = _endpoint_override(other, service_type)
     if not endpoint:
-        region = _own_setting(other, service_type, "region_name") or other.region_name
         with foreign_errors():
-            endpoint = _look_up(other, service_type, region)
+            endpoint = _look_up(other, service_type, _named_region(other, service_type))
     return Transport(other.session, endpoint or "", name)
 
 
@@ -150,13 +149,17 @@ def _peer_region(manager: Login, service_type: str) -> str | None:
 
 def placement_region(manager: Login) -> str | None:
     """The region that the catalog gives the endpoint in use, or else the one that was named."""
-    named = _own_setting(manager, SERVICE_TYPE, "region_name") or manager.region_name or None
+    named = _named_region(manager, SERVICE_TYPE)
     regions = _regions_of(manager, SERVICE_TYPE, url=_placement_endpoint(manager))
     return regions[0] if regions and named not in regions else named
 
 
+def _named_region(manager: Login, service_type: str) -> str | None:
+    return _own_setting(manager, service_type, "region_name") or manager.region_name or None
+
+
 def _placement_endpoint(manager: Login) -> str:
-    region = _own_setting(manager, SERVICE_TYPE, "region_name") or manager.region_name or None
+    region = _named_region(manager, SERVICE_TYPE)
     with foreign_errors():
         override = _endpoint_override(manager, SERVICE_TYPE)
         return override or _look_up(manager, SERVICE_TYPE, region) or ""

@@ -4,3 +4,6 @@
 from that to ``findings``, and ``proof`` decides which of those may be deleted. ``repairs`` is
 the only module that writes.
 """
+
+#: In seconds. A remedy leaves --min-age out where it has this value.
+DEFAULT_MIN_AGE = 3600

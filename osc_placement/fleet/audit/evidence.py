@@ -13,8 +13,6 @@ from osc_placement.peers.hypervisors import Aggregate, Hypervisor
 from osc_placement.peers.ironic import Node
 from osc_placement.peers.servers import Migration, Server
 
-DEFAULT_MIN_AGE = 3600
-
 #: What one consumer holds, by provider UUID.
 Holdings = Mapping[str, Amounts]
 

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Sequence
 
 from osc_placement.api import Provider
-from osc_placement.fleet.audit.evidence import DEFAULT_MIN_AGE, Rules
+from osc_placement.fleet.audit import DEFAULT_MIN_AGE
+from osc_placement.fleet.audit.evidence import Rules
 from osc_placement.fleet.phrases import argument_for
 
 
