@@ -4,8 +4,8 @@ import uuid
 
 from tests.integration.nova_audit_case import SMALL, NovaAuditCase
 from tests.integration.services.ironic import Ironic
-from tests.integration.services.keystone import Keystone
 from tests.integration.services.nova import Nova
+from tests.integration.services.regions import two_regions
 from tests.support.audit import kinds, results
 
 LEAK, SHARE, STALE = "leaked_allocation", "stale_share", "stale_provider"
@@ -16,20 +16,14 @@ class RegionsTest(NovaAuditCase):
 
     @classmethod
     def setUpClass(cls):
-        keystone = cls.keystone = cls.enterClassContext(Keystone(separate_regions=True))
-        cls.far = cls.enterClassContext(Nova(["compute1"], keystone=keystone, region="RegionTwo"))
-        cls.nova = cls.enterClassContext(Nova(["compute1"], keystone=keystone, region="RegionOne"))
-        cls.ironic = cls.enterClassContext(Ironic(keystone=keystone))
+        cls.keystone, cls.nova, cls.far, cls.ironic = cls.enterClassContext(two_regions())
         cls.placement = cls.nova.placement
         cls.small = cls.nova.create_flavor("small", ram=64)
         cls.far.boot(cls.far.create_flavor("small", ram=64))
 
     def setUp(self):
         super().setUp()
-        clouds = self.keystone.clouds_file(
-            prod=self.keystone.cloud(), metal=self.keystone.system_cloud()
-        )
-        self.env = self.keystone.client_environment(OS_CLIENT_CONFIG_FILE=clouds, OS_CLOUD="prod")
+        self.env = self.keystone.env_with_system_cloud("metal")
         self.server = self.boot("compute1")
 
     def test_nova_comes_from_the_region_of_the_placement_in_use(self):

@@ -14,11 +14,11 @@ from keystoneauth1 import session
 from keystoneauth1.identity import v3
 
 from tests.integration.services.base import checked
-from tests.integration.services.ironic import Ironic
 from tests.integration.services.keystone import Keystone
 from tests.integration.services.locations import ROOT
 from tests.integration.services.nova import Nova
 from tests.integration.services.pasting import paste
+from tests.integration.services.regions import two_regions
 
 _START_IRONIC = """
 from tests.integration.services.ironic import Ironic
@@ -215,10 +215,7 @@ class TwoRegionsTest(PastingCase):
 
     @classmethod
     def setUpClass(cls):
-        keystone = cls.keystone = cls.enterClassContext(Keystone(separate_regions=True))
-        cls.far = cls.enterClassContext(Nova(["compute1"], keystone=keystone, region="RegionTwo"))
-        cls.nova = cls.enterClassContext(Nova(["compute1"], keystone=keystone, region="RegionOne"))
-        cls.ironic = cls.enterClassContext(Ironic(keystone=keystone))
+        cls.keystone, cls.nova, cls.far, cls.ironic = cls.enterClassContext(two_regions())
 
     def test_each_region_has_its_own_placement(self):
         near, far = (nova.placement.providers()["compute1"] for nova in (self.nova, self.far))

@@ -34,10 +34,7 @@ class RemedyCase(NovaAuditCase):
 
     def setUp(self):
         super().setUp()
-        clouds = self.keystone.clouds_file(
-            prod=self.keystone.cloud(), metal=self.keystone.system_cloud()
-        )
-        self.env = self.keystone.client_environment(OS_CLIENT_CONFIG_FILE=clouds, OS_CLOUD="prod")
+        self.env = self.keystone.env_with_system_cloud("metal")
 
     def tearDown(self):
         self.assert_holds(self.bystander, cn2=SMALL)

@@ -130,6 +130,11 @@ class Keystone(Service):
         path.write_text(json.dumps({"clouds": clouds}))
         return str(path)
 
+    def env_with_system_cloud(self, name):
+        """Logs in as the admin through clouds.yaml, which also has a system-scoped cloud."""
+        clouds = self.clouds_file(prod=self.cloud(), **{name: self.system_cloud()})
+        return self.client_environment(OS_CLIENT_CONFIG_FILE=clouds, OS_CLOUD="prod")
+
     def _auth(self, user="admin", *, system=False):
         project = {"project_name": PROJECT, "project_domain_name": "Default"}
         return {
