@@ -9,7 +9,6 @@ import benchmarks
 from benchmarks import report
 from benchmarks.harness import Bench
 from benchmarks.process import Failed
-from tests.replay.recording import ReplayError
 
 _PREFIX = "bench_"
 
@@ -34,7 +33,7 @@ def main():
             module = importlib.import_module(f"benchmarks.{_PREFIX}{name}")
             try:
                 module.run(bench)
-            except (Failed, ReplayError) as error:
+            except (Failed, ChildProcessError) as error:
                 print(f"{name}: {error}", file=sys.stderr)
                 failed = True
             heading = module.__doc__.splitlines()[0].rstrip(".")

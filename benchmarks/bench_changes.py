@@ -35,7 +35,9 @@ def _ratio_change(bench, hosts):
         ours = {
             "placement resource provider inventory update": bench.placement(update, env, **fresh),
             "openstack resource provider inventory update": bench.openstack(update, env, **fresh),
-            "openstack resource provider inventory set": bench.openstack(classic, env, **fresh),
+            "openstack resource provider inventory set --parallel 8": bench.openstack(
+                f"{classic} --parallel 8", env, **fresh
+            ),
         }
         *timings, baseline = bench.time(
             *ours.values(), bench.reference(classic, env, **fresh), runs=3

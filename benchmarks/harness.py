@@ -1,26 +1,23 @@
 """What a benchmark module is given: clouds, command lines, and ways to measure them."""
 
-import compileall
 import contextlib
 import dataclasses
 import functools
 import shlex
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-import osc_placement
 from benchmarks import fleet, process
 from benchmarks.process import Command, Timing
 from benchmarks.report import Report, Target, cost
 from tests.replay.reference import reference_python
+from tests.support.environments import CONSTRAINTS, ROOT, Environment
 from tests.support.proxy import Proxy
 from tests.support.sandbox import Sandbox, clean_environment
 
 __all__ = ["Bench", "Command", "Target", "Timing"]
 
-_OURS = Path(sys.executable).parent
 _NO_TARGET = Target()
 
 
@@ -38,8 +35,6 @@ class Bench(contextlib.ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self._fleets = {}
         self._warm = set()
-        # As pip did for the reference. PYTHONDONTWRITEBYTECODE would leave ours uncompiled.
-        compileall.compile_dir(Path(osc_placement.__file__).parent, quiet=1)
 
     def cloud(self, hosts=0):
         """The one sandbox, now holding a fresh fleet (see ``fleet``) of that many hosts."""
@@ -52,11 +47,11 @@ class Bench(contextlib.ExitStack):
 
     def placement(self, line, env, **options):
         """``options`` are those of ``Command``, here and below."""
-        return self.command(_OURS / "placement", line, env, **options)
+        return self.command(self.programs / "placement", line, env, **options)
 
     def openstack(self, line, env, **options):
         """``openstack`` with our plugin."""
-        return self.command(_OURS / "openstack", line, env, **options)
+        return self.command(self.programs / "openstack", line, env, **options)
 
     def reference(self, line, env, **options):
         """``openstack`` with osc-placement 4.9.1."""
@@ -124,6 +119,13 @@ class Bench(contextlib.ExitStack):
             env = {**command.env, "OS_ENDPOINT": proxy.url}
             process.run_once(dataclasses.replace(command, env=env))
             return proxy.seen
+
+    @functools.cached_property
+    def programs(self):
+        """The folder of our programs. Each package beside them costs time, so not this one's."""
+        environment = Environment(ROOT / ".venv-bench")
+        environment.install_checkout("--constraint", CONSTRAINTS)
+        return environment.bin
 
     @functools.cached_property
     def _sandbox(self):

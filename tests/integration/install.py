@@ -7,43 +7,51 @@ import sys
 from pathlib import Path
 
 from tests.integration.services.locations import MARIADB_PROGRAMS, VENV, system_program
+from tests.support.environments import ROOT, Environment
 
+OLDER_VENV = ROOT / ".venv-placement-11"
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 
 
 def install_services():
-    wanted = REQUIREMENTS.read_text()
-    stamp = VENV / "installed-requirements.txt"
-    python = VENV / "bin" / "python"
-    VENV.mkdir(parents=True, exist_ok=True)
+    VENV.parent.mkdir(parents=True, exist_ok=True)
     # Several checkouts may share the environment.
-    with open(VENV / "install.lock", "a") as lock:
+    with open(f"{VENV}.lock", "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if python.exists() and stamp.exists() and stamp.read_text() == wanted:
-            return
-        print(f"Installing Keystone, Nova and Ironic in {VENV}.", flush=True)
-        if not (python.exists() and python.with_name("pip").exists()):
-            subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
-        pip = [python, "-m", "pip", "--disable-pip-version-check", "--quiet"]
-        subprocess.run([*pip, "install", "--requirement", REQUIREMENTS], check=True)
-        stamp.write_text(wanted)
+        Environment(VENV).install("--requirement", REQUIREMENTS)
 
 
-def install_mariadb():
-    if all(map(system_program, MARIADB_PROGRAMS)):
+def install_older_placement():
+    """Placement 11, with the libraries of its day, and the sandbox that runs it."""
+    day = ("--exclude-newer", "2024-04-15")
+    service = ("openstack-placement==11.0.0", "PyMySQL", "setuptools", "waitress")
+    Environment(OLDER_VENV).install_checkout(*day, *service)
+
+
+def install_programs():
+    present = {
+        "mariadb-server": all(map(system_program, MARIADB_PROGRAMS)),
+        "bash-completion": Path("/usr/share/bash-completion/bash_completion").exists(),
+        "fish": system_program("fish"),
+        "zsh": system_program("zsh"),
+    }
+    if not (missing := [package for package in present if not present[package]]):
         return
     if os.geteuid() != 0 or not system_program("apt-get"):
-        sys.exit("MariaDB is missing. On Debian or Ubuntu: sudo apt-get install mariadb-server")
-    print("Installing mariadb-server.", flush=True)
+        sys.exit(f"Programs are missing. On Debian or Ubuntu: sudo apt install {' '.join(missing)}")
+    print(f"Installing {', '.join(missing)}.", flush=True)
     env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-    for words in (["update"], ["install", "--yes", "--no-install-recommends", "mariadb-server"]):
+    for words in (["update"], ["install", "--yes", "--no-install-recommends", *missing]):
         subprocess.run(["apt-get", "-qq", *words], check=True, env=env)
 
 
 def main():
     try:
-        install_mariadb()
+        install_programs()
         install_services()
+        install_older_placement()
+    except ChildProcessError as error:
+        sys.exit(str(error))
     except subprocess.CalledProcessError as error:
         sys.exit(f"Failed with exit code {error.returncode}: {' '.join(map(str, error.cmd))}")
 

@@ -58,7 +58,7 @@ def _print_miss(where, program, step, lines):
     print(f"MISS {where}", textwrap.indent("\n".join(body), "  "), "", sep="\n", flush=True)
 
 
-def _jobs(text):
+def above_zero(text):
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
     return int(text)
@@ -71,5 +71,11 @@ def _parser():
     add("--program", choices=["openstack", "placement"], default="openstack")
     add("--python", metavar="PATH", default=sys.executable, help="take the program from here")
     add("--only", metavar="NAME_GLOB", default="*", help="replay only these scenarios")
-    add("--jobs", metavar="N", type=_jobs, default=2, help="sandboxes side by side (default: 2)")
+    add(
+        "--jobs",
+        metavar="N",
+        type=above_zero,
+        default=2,
+        help="sandboxes side by side (default: 2)",
+    )
     return parser

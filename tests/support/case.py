@@ -3,6 +3,7 @@
 import atexit
 import functools
 import shlex
+import sys
 import unittest
 import uuid
 
@@ -10,8 +11,25 @@ from keystoneauth1 import session, token_endpoint
 
 from osc_placement.api import Client
 from tests.support.proxy import Proxy
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import DATABASE_SERVER, SERVICE_PYTHON, Sandbox, service_release
 from tests.support.shell import Shell
+
+#: 0 for the default service. The others are the runs of ``make integration``.
+SERVICE_VARIANT = bool(DATABASE_SERVER) + 2 * (sys.executable != SERVICE_PYTHON)
+#: For tests whose outcome no database and no release of the service can change.
+on_the_default_service_only = unittest.skipIf(SERVICE_VARIANT, "the service makes no difference")
+
+
+def needs_placement(release, feature):
+    return unittest.skipIf(service_release() < release, f"this Placement lacks {feature}")
+
+
+needs_one_time_use = needs_placement(13, "the trait HW_PCI_ONE_TIME_USE")
+
+
+def seeds(count):
+    """Other ones on each variant of the service, so that a whole CI run tries more clouds."""
+    return range(SERVICE_VARIANT * count, (SERVICE_VARIANT + 1) * count)
 
 
 @functools.cache

@@ -11,6 +11,7 @@ import io
 import json
 import logging
 import os
+import pkgutil
 import pty
 import signal
 import sys
@@ -20,6 +21,8 @@ import traceback
 import tty
 
 PROGRAMS = {"openstack": "openstackclient.shell", "placement": "osc_placement.shell"}
+_LATE_IMPORTS = ("yaml", "prettytable", "wcwidth", "rich.progress", "osc_lib.cli.client_config")
+_LATE_PACKAGES = tuple(f"osc_placement.{name}." for name in ("commands", "fleet", "peers"))
 
 
 def warm_up(name, main):
@@ -34,6 +37,14 @@ def warm_up(name, main):
             main([])
         credentials = ["--os-auth-type=admin_token", "--os-token=x", "--os-endpoint=http://[::1]"]
         main([*credentials, "resource", "provider", "show"])
+    for module in _LATE_IMPORTS:
+        # The reference has none of ours, and may lack the others.
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module)
+    package = importlib.import_module("osc_placement")
+    for found in pkgutil.walk_packages(package.__path__, "osc_placement."):
+        if found.name.startswith(_LATE_PACKAGES):
+            importlib.import_module(found.name)
     logging.getLogger().handlers.clear()
     gc.freeze()
 

@@ -1,6 +1,7 @@
 """A real Placement service for tests and benchmarks, run through ``placement-sandbox``."""
 
 import contextlib
+import functools
 import os
 import shlex
 import shutil
@@ -15,9 +16,13 @@ import requests
 
 # Set to a MySQL server's URL to run the tests there, each sandbox in a database of its own.
 DATABASE_SERVER = os.environ.get("PLACEMENT_TEST_DATABASE")
+# Set these to other environments' interpreters, to take the service or the programs from there.
+SERVICE_PYTHON = os.environ.get("PLACEMENT_TEST_SERVICE_PYTHON") or sys.executable
+CLIENT_PYTHON = os.environ.get("PLACEMENT_TEST_CLIENT_PYTHON") or sys.executable
 
 _LAUNCH = """
-import sys
+import gc, sys
+gc.set_threshold(50_000)
 from osc_placement.sandbox.cli import main
 if sys.argv[1]:
     from placement import microversion
@@ -30,7 +35,14 @@ def clean_environment():
     """The process's variables, less any that could point a client at a real cloud."""
     prefixes = ("OS_", "PLACEMENT_", "CLIFF_", "PYTHONPATH")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
-    return {**kept, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{kept.get('PATH', '')}"}
+    return {**kept, "PATH": f"{Path(CLIENT_PYTHON).parent}{os.pathsep}{kept.get('PATH', '')}"}
+
+
+@functools.cache
+def service_release():
+    """The major version of the Placement that the sandboxes run."""
+    code = "from importlib.metadata import version; print(version('openstack-placement'))"
+    return int(subprocess.check_output([SERVICE_PYTHON, "-c", code], text=True).split(".")[0])
 
 
 def read_exports(stream):
@@ -64,7 +76,7 @@ class Sandbox:
         else:
             self._database = _SQLite(self.folder / "placement.db")
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _LAUNCH, max_version, "--data", self.folder, *args],
+            [SERVICE_PYTHON, "-c", _LAUNCH, max_version, "--data", self.folder, *args],
             stdout=subprocess.PIPE,
             text=True,
             env=clean_environment(),
@@ -74,6 +86,7 @@ class Sandbox:
         self.token = self.variables["OS_TOKEN"]
         self.env = {**clean_environment(), **self.variables}
         self._session = requests.Session()
+        self._session.trust_env = False
         self._started_as = self.save()
 
     def http(self, method, path, body=None, version="latest", **params):

@@ -4,11 +4,10 @@ import contextlib
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support.sandbox import clean_environment
+from tests.support.sandbox import CLIENT_PYTHON, clean_environment
 
 
 class Result(NamedTuple):
@@ -23,7 +22,7 @@ class Result(NamedTuple):
 class Shell:
     """One warm program. ``python`` picks the environment that it comes from."""
 
-    def __init__(self, program="openstack", python=sys.executable):
+    def __init__(self, program="openstack", python=CLIENT_PYTHON):
         self._name = f"The program {program} of {python}"
         nowhere = str(Path(__file__).with_name("no-clouds.yaml"))
         self._process = subprocess.Popen(

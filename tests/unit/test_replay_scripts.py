@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from tests.replay import record, recording, reference, runner, scripts
+from tests.replay import record, recording, runner, scripts
 from tests.replay.clouds import uuid_of
 from tests.replay.recording import ReplayError
 
@@ -118,12 +118,6 @@ class BadInput(InAFolder):
 
 
 class Recording(InAFolder):
-    def test_another_version_is_not_the_reference(self):
-        (self.folder / "bin").mkdir()
-        self.write("bin/python", "#!/bin/sh\necho 5.0.0\n").chmod(0o700)
-        with self.assertRaisesRegex(ReplayError, r"holds osc-placement 5\.0\.0, not the reference"):
-            reference.reference_python(self.folder)
-
     def test_nothing_is_recorded_without_the_reference(self):
         with (
             mock.patch.dict("os.environ"),

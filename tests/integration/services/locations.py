@@ -1,4 +1,4 @@
-"""Where the services' programs are. Standard library only: the installer imports this."""
+"""Where the services' programs are."""
 
 import os
 import shutil
