@@ -1,16 +1,25 @@
-"""Puts off modules that a library imports and the ``placement`` program almost never uses."""
+"""Late imports: putting one off, and what to say when its package is missing."""
 
 import importlib.util
 import sys
 import threading
 from typing import Any
 
+_PACKAGES = {"openstack": "openstacksdk", "yaml": "PyYAML"}
 _LOADING = threading.RLock()
+
+
+def missing_package(error: ModuleNotFoundError) -> str:
+    """One line that names the package to install."""
+    module = (error.name or "").partition(".")[0]
+    package = _PACKAGES.get(module) or module.replace("_", "-")
+    return f"This needs the Python package {package}, which is missing: pip install {package}"
 
 
 def postpone(*names: str) -> None:
     """Let each module be imported now, but run its code when one of its names is first used.
 
+    This changes ``sys.modules``, so it is for the ``placement`` program alone.
     importlib's LazyLoader would not do: any further ``import`` statement makes it load.
     """
     for name in names:
@@ -22,23 +31,23 @@ def _postpone(name: str) -> None:
     spec = importlib.util.find_spec(name)
     if spec is None or spec.loader is None:
         return
-    module, loader = importlib.util.module_from_spec(spec), spec.loader
-    namespace = vars(module)
+    # Importers only ever hold the stand-in, so no other thread can see a half-run module.
+    stand_in, real = (importlib.util.module_from_spec(spec) for _ in range(2))
+    pending = [spec.loader]
 
-    def load(attribute: str) -> Any:
+    def look_up(attribute: str) -> Any:
         # The import system asks for these, and imports a submodule when told it is not there.
         if attribute == "__path__" or (
-            "__path__" in namespace and importlib.util.find_spec(f"{name}.{attribute}")
+            spec.submodule_search_locations and importlib.util.find_spec(f"{name}.{attribute}")
         ):
             raise AttributeError(attribute)
         with _LOADING:
-            if namespace.get("__getattr__") is load:
-                del namespace["__getattr__"]
-                loader.exec_module(module)
-        return getattr(module, attribute)
+            if pending:
+                pending.pop().exec_module(real)
+            return getattr(real, attribute)
 
-    namespace["__getattr__"] = load
-    sys.modules[name] = module
+    vars(stand_in)["__getattr__"] = look_up
+    sys.modules[name] = stand_in
     parent, _, child = name.rpartition(".")
     if parent:
-        setattr(sys.modules[parent], child, module)
+        setattr(sys.modules[parent], child, stand_in)

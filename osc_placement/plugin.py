@@ -1,13 +1,11 @@
 """What ``openstack`` loads on every run, so it imports only the standard library."""
 
 import argparse
-import gc
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from osc_placement.api import Client
-    from osc_placement.commands.cloud import ClientManager
 
 API_NAME = "placement"
 DEFAULT_API_VERSION = "1"
@@ -17,10 +15,6 @@ API_VERSION_OPTION = "os_placement_command_group"
 
 
 def build_option_parser(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
-    # The commands' imports can set off one more collection of all that the host has imported,
-    # which costs more than they do. Those modules stay to the end, so keep the collector off them.
-    if not gc.get_freeze_count():
-        gc.freeze()
     parser.add_argument(
         "--os-placement-api-version",
         metavar="<placement-api-version>",
@@ -34,7 +28,16 @@ def build_option_parser(parser: argparse.ArgumentParser) -> argparse.ArgumentPar
     return parser
 
 
-def make_client(instance: "ClientManager") -> "Client":
+def make_client(instance: Any) -> "Client":
+    """``instance`` is a client manager, or a script's object with the attributes read below."""
+    from osc_placement.api import Client
     from osc_placement.commands.cloud import placement_client
 
-    return placement_client(instance)
+    if hasattr(instance, "get_configuration"):
+        return placement_client(instance)
+    return Client(
+        instance.session,
+        version=instance._api_version[API_NAME],
+        region_name=instance._region_name,
+        interface=instance.interface or "public",
+    )

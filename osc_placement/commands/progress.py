@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
 from osc_placement.fleet.parallel import Progress, no_progress
+from osc_placement.imports import missing_package
 
 if TYPE_CHECKING:
     import rich.progress
@@ -38,8 +39,13 @@ class _Bar:
     def advance(self) -> None:
         with self._lock:
             self._done += 1
-            if self._display is None and time.monotonic() >= self._due:
-                self._display = self._start()
+            if time.monotonic() >= self._due:
+                self._due = float("inf")
+                try:
+                    self._display = self._start()
+                except ModuleNotFoundError as error:
+                    # Writes may be under way, and must not stop for want of a bar.
+                    print(f"No progress bar. {missing_package(error)}", file=self._stream)
             if self._display is not None:
                 self._display.update(self._display.task_ids[0], completed=self._done)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import FrameType
 
 from osc_placement import __version__
+from osc_placement.imports import missing_package
 from osc_placement.sandbox import SandboxError, child, environment, service
 from osc_placement.sandbox.folder import open_folder
 
@@ -101,6 +102,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(options, command)
     except SandboxError as error:
         print(f"placement-sandbox: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        print(f"placement-sandbox: {missing_package(error)}", file=sys.stderr)
         return 1
     except _Stopped as stop:
         return 128 + stop.number

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from osc_placement.imports import missing_package, postpone
+
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
 # Imported by cliff and keystoneauth, and of no use on the way to a Placement request.
@@ -23,6 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
+    except ModuleNotFoundError as error:
+        print(missing_package(error), file=sys.stderr)
+        return 1
     except BrokenPipeError:
         _discard_output()
         return _EXIT_PIPE_CLOSED
@@ -35,8 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: list[str]) -> int:
     # Imports and replies make many objects and little garbage; the default is 700.
     gc.set_threshold(200_000)
-    from osc_placement.imports import postpone
-
     postpone(*_SELDOM_USED)
     from osc_placement.shell.app import Program
 
