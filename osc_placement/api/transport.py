@@ -155,7 +155,7 @@ class Transport:
             if self._session.auth:
                 self._session.get_auth_headers()
             try:
-                return self._session.request(url, method, **{**options, **own})
+                response = self._session.request(url, method, **{**options, **own})
             except keystone.ConnectionError as cause:
                 raise self._connection_error(method, url, timeout, cause) from cause
             except UnicodeError:
@@ -165,6 +165,10 @@ class Transport:
                 raise errors.UnexpectedReply(
                     f"{method} {_shown(url)} failed on a malformed URL or header: {cause}."
                 ) from cause
+        # Before version 2, urllib3 takes a body that was cut short for a whole one.
+        if getattr(response.raw, "length_remaining", None) and not options.get("stream"):
+            raise self._connection_error(method, url, timeout, EOFError())
+        return response
 
     def _renew_token(self, refusal: requests.Response) -> bool:
         """Log in again, unless another thread just has. Returns whether a retry can help."""

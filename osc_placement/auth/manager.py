@@ -107,7 +107,7 @@ class Manager:
         if self._cache:
             self._cache.save()
         if self._session:
-            self._session.close()
+            self._session.session.close()
 
     def _open_session(self) -> Session:
         session = self._cloud.open_session()

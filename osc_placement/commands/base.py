@@ -4,12 +4,10 @@ import argparse
 import functools
 import inspect
 import io
-import itertools
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NoReturn, cast
 
-from cliff import display
 from osc_lib.command import command
 
 from osc_placement.api import Client, InvalidInput, Since, Version
@@ -20,6 +18,7 @@ from osc_placement.commands.output import Row
 from osc_placement.commands.progress import progress_on
 from osc_placement.commands.table import simple_table
 from osc_placement.fleet.parallel import DEFAULT_PARALLEL, Runner
+from osc_placement.imports import missing_package
 
 Args = argparse.Namespace
 Parser = argparse.ArgumentParser
@@ -73,7 +72,10 @@ class Command(command.Command):
         return f"{program} {words.removeprefix(f'{program} ')}"
 
     def run(self, parsed_args: Args) -> int:
-        code = super().run(parsed_args)
+        try:
+            code = super().run(parsed_args)
+        except ModuleNotFoundError as error:
+            raise InvalidInput(missing_package(error)) from error
         if self._runner and self._runner.interrupted:
             return EXIT_INTERRUPTED
         return code or self.exit_code
@@ -121,12 +123,12 @@ class Command(command.Command):
             return DEFAULT
 
 
-class _Display(Command, display.DisplayCommandBase[Any]):
+class _Display(Command):
     """A command that prints columns."""
 
     def check_columns(self, args: Args, columns: Sequence[str]) -> None:
         """Call it before a write, which a mistyped -c would otherwise make and then not show."""
-        self._generate_columns_and_selector(args, columns)
+        output.chosen_columns(args.columns, columns)
 
 
 class Lister(_Display, command.Lister):
@@ -137,8 +139,8 @@ class Lister(_Display, command.Lister):
         return False
 
     def sorted_rows(self, args: Args, columns: Sequence[str], rows: Iterable[Row]) -> list[Row]:
-        known = [self._normalize_column_name(name) for name in columns]
-        wanted = [self._normalize_column_name(name) for name in args.sort_columns]
+        known = list(map(output.column_key, columns))
+        wanted = map(output.column_key, args.sort_columns)
         if indexes := [known.index(name) for name in wanted if name in known]:
             return output.sort_rows(rows, indexes, descending=args.sort_direction == "desc")
         return list(rows)
@@ -147,9 +149,10 @@ class Lister(_Display, command.Lister):
         self, parsed_args: Args, column_names: Sequence[str], data: Iterable[Sequence[Any]]
     ) -> int:
         data = self.sorted_rows(parsed_args, column_names, data)
-        columns, wanted_cells = self._generate_columns_and_selector(parsed_args, column_names)
-        if wanted_cells:
-            data = (list(itertools.compress(row, wanted_cells)) for row in data)
+        chosen = output.chosen_columns(parsed_args.columns, column_names)
+        columns = [column_names[index] for index in chosen]
+        if parsed_args.columns:
+            data = ([row[index] for index in chosen] for row in data)
         rows = [output.safe_row(parsed_args.formatter, row) for row in data]
         # One write, where a formatter would make one for each value.
         text = io.StringIO()
@@ -167,16 +170,18 @@ class ShowOne(_Display, command.ShowOne):
     def produce_output(
         self, parsed_args: Args, column_names: Sequence[str], data: Sequence[Any]
     ) -> int:
-        row = output.safe_row(parsed_args.formatter, data)
-        columns, _ = self._generate_columns_and_selector(parsed_args, column_names)
-        pairs = [pair for pair in zip(column_names, row, strict=False) if pair[0] in columns]
+        chosen = output.chosen_columns(parsed_args.columns, column_names)
+        columns = [column_names[index] for index in chosen]
+        row = output.safe_row(parsed_args.formatter, [data[index] for index in chosen])
+        pairs = list(zip(columns, row, strict=True))
         if table := simple_table(("Field", "Value"), pairs, parsed_args, align_numbers=False):
             self.app.stdout.write(table)
             return 0
         if parsed_args.formatter in ("table", "value"):
             stream = self.app.stdout
             row = [output.encodable(c, stream) if isinstance(c, str) else c for c in row]
-        return super().produce_output(parsed_args, column_names, row)
+        self.formatter.emit_one(columns, row, self.app.stdout, parsed_args)
+        return 0
 
 
 @functools.cache

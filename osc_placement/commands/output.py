@@ -6,6 +6,7 @@ from typing import TextIO
 
 from cliff.columns import FormattableColumn
 
+from osc_placement.api import InvalidInput
 from osc_placement.api.text import UNPRINTABLE, printable
 
 Row = Sequence[object]
@@ -14,7 +15,7 @@ Row = Sequence[object]
 _FORMULA = re.compile(r"\s*(?:[=+@]|-(?![A-Za-z_]*$))")
 
 
-class Shown(FormattableColumn[object]):
+class Shown(FormattableColumn):  # type: ignore[type-arg]  # older releases are not generic
     """A cell that reads as ``text`` in a table, and is ``value`` in every other format."""
 
     def __init__(self, value: object, text: str) -> None:
@@ -44,6 +45,22 @@ def encodable(text: str, stream: TextIO) -> str:
     """``text`` with whatever the stream's encoding lacks spelled out."""
     encoding = stream.encoding or "utf-8"
     return text if text.isascii() else text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def column_key(name: str) -> str:
+    """-c and --sort-column ignore case, and take an underscore for a space."""
+    return name.lower().strip().replace(" ", "_")
+
+
+def chosen_columns(asked: Sequence[str], columns: Sequence[str]) -> list[int]:
+    """The places of the columns that -c asks for, or of all."""
+    keys = set(map(column_key, asked))
+    chosen = [place for place, name in enumerate(columns) if not keys or column_key(name) in keys]
+    if keys and not chosen:
+        raise InvalidInput(
+            f"No recognized column names in {asked}. Recognized columns are {columns}."
+        )
+    return chosen
 
 
 def sort_rows(rows: Iterable[Row], indexes: Sequence[int], *, descending: bool) -> list[Row]:

@@ -1,10 +1,11 @@
 """Draws the common kind of table as cliff would, without measuring each character's width."""
 
 import argparse
+import contextlib
+import os
 import sys
 from collections.abc import Sequence
 
-from cliff import utils
 from cliff.columns import FormattableColumn
 
 from osc_placement.commands.output import Row
@@ -47,4 +48,7 @@ def _text(cell: object) -> str:
 def _width_limit(args: argparse.Namespace) -> int | None:
     if args.max_width > 0:
         return int(args.max_width)
-    return utils.terminal_width() if args.fit_width or sys.stdout.isatty() else None
+    if args.fit_width or sys.stdout.isatty():
+        with contextlib.suppress(OSError):
+            return os.get_terminal_size().columns
+    return None

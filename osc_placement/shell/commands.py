@@ -1,6 +1,7 @@
 """The program's commands: the entry points that ``openstack`` loads, each imported on use."""
 
 import itertools
+from importlib import metadata
 
 from cliff import command, commandmanager
 
@@ -13,11 +14,12 @@ _MOST_SUGGESTIONS = 5
 
 class Commands(commandmanager.CommandManager):
     def __init__(self) -> None:
-        super().__init__()
-        # Where cliff looks for a command's hooks.
+        super().__init__("")
+        # Where cliff looks for a command's hooks. It would load the group if it had it sooner.
         self.namespace = "openstack.cli"
         self._shortened: list[str] = []
-        for entry in entry_points.find(_GROUP):
+        # Other plugins share the group, and their commands need openstack's own clients.
+        for entry in metadata.distribution("osc-placement").entry_points.select(group=_GROUP):
             whole = entry.name.replace("_", " ")
             name = whole.removeprefix(f"{PROGRAM} ")
             self.commands[name] = entry
@@ -26,7 +28,7 @@ class Commands(commandmanager.CommandManager):
 
     def find_command(self, argv: list[str]) -> tuple[type[command.Command], str, list[str]]:
         """As in ``openstack``, a word may be cut short where that leaves one command."""
-        second = argv[1] if argv[0] == PROGRAM and len(argv) > 1 else ""
+        second = argv[1] if len(argv) > 1 and argv[0] == PROGRAM else ""
         if second and any(name.startswith(second) for name in self._shortened):
             argv = argv[1:]
         factory, name, arguments = super().find_command(argv)
@@ -36,6 +38,12 @@ class Commands(commandmanager.CommandManager):
     def starting_with(self, words: list[str]) -> list[str]:
         start = " ".join(_name_in(words))
         return sorted(name for name in self.commands if start and name.startswith(start))
+
+    def next_words(self, words: list[str]) -> list[str]:
+        """The words that may follow the start of a command's name."""
+        typed = _name_in(words)
+        names = (name.split() for name in self.commands)
+        return sorted({name[len(typed)] for name in names if name[:-1][: len(typed)] == typed})
 
     def closest_to(self, words: list[str]) -> list[str]:
         """The commands that ``words``, which may run on into arguments, were likely meant as."""
