@@ -42,6 +42,9 @@ class UnexpectedReply(PlacementError, osc.CommandError):
 class HTTPError(PlacementError, osc.ClientException):
     """The service refused or failed. As in osc-lib, ``code`` is the HTTP status."""
 
+    # Other plugins index osc-lib's exceptions by this attribute of the class. No reply has 0.
+    http_status = 0
+
     def __init__(
         self,
         http_status: int,
@@ -70,19 +73,19 @@ class HTTPError(PlacementError, osc.ClientException):
 
 
 class BadRequest(HTTPError, osc.BadRequest):
-    """400."""
+    http_status = 400
 
 
 class Unauthorized(HTTPError, osc.Unauthorized):
-    """401."""
+    http_status = 401
 
 
 class Forbidden(HTTPError, osc.Forbidden):
-    """403."""
+    http_status = 403
 
 
 class NotFound(HTTPError, osc.NotFound):
-    """404."""
+    http_status = 404
 
 
 class Gone(NotFound):
@@ -90,11 +93,11 @@ class Gone(NotFound):
 
 
 class Conflict(HTTPError, osc.Conflict):
-    """409."""
+    http_status = 409
 
 
 class OverLimit(HTTPError, osc.OverLimit):
-    """413."""
+    http_status = 413
 
 
 class ServerError(HTTPError):
