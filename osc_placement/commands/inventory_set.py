@@ -73,7 +73,8 @@ class SetInventory(Lister):
         parser.add_argument(
             "--dry-run", action="store_true", help="Check and show the result; write nothing."
         )
-        add_parallel(parser)
+        # One at a time, as scripts for the reference expect.
+        add_parallel(parser, default=1)
 
     def take_action(self, args: Args) -> Table:
         api = self.connect()

@@ -11,13 +11,13 @@ from osc_placement.fleet.selection import Selection, find_provider
 _MOST_PARALLEL = 64
 
 
-def add_parallel(parser: Parser) -> None:
+def add_parallel(parser: Parser, default: int = DEFAULT_PARALLEL) -> None:
     parser.add_argument(
         "--parallel",
         metavar="<count>",
         type=_parallel,
-        default=DEFAULT_PARALLEL,
-        help=f"How many requests to run side by side (default: {DEFAULT_PARALLEL}).",
+        default=default,
+        help=f"How many requests to run side by side (default: {default}).",
     )
 
 
