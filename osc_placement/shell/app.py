@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 from typing import Any
 
 from cliff import app, command
@@ -14,7 +15,7 @@ from osc_placement.auth import options as credentials
 from osc_placement.auth.manager import Manager
 from osc_placement.shell import entry_points, logs
 from osc_placement.shell.commands import PROGRAM, Commands
-from osc_placement.shell.completion import Complete
+from osc_placement.shell.completion import Complete, answer_the_shell
 from osc_placement.shell.help import Help, write_suggestions
 
 _EXIT_USAGE = 2
@@ -51,6 +52,8 @@ class Program(app.App):
         return parser
 
     def run(self, argv: list[str]) -> int:
+        if "_ARGCOMPLETE" in os.environ:
+            answer_the_shell(self)
         credentials.add_rare_options(self.parser, argv)
         return super().run(argv)
 

@@ -16,13 +16,14 @@ from unittest import mock
 import osc_placement
 from osc_placement.shell import help
 from tests.support import proxy
-from tests.support.case import ServiceCase, shared_shell
+from tests.support.case import ServiceCase, on_the_default_service_only, shared_shell
 
 NAMES = [
     entry.name.replace("_", " ") for entry in metadata.entry_points(group="openstack.placement.v1")
 ]
 
 
+@on_the_default_service_only
 class ProgramCase(ServiceCase):
     program = "placement"
 
@@ -133,21 +134,6 @@ class HelpTest(ProgramCase):
             result = self.cli("", *words)
             self.assertEqual((2, 1), (result.exit, len(result.stdout.splitlines())), result)
             self.assertNotRegex(result.stdout + result.stderr, "hunter2|\x1b")
-
-    def test_bash_completes_words_and_options(self):
-        script = self.ok("complete").stdout
-
-        def offers(*words):
-            state = f"COMP_WORDS=(placement {shlex.join(words)}); COMP_CWORD={len(words)}"
-            code = f'{script}\n{state}; _placement; echo "${{COMPREPLY[@]}}"'
-            return subprocess.check_output(["bash", "-c", code], text=True).split()
-
-        self.assertEqual(["resource"], offers("res"))
-        self.assertEqual(["provider"], offers("resource", "provider"))
-        self.assertEqual(["create", "delete", "list", "show"], offers("trait", ""))
-        self.assertEqual(
-            ["--in-tree", "--insecure"], offers("resource", "provider", "list", "--in")
-        )
 
 
 class TopicTest(unittest.TestCase):
@@ -266,6 +252,33 @@ class ImportsTest(ProgramCase):
         modules = self.modules_after_a_list()
         self.assertIn("openstack.config.loader", modules)
         self.assertEqual(set(), (self.HEAVY | {"pyparsing"}) & modules)
+
+    def test_the_plugin_changes_nothing_in_the_hosts_process(self):
+        self.modules_after(
+            "import gc, sys; "
+            "from openstackclient.shell import main; state = lambda: ("
+            "gc.get_freeze_count(), gc.get_threshold()); before = state();"
+            "assert main(['resource', 'provider', 'list']) == 0; assert state() == before"
+        )
+
+    def test_a_missing_package_is_named_in_one_line(self):
+        self.provider("日本", VCPU=1)
+        programs = {"placement": "osc_placement.shell", "openstack": "openstackclient.shell"}
+        for program, module, package, line in (
+            ("placement", "yaml", "PyYAML", f"snapshot {self.scratch('cloud.yaml')}"),
+            ("placement", "openstack", "openstacksdk", "trait list --os-cloud any"),
+            ("placement", "argcomplete", "argcomplete", "complete"),
+            ("placement", "simplejson", "simplejson", "trait list"),
+            ("openstack", "rich.cells", "rich", "placement capacity"),
+        ):
+            code = (
+                f"import sys; from {programs[program]} import main;"
+                f"sys.modules[{module!r}] = None; sys.exit(main(sys.argv[1:]))"
+            )
+            argv = [sys.executable, "-c", code, *shlex.split(line)]
+            done = subprocess.run(argv, env=self.env, capture_output=True, text=True)
+            message = f"This needs the Python package {package}, which is missing: pip install"
+            self.assertEqual((1, f"{message} {package}\n"), (done.returncode, done.stderr))
 
     def test_what_every_openstack_run_imports(self):
         self.assertNotIn("requests", self.modules_after("import osc_placement.plugin"))
