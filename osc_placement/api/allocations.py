@@ -1,13 +1,14 @@
 """/allocations, /resource_providers/{uuid}/allocations and /reshaper"""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import requests
 
 from osc_placement.api.connection import Connection, Operations
 from osc_placement.api.editing import Edit, read_modify_write
-from osc_placement.api.errors import Conflict, InvalidInput
+from osc_placement.api.errors import Conflict, InvalidInput, PlacementError
 from osc_placement.api.identifiers import canonical, path, provider_path, spellings
 from osc_placement.api.inventories import GENERATION, InventoryFields, inventories_body
 from osc_placement.api.models import Amounts, Consumer, Share, Versioned
@@ -16,6 +17,12 @@ from osc_placement.api.versions import Since
 
 #: How the service shows a consumer that has no type. It refuses the word in a write.
 UNTYPED = "unknown"
+#: No microversion tells which kind of service it is.
+OVERFULL_RULE = (
+    "Placement before 14 refuses to rewrite a consumer that keeps a share on an over-full "
+    "provider; free some of that class there, or raise its capacity, first"
+)
+_OVER_CAPACITY = re.compile(r"for '(\w+)' on resource provider '(.+?)'.* exceed the capacity")
 _GHOST = "expected 0 but got None"
 
 _Write = Callable[["Allocations", Sequence[Consumer]], object]
@@ -139,9 +146,30 @@ class Allocations(Operations):
         try:
             send(api, consumers)
         except Conflict as conflict:
+            if self._is_about_a_share_that_stays(conflict, consumers):
+                conflict.message += f" That share does not grow, but {OVERFULL_RULE}"
             if _GHOST not in conflict.message:
                 raise
             self._write_past_ghosts(consumers, lambda guessed: send(api, guessed), conflict)
+
+    def _is_about_a_share_that_stays(
+        self, conflict: Conflict, consumers: Sequence[Consumer]
+    ) -> bool:
+        if not (refused := _OVER_CAPACITY.search(conflict.message)):
+            return False
+        name, provider = refused.groups()
+
+        def held(consumer: Consumer) -> int:
+            return consumer.allocations.get(provider, {}).get(name, 0)
+
+        asking = [consumer for consumer in consumers if held(consumer)]
+        guarded = self._api.supports(Since.CONSUMER_GENERATION)
+        if not asking or any(guarded and consumer.generation is None for consumer in asking):
+            return False
+        try:
+            return all(held(consumer) <= held(self.get(consumer.uuid)) for consumer in asking)
+        except PlacementError:
+            return False
 
     def _write_past_ghosts(
         self,

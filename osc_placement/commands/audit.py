@@ -182,12 +182,12 @@ class Audit(Drawn, Lister):
         self, args: Args, survey: "Survey", evidence: "Evidence", findings: Sequence["Finding"]
     ) -> dict["Finding", "Fate"]:
         from osc_placement.fleet.audit.plan import make_plan
-        from osc_placement.fleet.audit.repairs import Fate, Repairer, Result, save_undo
+        from osc_placement.fleet.audit.repairs import Fate, Repairer, Result, foresee, save_undo
 
         plan = make_plan(findings, evidence)
         fates = {found: Fate(Result.SKIPPED, why) for found, why in plan.left.items()}
         lines = [step.describe(evidence.fleet.layout) for step in plan.steps]
-        warn_all(self, plan.warnings)
+        warn_all(self, [*plan.warnings, *foresee(plan, survey, evidence)])
         if args.dry_run or not (lines and survey.nova and evidence.nova):
             for line in lines or ["There is nothing that --fix can repair."]:
                 self.warn(line)

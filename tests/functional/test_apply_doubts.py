@@ -1,6 +1,7 @@
 """placement apply of a file that may not do what its author meant"""
 
 from tests.functional.test_apply import SERVER
+from tests.support.case import needs_one_time_use
 from tests.support.snapshots import SnapshotCase
 
 NOVAS_FILE = """\
@@ -114,6 +115,7 @@ class WrongSnapshotTest(DoubtCase):
         self.assertIn(f"takes shares away from the consumer {SERVER}", self.warnings(*words))
         self.assertIn(f"{SERVER} a share on a second host", self.warnings(*words, "--merge"))
 
+    @needs_one_time_use
     def test_an_old_one_of_a_retired_host_and_a_used_device(self):
         retired = self.provider("cn2", traits=["COMPUTE_NODE"])
         device = self.provider("gpu", parent=self.host, traits=["HW_PCI_ONE_TIME_USE"], PGPU=1)

@@ -1,7 +1,7 @@
 """placement audit with Placement alone, and its options."""
 
 from tests.support.audit import AuditCase, kinds
-from tests.support.case import ServiceCase, new_uuid
+from tests.support.case import ServiceCase, needs_one_time_use, new_uuid
 from tests.support.proxy import Reply
 
 SHARING = ["MISC_SHARES_VIA_AGGREGATE"]
@@ -43,6 +43,7 @@ class PlacementAloneTest(AuditCase, ServiceCase):
         self.assertEqual(["fully_reserved", "info", "drained"], list(row.values())[:3])
         self.paste(row)
 
+    @needs_one_time_use
     def test_a_one_time_use_device_is_a_note_at_most(self):
         traits = ["HW_PCI_ONE_TIME_USE"]
         self.provider("dirty", traits=traits, PGPU={"total": 1, "reserved": 1})

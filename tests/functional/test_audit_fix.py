@@ -8,9 +8,10 @@ import pty
 import subprocess
 
 from tests.support.audit import AuditCase, kinds, results
-from tests.support.case import ServiceCase, new_uuid
+from tests.support.case import ServiceCase, new_uuid, on_the_default_service_only
 from tests.support.fake_nova import FakeNova
 from tests.support.proxy import RESET, Proxy, Reply
+from tests.support.sandbox import service_release
 
 SMALL = {"VCPU": 1, "MEMORY_MB": 64, "DISK_GB": 1}
 LEAK, SHARE, STALE = "leaked_allocation", "stale_share", "stale_provider"
@@ -47,6 +48,7 @@ class DamagedCloudCase(AuditCase, ServiceCase):
         self.http("PUT", f"/allocations/{consumer}", body, version="1.28")
 
 
+@on_the_default_service_only
 class NovaFaultTest(DamagedCloudCase):
     def assert_nothing_is_judged(self, message):
         before = self.state()
@@ -296,8 +298,15 @@ class RepairTest(DamagedCloudCase):
     def test_a_stale_share_goes_though_the_servers_own_host_is_over_full(self):
         path = f"/resource_providers/{self.cn2}/inventories/MEMORY_MB"
         self.http("PUT", path, self.http("GET", path) | {"total": 32})
-        self.assertEqual("changed", results(self.fix("dead"))[SHARE, self.evacuated])
-        self.assertEqual({self.cn2: SMALL}, self.held(self.evacuated))
+        planned = self.cli("placement audit --fix --dry-run --min-age 0 dead").stderr
+        self.assertIn("MEMORY_MB on cn2 is over-full, so this may fail", planned)
+        if service_release() >= 14:
+            self.assertEqual("changed", results(self.fix("dead"))[SHARE, self.evacuated])
+            self.assertEqual({self.cn2: SMALL}, self.held(self.evacuated))
+        else:
+            refused = self.cli("placement audit --fix --yes --min-age 0 dead", cwd=self.folder)
+            self.assertIn("That share does not grow, but Placement before 14", refused.stderr)
+            self.assertEqual({self.cn2: SMALL, self.dead: SMALL}, self.held(self.evacuated))
 
     def test_overbooking_that_a_leak_caused_goes_with_it(self):
         path = f"/resource_providers/{self.cn1}/inventories/VCPU"

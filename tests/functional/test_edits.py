@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from tests.support.case import needs_one_time_use
 from tests.support.proxy import RESET, SILENCE, Reply
 from tests.support.snapshots import SnapshotCase, numbered
 
@@ -230,6 +231,7 @@ class DryRunTest(EditCase):
 
 
 class OneTimeUseTest(SnapshotCase):
+    @needs_one_time_use
     def test_a_reset_skips_a_device_in_use_unless_forced(self):
         def device(name, *traits, in_use):
             uuid = self.provider(name, traits=traits, PGPU=1)

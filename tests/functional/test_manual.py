@@ -68,12 +68,10 @@ class ManualTest(ServiceCase):
         for command_class in command_classes().values():
             self.sandbox.reset()
             for example in command_class.examples:
-                # The demo cloud has no Nova.
-                if "--flavor" not in example and "--fix" not in example:
-                    with self.subTest(example):
-                        words = shlex.split(example.replace("\\\n", ""))
-                        result = self.cli("", *words, cwd=folder)
-                        self.assertIn(result.exit, (0, 3), result.stderr)
+                with self.subTest(example):
+                    words = shlex.split(example.replace("\\\n", ""))
+                    result = self.cli("", *words, cwd=folder)
+                    self.assertIn(result.exit, (0, 3), result.stderr)
 
     def test_links_lead_somewhere_and_the_readme_reaches_every_page(self):
         for page in PAGES:

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from tests.functional import test_flavor_option
-from tests.support.case import ServiceCase, new_uuid
+from tests.support.case import ServiceCase, needs_one_time_use, new_uuid
 from tests.support.clouds import SHARING
 
 EXPLAIN = "allocation candidate explain"
@@ -83,6 +83,7 @@ class ExplainTest(ServiceCase):
             self.ok("", *shlex.split(reason["remedy"].partition(": openstack ")[2]))
         self.assertEqual(1, self.explain(options, exit=0)["matching"])
 
+    @needs_one_time_use
     def test_a_one_time_use_device_is_never_offered(self):
         host = self.provider("cn1", traits=["COMPUTE_NODE"], VCPU=4)
         inventory = {"total": 1, "reserved": 1}

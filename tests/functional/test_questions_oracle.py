@@ -14,7 +14,7 @@ from osc_placement.fleet.questions.explain import explain
 from osc_placement.fleet.questions.fit import fit
 from osc_placement.fleet.questions.landscape import Landscape
 from osc_placement.fleet.selection import Selection
-from tests.support.case import ServiceCase, client, shared_sandbox
+from tests.support.case import ServiceCase, client, needs_placement, shared_sandbox
 from tests.support.clouds import RandomCloud, try_claim
 
 CLOUDS = int(os.environ.get("PLACEMENT_TEST_CLOUDS", 8))
@@ -129,6 +129,7 @@ class FitTest(OracleCase):
         self.assertGreater(placed, CLOUDS)
 
 
+@needs_placement(13, "max_allocation_candidates")
 class CutAnswersTest(ServiceCase):
     def test_a_service_that_cuts_its_candidates_gives_the_same_counts(self):
         whole, cutting = self.sandbox, shared_sandbox(config=CUT_AT_TWO)

@@ -1,6 +1,7 @@
 """placement-sandbox as a user runs it."""
 
 import contextlib
+import itertools
 import os
 import signal
 import socket
@@ -15,10 +16,14 @@ from pathlib import Path
 import psutil
 import requests
 
+from tests.support.case import on_the_default_service_only
 from tests.support.sandbox import clean_environment, read_exports
 
 
+@on_the_default_service_only
 class SandboxCase(unittest.TestCase):
+    on_hang_up = signal.SIG_DFL
+
     def setUp(self):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.data = self.scratch / "a folder 100%?"
@@ -34,11 +39,15 @@ class SandboxCase(unittest.TestCase):
         return self.run_program("placement-sandbox", *args, **env)
 
     def start(self, *args):
-        server = self.enterContext(
-            subprocess.Popen(
+        # A test runner under nohup would hand down its own.
+        inherited = signal.signal(signal.SIGHUP, self.on_hang_up)
+        try:
+            server = subprocess.Popen(
                 ["placement-sandbox", *args], env=self.env, stdout=subprocess.PIPE, text=True
             )
-        )
+        finally:
+            signal.signal(signal.SIGHUP, inherited)
+        self.enterContext(server)
         self.addCleanup(server.kill)
         return server
 
@@ -79,6 +88,13 @@ class ServingTest(SandboxCase):
             self.assertRaises(requests.ConnectionError, http, "GET", "/")
             self.assertEqual([], list(self.temporary.iterdir()))
 
+    def test_under_nohup_it_outlives_a_hang_up(self):
+        self.on_hang_up = signal.SIG_IGN
+        server, http = self.serve()
+        server.send_signal(signal.SIGHUP)
+        self.assertRaises(subprocess.TimeoutExpired, server.wait, 1)
+        self.assertEqual(200, http("GET", "/resource_providers").status_code)
+
     def test_state_survives_a_kill_and_the_services_tools_read_the_folder(self):
         server, http = self.serve("--data", self.data)
         self.assertEqual(201, http("POST", "/resource_providers", json={"name": "a"}).status_code)
@@ -99,7 +115,7 @@ class ServingTest(SandboxCase):
 
     def test_its_lines_point_a_shell_at_it_and_away_from_any_cloud(self):
         server = self.start("--demo")
-        lines = "".join(iter(lambda: (x := server.stdout.readline())[:1] != "#" and x, False))
+        lines = "".join(itertools.takewhile(lambda line: line[0] != "#", server.stdout))
         script = f"{lines}\nopenstack resource provider show cn1 -f value -c name"
         result = self.run_program("sh", "-c", script, OS_CLOUD="prod", OS_PLACEMENT_API_VERSION="x")
         self.assertEqual("cn1\n", result.stdout, result.stderr)

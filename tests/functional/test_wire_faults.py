@@ -5,7 +5,7 @@ import queue
 import shlex
 import tempfile
 
-from tests.support.case import ServiceCase
+from tests.support.case import ServiceCase, on_the_default_service_only
 from tests.support.catalogue import command_classes
 from tests.support.proxy import RESET, SILENCE, Proxy, Reply
 from tests.support.shell import Shell
@@ -56,6 +56,7 @@ WRITING_VERBS = {"create", "set", "unset", "delete", "add", "remove", "update", 
 _SHELLS = 8
 
 
+@on_the_default_service_only
 class WireFaultCase(ServiceCase):
     sandbox_args = ("--demo",)
 

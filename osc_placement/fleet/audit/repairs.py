@@ -17,6 +17,7 @@ from osc_placement.fleet.audit.provider_verdicts import judge_providers
 from osc_placement.fleet.audit.reading import look_for_hypervisors, read_again, read_ironic
 from osc_placement.fleet.audit.survey import Survey
 from osc_placement.fleet.cascade import delete_with_descendants
+from osc_placement.fleet.changes.consumers import overfull_warnings
 from osc_placement.fleet.changes.plan import may_have_written
 from osc_placement.fleet.parallel import NotStarted, Outcome, Runner
 from osc_placement.fleet.reading import ProviderState, read_states
@@ -53,6 +54,16 @@ class Fate:
     @property
     def remains(self) -> bool:
         return self.result not in (Result.CHANGED, Result.RESOLVED)
+
+
+def foresee(plan: Plan, survey: Survey, evidence: Evidence) -> list[str]:
+    """Warnings of what an older service may refuse."""
+    edits, fleet = [release.edit for release in plan.releases], evidence.fleet
+    # A share that stays may be outside the selection.
+    unread = {uuid for edit in edits for uuid in edit.after.allocations} - fleet.states.keys()
+    providers = [found for uuid, found in fleet.layout.providers.items() if uuid in unread]
+    states = {**fleet.states, **read_states(survey.api, survey.runner, providers)}
+    return overfull_warnings(edits, states)
 
 
 class _Overtaken(Exception):

@@ -1,11 +1,14 @@
 """The guarded write of a consumer, and how a change to one is told."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 
 from osc_placement.api import Client, Consumer, Edit, PlacementError
+from osc_placement.api.allocations import OVERFULL_RULE
 from osc_placement.api.editing import read_modify_write
 from osc_placement.api.models import Amounts
 from osc_placement.fleet.changes.plan import Change
+from osc_placement.fleet.reading import ProviderState
 
 #: Gives a provider's name for its UUID.
 Namer = Callable[[str], str]
@@ -55,6 +58,30 @@ def _owner(consumer: Consumer) -> tuple[str | None, ...] | None:
     if not consumer.allocations:
         return None
     return consumer.project_id, consumer.user_id, consumer.consumer_type
+
+
+def overfull_warnings(
+    edits: Collection[Edit[Consumer]], states: Mapping[str, ProviderState]
+) -> list[str]:
+    """One for each class that is still over-full after ``edits``, and that they keep a share of."""
+    growth: Counter[tuple[str, str]] = Counter()
+    kept: set[tuple[str, str]] = set()
+    for edit in edits:
+        growth.subtract(_by_share(edit.before))
+        growth.update(_by_share(edit.after))
+        kept.update(_by_share(edit.after))
+    return [
+        f"{name} on {state.provider.name} is over-full, so this may fail: {OVERFULL_RULE}"
+        for uuid, name in sorted(kept)
+        if (state := states.get(uuid))
+        and name in state.inventories
+        and state.usage[name] + growth[uuid, name] > state.inventories[name].capacity
+    ]
+
+
+def _by_share(consumer: Consumer) -> dict[tuple[str, str], int]:
+    held = consumer.allocations
+    return {(uuid, name): amount for uuid in held for name, amount in held[uuid].items()}
 
 
 def compare_consumers(old: Consumer, new: Consumer, name_of: Namer) -> list[Change]:

@@ -6,7 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from osc_placement.api import Client, Consumer, Edit, InvalidInput, Provider, RequestGroup
 from osc_placement.api.models import SHARING_TRAIT, Amounts
-from osc_placement.fleet.changes.consumers import compare_consumers, edit_consumer
+from osc_placement.fleet.changes.consumers import (
+    compare_consumers,
+    edit_consumer,
+    overfull_warnings,
+)
 from osc_placement.fleet.changes.plan import Change, Kind, Plan, Step, Task
 from osc_placement.fleet.ownership import COMPUTE_TRAIT
 from osc_placement.fleet.parallel import Runner
@@ -32,6 +36,7 @@ class Move:
         plan = Plan(warnings=self._pools_out_of_reach(planned))
         task = plan.add_task(Task(Kind.CONSUMER, before.uuid, self._compare(planned)))
         if planned.changed:
+            plan.warnings += overfull_warnings([planned], self._states)
             step = Step(task, lambda api: self._compare(edit_consumer(api, planned, self._moved)))
             plan.add_stage("Moving", [step])
         generations = {key: state.provider.generation for key, state in self._states.items()}
