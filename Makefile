@@ -7,7 +7,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # stestr would run the tests with it, outside the virtual environment.
 unexport PYTHON
 
-.PHONY: test lint unit functional replay replay-placement record integration bench demo docs install clean
+.PHONY: test lint unit functional replay replay-placement record compat stacks integration bench demo docs install clean
 .NOTPARALLEL:
 
 test: lint unit functional replay replay-placement
@@ -18,6 +18,8 @@ $(INSTALLED): setup.cfg setup.cfg-entrypoints constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=/path/to/python")'
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[sandbox,test]'
+	@# Where PYTHONDONTWRITEBYTECODE is set, each process of each test would compile it again.
+	$(BIN)/python -m compileall -q osc_placement
 	@touch $@
 
 demo: $(INSTALLED)
@@ -41,10 +43,15 @@ replay-placement: $(INSTALLED)
 record: $(INSTALLED)
 	$(BIN)/python -m tests.replay.record $(ARGS)
 
+compat stacks: $(INSTALLED)
+	$(BIN)/python -m tests.$@ $(ARGS)
+
 integration: $(INSTALLED)
 	$(BIN)/python -m tests.integration.install
 	$(BIN)/stestr --test-path tests/integration run $(ARGS)
 	$(BIN)/python -m tests.integration.services.mariadb -- \
+		$(BIN)/stestr --test-path tests/functional run
+	PLACEMENT_TEST_SERVICE_PYTHON=$(abspath .venv-placement-11)/bin/python \
 		$(BIN)/stestr --test-path tests/functional run
 
 bench: $(INSTALLED)
@@ -54,4 +61,4 @@ docs: $(INSTALLED)
 	$(BIN)/python -m tests.support.command_reference
 
 clean:
-	rm -rf .venv .venv-bench .venv-reference .venv-services .tox .stestr build dist *.egg-info
+	rm -rf .venv .venv-* .tox .stestr build dist *.egg-info

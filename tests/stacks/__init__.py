@@ -1,0 +1,1 @@
+"""The client stacks that users have; docs/stacks.md is the manual."""
