@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN ?= $(VENV)/bin
 INSTALLED = $(BIN)/.installed
+# One more than there are cores, because tests also wait.
+WORKERS ?= --concurrency $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 export PATH := $(abspath $(BIN)):$(PATH)
 # stestr would run the tests with it, outside the virtual environment.
 unexport PYTHON
@@ -32,7 +34,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-logo
 
 unit functional: $(INSTALLED)
-	$(BIN)/stestr --test-path tests/$@ run $(ARGS)
+	$(BIN)/stestr --test-path tests/$@ run $(WORKERS) $(ARGS)
 
 replay: $(INSTALLED)
 	$(BIN)/python -m tests.replay $(ARGS)
@@ -48,11 +50,11 @@ compat stacks: $(INSTALLED)
 
 integration: $(INSTALLED)
 	$(BIN)/python -m tests.integration.install
-	$(BIN)/stestr --test-path tests/integration run $(ARGS)
+	$(BIN)/stestr --test-path tests/integration run $(WORKERS) $(ARGS)
 	$(BIN)/python -m tests.integration.services.mariadb -- \
-		$(BIN)/stestr --test-path tests/functional run
+		$(BIN)/stestr --test-path tests/functional run $(WORKERS)
 	PLACEMENT_TEST_SERVICE_PYTHON=$(abspath .venv-placement-11)/bin/python \
-		$(BIN)/stestr --test-path tests/functional run
+		$(BIN)/stestr --test-path tests/functional run $(WORKERS)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -129,7 +129,7 @@ class Bench(contextlib.ExitStack):
 
     @functools.cached_property
     def _sandbox(self):
-        return self.enter_context(Sandbox(database_server=None))
+        return self.enter_context(Sandbox(database_server=None, hurry=False))
 
     @functools.cached_property
     def _reference(self):

@@ -1,8 +1,10 @@
 """Each fault of osc-placement 4.9.1 that a real service can show, with the right result."""
 
+import contextlib
 import csv
 import io
 import subprocess
+import threading
 
 import yaml
 
@@ -287,6 +289,24 @@ class InventoryTest(ServiceCase):
                     )
                     self.assertIn("(HTTP 4", self.fails(f"{self.SET} {options}", version=version))
         self.assertEqual(before, self.state())
+
+    def test_an_aggregate_is_written_one_provider_at_a_time_unless_asked(self):
+        rack = new_uuid()
+        for name in ("a", "b"):
+            self.provider(name, aggregates=[rack], VCPU=1)
+        met = []
+
+        def wait_for_the_other_write(seen):
+            if seen.method == "PUT":
+                with contextlib.suppress(threading.BrokenBarrierError):
+                    met.append(barrier.wait())
+
+        self.through_proxy(wait_for_the_other_write)
+        line = f"resource provider inventory set {rack} --aggregate --resource VCPU=2"
+        for options, patience, expected in (("", 1, 0), ("--parallel 2", 60, 2)):
+            barrier = threading.Barrier(2, timeout=patience)
+            self.ok(f"{line} {options}")
+            self.assertEqual(expected, len(met))
 
     def test_a_missing_total_warns_only_on_a_terminal(self):
         line = f"{self.SET} --resource VCPU:reserved=1 --dry-run"

@@ -269,7 +269,7 @@ class ImportsTest(ProgramCase):
             ("placement", "openstack", "openstacksdk", "trait list --os-cloud any"),
             ("placement", "argcomplete", "argcomplete", "complete"),
             ("placement", "simplejson", "simplejson", "trait list"),
-            ("openstack", "rich.cells", "rich", "placement capacity"),
+            ("openstack", "rich.cells", "rich", "resource provider tree"),
         ):
             code = (
                 f"import sys; from {programs[program]} import main;"

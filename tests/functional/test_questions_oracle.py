@@ -14,7 +14,7 @@ from osc_placement.fleet.questions.explain import explain
 from osc_placement.fleet.questions.fit import fit
 from osc_placement.fleet.questions.landscape import Landscape
 from osc_placement.fleet.selection import Selection
-from tests.support.case import ServiceCase, client, needs_placement, shared_sandbox
+from tests.support.case import ServiceCase, client, needs_placement, seeds, shared_sandbox
 from tests.support.clouds import RandomCloud, try_claim
 
 CLOUDS = int(os.environ.get("PLACEMENT_TEST_CLOUDS", 8))
@@ -49,7 +49,7 @@ def most_claims(candidates, free, host_of, quota=None):
 
 class OracleCase(ServiceCase):
     def cases(self):
-        for seed in range(CLOUDS):
+        for seed in seeds(CLOUDS):
             self.sandbox.reset()
             cloud = RandomCloud(self, random.Random(seed))
             for number in range(REQUESTS):
@@ -134,7 +134,7 @@ class CutAnswersTest(ServiceCase):
     def test_a_service_that_cuts_its_candidates_gives_the_same_counts(self):
         whole, cutting = self.sandbox, shared_sandbox(config=CUT_AT_TWO)
         told = 0
-        for seed in range(max(3, CLOUDS // 3)):
+        for seed in seeds(max(3, CLOUDS // 3)):
             answers = []
             for self.sandbox in (whole, cutting):
                 self.sandbox.reset()

@@ -56,7 +56,8 @@ class CommandsTest(ServiceCase):
                 shown = self.ok(f"resource provider show cn1 -c NAME -f {form}", terminal=True)
                 self.assertRegex(shown.stdout, r"\A\W*(Field.*\n.*\n\W*)?(name\W+)?cn1\W*\Z")
             rows = self.ok("resource provider list -c name -f csv --sort-column Name").stdout
-            self.assertRegex(rows, r'\A"name"\n"bm-?\w*"\n')
+            names = sorted(f'"{found.name}"' for found in self.api.providers.list())
+            self.assertEqual(['"name"', *names], rows.splitlines())
             self.assertIn("cn1", self.ok("resource provider list --fit-width").stdout)
             self.assertIn("█", self.ok("placement capacity", terminal=True).stdout)
             self.assertIn("Total", self.ok("trait list --timing").stdout)

@@ -20,15 +20,7 @@ DATABASE_SERVER = os.environ.get("PLACEMENT_TEST_DATABASE")
 SERVICE_PYTHON = os.environ.get("PLACEMENT_TEST_SERVICE_PYTHON") or sys.executable
 CLIENT_PYTHON = os.environ.get("PLACEMENT_TEST_CLIENT_PYTHON") or sys.executable
 
-_LAUNCH = """
-import gc, sys
-gc.set_threshold(50_000)
-from osc_placement.sandbox.cli import main
-if sys.argv[1]:
-    from placement import microversion
-    del microversion.VERSIONS[microversion.VERSIONS.index(sys.argv[1]) + 1:]
-sys.exit(main(sys.argv[2:]))
-"""
+_LAUNCH = (SERVICE_PYTHON, "-P", Path(__file__).with_name("sandbox_main.py"))
 
 
 def clean_environment():
@@ -62,9 +54,12 @@ class Sandbox:
 
     ``max_version`` makes the service stop at that microversion, as an older release does.
     ``config`` is added to placement.conf. ``args`` go to ``placement-sandbox``.
+    Without ``hurry`` it takes as long as a user's, which benchmarks need.
     """
 
-    def __init__(self, *args, max_version="", config="", database_server=DATABASE_SERVER):
+    def __init__(
+        self, *args, max_version="", config="", database_server=DATABASE_SERVER, hurry=True
+    ):
         self.folder = Path(tempfile.mkdtemp(prefix="placement-test-"))
         (self.folder / "sandbox.lock").touch()
         (self.folder / "placement.conf").write_text(
@@ -76,7 +71,7 @@ class Sandbox:
         else:
             self._database = _SQLite(self.folder / "placement.db")
         self._process = subprocess.Popen(
-            [SERVICE_PYTHON, "-c", _LAUNCH, max_version, "--data", self.folder, *args],
+            [*_LAUNCH, max_version, "yes" if hurry else "", "--data", self.folder, *args],
             stdout=subprocess.PIPE,
             text=True,
             env=clean_environment(),

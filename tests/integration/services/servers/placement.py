@@ -7,6 +7,7 @@ from oslo_config import cfg
 from placement import conf, db_api, deploy
 
 from tests.integration.services.servers import web
+from tests.support.sandbox_main import hurry
 
 
 def load(name, extra_config):
@@ -24,6 +25,7 @@ def load(name, extra_config):
 
 
 def main():
+    hurry()
     settings = web.read_settings()
     logging.basicConfig(level=logging.WARNING)
     tokens = settings.get("tokens")
