@@ -13,14 +13,6 @@ def eager(unwanted):
 from osc_placement.shell import main
 sys.exit(main(["resource", "provider", "list"]))
 """
-_NO_ANNOUNCING = """
-from osc_placement import shell
-def after_postponing(*names):
-    real(*names)
-    from osc_placement.shell import entry_points
-    entry_points.announce = lambda *groups: None
-shell.postpone = after_postponing
-"""
 
 
 def _postponed(*names):
@@ -28,8 +20,7 @@ def _postponed(*names):
 
 
 _ALWAYS = {
-    **_postponed("logging.handlers", "netaddr"),
-    "filling stevedore's cache of entry points": _NO_ANNOUNCING,
+    **_postponed("netaddr"),
     "collecting garbage rarely": "gc.set_threshold = gc.freeze = lambda *_: None",
 }
 _WITH_A_FILE = _postponed("openstack", "osc_lib.utils", "oslo_utils.strutils")

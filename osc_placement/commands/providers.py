@@ -17,7 +17,6 @@ from osc_placement.commands.base import (
 from osc_placement.commands.output import Row
 from osc_placement.commands.provider_argument import add_provider, on_provider
 from osc_placement.commands.required import DeferRequired, demand
-from osc_placement.fleet.cascade import delete_with_descendants
 
 _COLUMNS = ("uuid", "name", "generation", "root_provider_uuid", "parent_provider_uuid")
 
@@ -223,6 +222,8 @@ class DeleteProvider(Command):
 
         def delete(uuid: str) -> None:
             if args.cascade:
+                from osc_placement.fleet.cascade import delete_with_descendants
+
                 delete_with_descendants(api, self.runner(api), uuid)
             else:
                 api.providers.delete(uuid)

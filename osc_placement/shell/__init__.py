@@ -9,8 +9,6 @@ from osc_placement.imports import missing_package, postpone
 
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
-# Imported by cliff and keystoneauth, and of no use on the way to a Placement request.
-_SELDOM_USED = ("logging.handlers", "netaddr")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: list[str]) -> int:
     # Imports and replies make many objects and little garbage; the default is 700.
     gc.set_threshold(200_000)
-    postpone(*_SELDOM_USED)
+    # keystoneauth imports it, and a Placement request has no use for it.
+    postpone("netaddr")
     from osc_placement.shell.app import Program
 
     try:

@@ -6,14 +6,13 @@ import os
 from typing import Any
 
 from cliff import app, command
-from keystoneauth1.loading import PLUGIN_NAMESPACE
 from keystoneauth1.session import RequestTiming
 
 import osc_placement
 from osc_placement import plugin
 from osc_placement.auth import options as credentials
 from osc_placement.auth.manager import Manager
-from osc_placement.shell import entry_points, logs
+from osc_placement.shell import logs
 from osc_placement.shell.commands import PROGRAM, Commands
 from osc_placement.shell.completion import Complete, answer_the_shell
 from osc_placement.shell.help import Help, write_suggestions
@@ -30,7 +29,6 @@ class Program(app.App):
     timing_data: list[RequestTiming]
 
     def __init__(self) -> None:
-        entry_points.announce("cliff.formatter.list", "cliff.formatter.show", PLUGIN_NAMESPACE)
         super().__init__(None, osc_placement.__version__, Commands(), deferred_help=True)
         self.command_manager.add_command("help", Help)
         self.command_manager.add_command("complete", Complete)

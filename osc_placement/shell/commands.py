@@ -5,8 +5,6 @@ from importlib import metadata
 
 from cliff import command, commandmanager
 
-from osc_placement.shell import entry_points
-
 PROGRAM = "placement"
 _GROUP = "openstack.placement.v1"
 _MOST_SUGGESTIONS = 5
@@ -31,9 +29,7 @@ class Commands(commandmanager.CommandManager):
         second = argv[1] if len(argv) > 1 and argv[0] == PROGRAM else ""
         if second and any(name.startswith(second) for name in self._shortened):
             argv = argv[1:]
-        factory, name, arguments = super().find_command(argv)
-        entry_points.announce(f"{self.namespace}.{name.replace(' ', '_')}")
-        return factory, name, arguments
+        return super().find_command(argv)
 
     def starting_with(self, words: list[str]) -> list[str]:
         start = " ".join(_name_in(words))
