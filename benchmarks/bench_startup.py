@@ -26,6 +26,6 @@ def run(bench):
     floor = bench.curl("/resource_providers", cloud)
     for source, env, faster in (("variables", cloud.env, 5), ("clouds.yaml", named, 2.5)):
         sides = bench.placement(_LINE, env), bench.reference(_LINE, env)
-        ours, reference, curl = bench.time(*sides, floor, runs=11)
+        ours, reference, curl = bench.time(*sides, floor, runs=21)
         bench.require_same_output(ours, reference)
         bench.record(f"`{_LINE}`, credentials in {source}", ours, reference, Target(faster), curl)

@@ -89,7 +89,7 @@ class Bench(contextlib.ExitStack):
 
     def record(self, work, ours, baseline, target=_NO_TARGET, floor=None):
         """Report timings that are already taken."""
-        ratio = baseline.wall / ours.wall
+        ratio = ours.speed_against(baseline)
         as_share = target.within or ratio < 1
         self.report.row(
             {

@@ -1,6 +1,7 @@
 """Times whole processes, taking turns so that a noisy moment hits every side alike."""
 
 import dataclasses
+import operator
 import shlex
 import statistics
 import subprocess
@@ -34,10 +35,18 @@ class Timing(NamedTuple):
     cpu: float
     memory: float
     stdout: str
+    #: The wall time of each turn.
+    turns: tuple[float, ...] = ()
+
+    def speed_against(self, baseline):
+        """How many times faster it is. Pairing the turns cancels a machine's changing speed."""
+        if self.turns and len(self.turns) == len(baseline.turns):
+            return statistics.median(map(operator.truediv, baseline.turns, self.turns))
+        return baseline.wall / self.wall
 
     def times(self, factor):
         """The cost of ``factor`` such runs in a row, for a loop too long to run whole."""
-        return self._replace(wall=self.wall * factor, cpu=self.cpu * factor)
+        return self._replace(wall=self.wall * factor, cpu=self.cpu * factor, turns=())
 
 
 def run_once(command):
@@ -81,6 +90,7 @@ def run_in_turn(commands, runs):
             statistics.median(timing.cpu for timing in timings),
             max(timing.memory for timing in timings),
             timings[-1].stdout,
+            tuple(timing.wall for timing in timings),
         )
         for timings in taken
     ]

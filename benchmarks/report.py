@@ -23,9 +23,9 @@ class Target:
     def verdict(self, ours, baseline=None):
         bounds = {}
         if self.faster:
-            bounds[f"{self.faster:g}x faster"] = baseline.wall >= ours.wall * self.faster
+            bounds[f"{self.faster:g}x faster"] = ours.speed_against(baseline) >= self.faster
         if self.within:
-            bounds[f"within {self.within:g}x"] = ours.wall <= baseline.wall * self.within
+            bounds[f"within {self.within:g}x"] = 1 / ours.speed_against(baseline) <= self.within
         if self.seconds:
             bounds[f"under {self.seconds:g} s"] = ours.wall < self.seconds
         if self.megabytes:
