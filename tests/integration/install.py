@@ -23,7 +23,8 @@ def install_services():
 
 def install_older_placement():
     """Placement 11, with the libraries of its day, and the sandbox that runs it."""
-    day = ("--exclude-newer", "2024-04-15")
+    # Our floor for argcomplete is younger, and the service has no use for it.
+    day = ("--exclude-newer=2024-04-15", "--exclude-newer-package=argcomplete=false")
     service = ("openstack-placement==11.0.0", "PyMySQL", "setuptools", "waitress")
     Environment(OLDER_VENV).install_checkout(*day, *service)
 
