@@ -1,6 +1,7 @@
 """Wherever the short cut answers, openstacksdk must give the same answer."""
 
 import json
+import locale
 import os
 import random
 import tempfile
@@ -63,6 +64,8 @@ class ShortcutTest(unittest.TestCase):
         self.clouds = Path(self.enterContext(tempfile.TemporaryDirectory()), "clouds.yaml")
         self.clouds.write_text(json.dumps({"clouds": {"other": OTHER}}))
         self.enterContext(mock.patch.dict(os.environ))
+        # cliff sets the locale from the variables, which later tests would read files in.
+        self.addCleanup(locale.setlocale, locale.LC_ALL, locale.setlocale(locale.LC_ALL))
         self.enterContext(warnings.catch_warnings(action="ignore"))
 
     def parse(self, variables, argv=()):
