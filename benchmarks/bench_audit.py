@@ -15,11 +15,11 @@ from benchmarks.harness import Target
 from benchmarks.process import Failed
 from benchmarks.report import seconds, verdict
 from osc_placement.api.transport import Transport
-from osc_placement.fleet.audit.judging import find_suspects, judge
-from osc_placement.fleet.audit.survey import Survey
-from osc_placement.fleet.parallel import Runner
-from osc_placement.fleet.selection import Selection
-from osc_placement.peers.nova import Nova
+from osc_placement.audit.auditor import Survey
+from osc_placement.audit.judging import find_suspects, judge
+from osc_placement.services.nova import Nova
+from osc_placement.sources.parallel import Runner
+from osc_placement.sources.selection import Selection
 from tests.support.case import client
 from tests.support.fake_nova import FLAVOR, FakeNova
 

@@ -8,7 +8,7 @@ from benchmarks import fleet
 from benchmarks.harness import Target
 from benchmarks.process import Failed
 from benchmarks.report import verdict
-from osc_placement.fleet.snapshots.rendering import write_json, write_yaml
+from osc_placement.snapshots.writing import write_json, write_yaml
 
 ROUND_TRIP = 0.05
 RATIO = "--resource VCPU:allocation_ratio=8"

@@ -1,24 +1,29 @@
 """What every command shares: help, the client and its version, safe output, exit codes."""
 
+import abc
 import argparse
 import functools
 import inspect
 import io
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NoReturn, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, cast
 
 from osc_lib.command import command
 
 from osc_placement.api import Client, InvalidInput, Since, Version
 from osc_placement.api.text import printable
 from osc_placement.api.versions import DEFAULT, Preference
-from osc_placement.commands import cloud, output
-from osc_placement.commands.output import Row
-from osc_placement.commands.progress import progress_on
-from osc_placement.commands.table import simple_table
-from osc_placement.fleet.parallel import DEFAULT_PARALLEL, Runner
+from osc_placement.commands import endpoints
+from osc_placement.commands.output import cells
+from osc_placement.commands.output.cells import Row
+from osc_placement.commands.output.progress import progress_on
+from osc_placement.commands.output.table import simple_table
 from osc_placement.imports import missing_package
+from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
+
+if TYPE_CHECKING:
+    from osc_placement.commands.output.canvas import Canvas
 
 Args = argparse.Namespace
 Parser = argparse.ArgumentParser
@@ -81,8 +86,8 @@ class Command(command.Command):
         return code or self.exit_code
 
     @property
-    def manager(self) -> cloud.ClientManager:
-        return cast(cloud.ClientManager, self.app.client_manager)
+    def manager(self) -> endpoints.ClientManager:
+        return cast(endpoints.ClientManager, self.app.client_manager)
 
     def connect(self, *additions: Version) -> Client:
         """The client, once the command's version check has passed.
@@ -117,7 +122,7 @@ class Command(command.Command):
     def expected_version(self) -> Version:
         """The version in use as far as it can be told without asking the service."""
         try:
-            return Preference.parse(cloud.requested_version(self.manager)).version
+            return Preference.parse(endpoints.requested_version(self.manager)).version
         except (AttributeError, InvalidInput):
             # Help can be built before there is a client manager, and a bad version fails later.
             return DEFAULT
@@ -128,7 +133,7 @@ class _Display(Command):
 
     def check_columns(self, args: Args, columns: Sequence[str]) -> None:
         """Call it before a write, which a mistyped -c would otherwise make and then not show."""
-        output.chosen_columns(args.columns, columns)
+        cells.chosen_columns(args.columns, columns)
 
 
 class Lister(_Display, command.Lister):
@@ -139,28 +144,28 @@ class Lister(_Display, command.Lister):
         return False
 
     def sorted_rows(self, args: Args, columns: Sequence[str], rows: Iterable[Row]) -> list[Row]:
-        known = list(map(output.column_key, columns))
-        wanted = map(output.column_key, args.sort_columns)
+        known = list(map(cells.column_key, columns))
+        wanted = map(cells.column_key, args.sort_columns)
         if indexes := [known.index(name) for name in wanted if name in known]:
-            return output.sort_rows(rows, indexes, descending=args.sort_direction == "desc")
+            return cells.sort_rows(rows, indexes, descending=args.sort_direction == "desc")
         return list(rows)
 
     def produce_output(
         self, parsed_args: Args, column_names: Sequence[str], data: Iterable[Sequence[Any]]
     ) -> int:
         data = self.sorted_rows(parsed_args, column_names, data)
-        chosen = output.chosen_columns(parsed_args.columns, column_names)
+        chosen = cells.chosen_columns(parsed_args.columns, column_names)
         columns = [column_names[index] for index in chosen]
         if parsed_args.columns:
             data = ([row[index] for index in chosen] for row in data)
-        rows = [output.safe_row(parsed_args.formatter, row) for row in data]
+        rows = [cells.safe_row(parsed_args.formatter, row) for row in data]
         # One write, where a formatter would make one for each value.
         text = io.StringIO()
         if table := simple_table(columns, rows, parsed_args):
             text.write(table)
         else:
             self.formatter.emit_list(columns, rows, text, parsed_args)
-        self.app.stdout.write(output.encodable(text.getvalue(), self.app.stdout))
+        self.app.stdout.write(cells.encodable(text.getvalue(), self.app.stdout))
         return 0
 
 
@@ -170,16 +175,16 @@ class ShowOne(_Display, command.ShowOne):
     def produce_output(
         self, parsed_args: Args, column_names: Sequence[str], data: Sequence[Any]
     ) -> int:
-        chosen = output.chosen_columns(parsed_args.columns, column_names)
+        chosen = cells.chosen_columns(parsed_args.columns, column_names)
         columns = [column_names[index] for index in chosen]
-        row = output.safe_row(parsed_args.formatter, [data[index] for index in chosen])
+        row = cells.safe_row(parsed_args.formatter, [data[index] for index in chosen])
         pairs = list(zip(columns, row, strict=True))
         if table := simple_table(("Field", "Value"), pairs, parsed_args, align_numbers=False):
             self.app.stdout.write(table)
             return 0
         if parsed_args.formatter in ("table", "value"):
             stream = self.app.stdout
-            row = [output.encodable(c, stream) if isinstance(c, str) else c for c in row]
+            row = [cells.encodable(c, stream) if isinstance(c, str) else c for c in row]
         self.formatter.emit_one(columns, row, self.app.stdout, parsed_args)
         return 0
 
@@ -203,3 +208,24 @@ def _keeping_layout(base: type) -> type[argparse.HelpFormatter]:
         )
 
     return type("HelpFormatter", (base,), {"_fill_text": fill})
+
+
+class Drawn(Command, abc.ABC):
+    """Goes before Lister or ShowOne among the bases."""
+
+    def is_drawn(self, args: Args) -> bool:
+        """Whether the user left the look to us."""
+        return bool(args.formatter == "table" and not args.columns and args.max_width < 1)
+
+    @abc.abstractmethod
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None: ...
+
+    def produce_output(self, parsed_args: Args, column_names: Sequence[str], data: Any) -> int:
+        if not self.is_drawn(parsed_args):
+            return int(super().produce_output(parsed_args, column_names, data))  # type: ignore[misc]
+        from osc_placement.commands.output.canvas import Canvas
+
+        canvas = Canvas(self.app.stdout)
+        self.draw(canvas, parsed_args, column_names, data)
+        canvas.show()
+        return 0

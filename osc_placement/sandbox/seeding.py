@@ -8,16 +8,16 @@ from keystoneauth1 import session, token_endpoint
 
 from osc_placement.api import Client, PlacementError
 from osc_placement.api.versions import LATEST
-from osc_placement.commands.progress import progress_on
-from osc_placement.fleet.applying import present
-from osc_placement.fleet.applying.planner import plan_apply
-from osc_placement.fleet.applying.wishes import Options
-from osc_placement.fleet.changes.plan import Result
-from osc_placement.fleet.changes.running import run
-from osc_placement.fleet.parallel import Runner
-from osc_placement.fleet.snapshots.document import read_document
-from osc_placement.fleet.snapshots.source import Source
+from osc_placement.changes.apply import present
+from osc_placement.changes.apply.planner import plan_apply
+from osc_placement.changes.apply.wishes import Options
+from osc_placement.changes.plan import Result
+from osc_placement.changes.running import run
+from osc_placement.commands.output.progress import progress_on
 from osc_placement.sandbox import SandboxError, demo
+from osc_placement.snapshots.document import read_document
+from osc_placement.snapshots.text import Source
+from osc_placement.sources.parallel import Runner
 
 
 def seed_demo(endpoint: str, token: str) -> None:

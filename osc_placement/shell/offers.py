@@ -14,7 +14,7 @@ from argcomplete.completers import BaseCompleter, FilesCompleter
 from osc_placement.api import Client
 from osc_placement.auth.manager import Manager
 from osc_placement.auth.options import COMMON_AUTH_TYPES
-from osc_placement.commands.values import INVENTORY_FIELDS
+from osc_placement.commands.options.values import INVENTORY_FIELDS
 
 Names = Callable[[Client], Iterable[str]]
 

@@ -7,9 +7,9 @@ import threading
 from dataclasses import replace
 
 from osc_placement.api import Consumer, Edit
-from osc_placement.fleet.reading import read_state
-from osc_placement.fleet.snapshots.rendering import provider_entry
-from osc_placement.fleet.snapshots.undo import Undo
+from osc_placement.changes.undo_file import Undo
+from osc_placement.model.cloud import read_state
+from osc_placement.snapshots.writing import provider_entry
 from tests.functional.test_apply import SERVER, consumer
 from tests.support.proxy import RESET, Reply
 from tests.support.snapshots import SnapshotCase, numbered

@@ -240,7 +240,7 @@ class ImportsTest(ProgramCase):
         )
 
     def test_credentials_in_variables_need_neither_the_sdk_nor_yaml(self):
-        others = {"openstack", "yaml", "oslo_utils", "osc_placement.commands.allocations"}
+        others = {"openstack", "yaml", "oslo_utils", "osc_placement.commands.classic.allocations"}
         self.assertEqual(set(), (self.HEAVY | others) & self.modules_after_a_list())
 
     def test_a_named_cloud_needs_only_the_loader_of_the_sdk(self):
@@ -287,4 +287,6 @@ class ImportsTest(ProgramCase):
             "[entry.load() for entry in entry_points(group='openstack.placement.v1')]"
         )
         self.assertEqual(set(), {"openstack", "yaml", "rich"} & modules)
-        self.assertEqual([], [name for name in modules if name.startswith("osc_placement.peers.")])
+        self.assertEqual(
+            [], [name for name in modules if name.startswith("osc_placement.services.")]
+        )

@@ -7,13 +7,13 @@ import random
 from unittest.mock import ANY
 
 from osc_placement.api import Request, RequestGroup
-from osc_placement.fleet.parallel import Runner
-from osc_placement.fleet.questions.capacity import capacity
-from osc_placement.fleet.questions.constraints import Kind, constraints_of, request_of
-from osc_placement.fleet.questions.explain import explain
-from osc_placement.fleet.questions.fit import fit
-from osc_placement.fleet.questions.landscape import Landscape
-from osc_placement.fleet.selection import Selection
+from osc_placement.questions.capacity import capacity
+from osc_placement.questions.constraints import Kind, constraints_of, request_of
+from osc_placement.questions.explain import explain
+from osc_placement.questions.fit import fit
+from osc_placement.questions.landscape import Landscape
+from osc_placement.sources.parallel import Runner
+from osc_placement.sources.selection import Selection
 from tests.support.case import ServiceCase, client, needs_placement, seeds, shared_sandbox
 from tests.support.clouds import RandomCloud, try_claim
 

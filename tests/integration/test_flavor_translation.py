@@ -3,8 +3,8 @@
 import collections
 import urllib.parse
 
-from osc_placement.peers.flavor_request import translate
-from osc_placement.peers.flavors import Flavor, UnusableFlavor
+from osc_placement.scheduler.flavor_request import translate
+from osc_placement.services.flavors import Flavor, UnusableFlavor
 from tests.integration.services.flavors import nova_requests
 from tests.support import flavors
 from tests.support.case import ServiceCase

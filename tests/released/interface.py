@@ -7,7 +7,7 @@ import inspect
 from keystoneauth1.session import Session
 
 from osc_placement import api, plugin
-from osc_placement.fleet.audit.findings import Kind
+from osc_placement.audit.findings import Kind
 from osc_placement.sandbox.cli import build_parser
 from osc_placement.shell.app import Program
 from tests.support.catalogue import command_classes, make_command

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from osc_placement.api import Inventory, Provider
 from osc_placement.api.models import MAX_INT
-from osc_placement.fleet.applying import present
-from osc_placement.fleet.applying.planner import plan_apply
-from osc_placement.fleet.applying.wishes import Options
-from osc_placement.fleet.changes.ratios import same_ratio
-from osc_placement.fleet.snapshots.document import read_document
-from osc_placement.fleet.snapshots.source import Source
-from osc_placement.fleet.snapshots.widening import Widening, narrowed, roomy
+from osc_placement.changes.apply import present
+from osc_placement.changes.apply.planner import plan_apply
+from osc_placement.changes.apply.wishes import Options
+from osc_placement.model.inventories import same_ratio
+from osc_placement.model.widening import Widening, narrowed, roomy
+from osc_placement.snapshots.document import read_document
+from osc_placement.snapshots.text import Source
 from tests.unit.test_snapshot_files import SEEDED
 
 AMOUNT = st.integers(1, 20) | st.integers(1, MAX_INT)

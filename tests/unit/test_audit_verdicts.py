@@ -7,19 +7,19 @@ import unittest
 from collections import defaultdict
 
 from osc_placement.api import Consumer, Inventory, Provider, Share
-from osc_placement.fleet.audit.amount_verdicts import amount_faults
-from osc_placement.fleet.audit.evidence import Case, Layout, NovaView, Rules
-from osc_placement.fleet.audit.findings import Finding, worst_first
-from osc_placement.fleet.audit.judging import Evidence, Scope, find_suspects, judge
-from osc_placement.fleet.audit.node_verdicts import judge_nodes
-from osc_placement.fleet.audit.plan import make_plan
-from osc_placement.fleet.audit.provider_verdicts import judge_providers
-from osc_placement.fleet.audit.reading import Fleet
-from osc_placement.fleet.reading import ProviderState
-from osc_placement.peers.flavors import Flavor
-from osc_placement.peers.hypervisors import Hypervisor
-from osc_placement.peers.ironic import Node
-from osc_placement.peers.servers import Migration, Server
+from osc_placement.audit.amount_verdicts import amount_faults
+from osc_placement.audit.evidence import Case, Layout, NovaView, Rules
+from osc_placement.audit.findings import Finding, worst_first
+from osc_placement.audit.judging import Evidence, Scope, find_suspects, judge
+from osc_placement.audit.node_verdicts import judge_nodes
+from osc_placement.audit.plan import make_plan
+from osc_placement.audit.provider_verdicts import judge_providers
+from osc_placement.audit.reading import Fleet
+from osc_placement.model.cloud import ProviderState
+from osc_placement.services.flavors import Flavor
+from osc_placement.services.hypervisors import Hypervisor
+from osc_placement.services.ironic import Node
+from osc_placement.services.servers import Migration, Server
 
 NOW = datetime.datetime(2030, 1, 1, tzinfo=datetime.UTC)
 LONG_AGO = NOW - datetime.timedelta(days=1)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.replies import WrongShape
-from osc_placement.peers.flavor_request import STANDARD_CLASSES, translate
-from osc_placement.peers.flavors import Flavor, UnusableFlavor
+from osc_placement.scheduler.flavor_request import STANDARD_CLASSES, translate
+from osc_placement.services.flavors import Flavor, UnusableFlavor
 from tests.support.flavors import CUSTOM_TRAITS, flavor_body, random_flavors
 
 MIXED = {"hw:cpu_policy": "mixed"}

@@ -6,7 +6,7 @@ import unittest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from osc_placement.fleet.questions.packing import pack
+from osc_placement.questions.packing import pack
 
 CELLS = "abcd"
 PATTERNS = st.lists(

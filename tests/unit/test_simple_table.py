@@ -7,8 +7,8 @@ import unittest
 
 from cliff.formatters.table import TableFormatter
 
-from osc_placement.commands.output import Shown
-from osc_placement.commands.table import simple_table
+from osc_placement.commands.output.cells import Shown
+from osc_placement.commands.output.table import simple_table
 
 PLAIN = [0, -7, 2**40, 1.5, 1e30, True, None, "", " ", " a ", "{0}", "a+b|c", "x" * 50, "12"]
 PLAIN += [[], ["a", 1], {"VCPU": 2}, Shown(3, "three"), Shown([], "")]

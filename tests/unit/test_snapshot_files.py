@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from osc_placement.api import InvalidInput
-from osc_placement.fleet.snapshots.document import KEEP, read_document
-from osc_placement.fleet.snapshots.rendering import write_json, write_yaml
-from osc_placement.fleet.snapshots.source import MOST_MEBIBYTES, Source
+from osc_placement.snapshots.document import KEEP, read_document
+from osc_placement.snapshots.text import MOST_MEBIBYTES, Source
+from osc_placement.snapshots.writing import write_json, write_yaml
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "format-1.yaml").read_text()
 AS_JSON = json.dumps(yaml.safe_load(SAMPLE), indent=2)

@@ -9,9 +9,9 @@ from unittest import mock
 import yaml
 
 from osc_placement.api import Consumer, Edit, Inventory, PlacementError, Provider
-from osc_placement.fleet.reading import ProviderState
-from osc_placement.fleet.snapshots.rendering import provider_entry
-from osc_placement.fleet.snapshots.undo import Undo
+from osc_placement.changes.undo_file import Undo
+from osc_placement.model.cloud import ProviderState
+from osc_placement.snapshots.writing import provider_entry
 
 HOST, OTHER, SERVER = (f"00000000-0000-4000-8000-00000000000{n}" for n in (1, 2, 3))
 INVENTORY = Inventory(8, max_unit=8, allocation_ratio=1e-05)

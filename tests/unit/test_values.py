@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from osc_placement.api import Consumer, InvalidInput, PlacementError, Request, RequestGroup
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.text import UNPRINTABLE
-from osc_placement.commands import output, values
-from osc_placement.commands.filters import GroupWords
+from osc_placement.commands.options import values
+from osc_placement.commands.options.filters import GroupWords
+from osc_placement.commands.output import cells
 from tests.support.case import client
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -136,14 +137,14 @@ class OutputTest(unittest.TestCase):
     @given(JUNK)
     def test_no_format_but_json_and_yaml_holds_a_control_character(self, text):
         for formatter in ("table", "value", "csv", "shell"):
-            (cell,) = output.safe_row(formatter, [text])
+            (cell,) = cells.safe_row(formatter, [text])
             self.assertIsNone(UNPRINTABLE.search(cell.replace("\n", "")))
-        self.assertEqual([text], output.safe_row("json", [text]))
+        self.assertEqual([text], cells.safe_row("json", [text]))
 
     @quick
     @given(st.text(st.characters(codec="ascii", min_codepoint=32, max_codepoint=126)))
     def test_a_shell_value_is_one_word(self, text):
-        (cell,) = output.safe_row("shell", [text])
+        (cell,) = cells.safe_row("shell", [text])
         quoted = cell.replace('"', '\\"')
         self.assertEqual(1, len(shlex.split(f'name="{quoted}"')))
         self.assertNotRegex(quoted.replace("\\\\", ""), r"(?<!\\)[$`]")

@@ -1,0 +1,298 @@
+"""What an audit has read, indexed for its verdicts. Nothing here makes a request."""
+
+import datetime
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from osc_placement.api import Consumer, Provider
+from osc_placement.api.models import Amounts
+from osc_placement.audit.findings import amounts_text
+from osc_placement.services.hypervisors import Aggregate, Hypervisor
+from osc_placement.services.ironic import Node
+from osc_placement.services.servers import Migration, Server
+
+#: What one consumer holds, by provider UUID.
+Holdings = Mapping[str, Amounts]
+
+# Nova sets no type so far; these are the ones that it has set aside.
+_NOVA_TYPES = (None, "INSTANCE", "MIGRATION")
+_MOVING = ("MIGRATING", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE")
+_ROOM = frozenset({"VCPU", "PCPU", "MEMORY_MB"})
+# The list of migrations is read after that of servers, and a move may end between the two.
+_JUST_ENDED_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Every provider, selected or not, and the part that it plays. Keys are UUIDs."""
+
+    providers: Mapping[str, Provider]
+    sharing: frozenset[str] = frozenset()
+    compute_nodes: frozenset[str] = frozenset()
+
+    def root_of(self, uuid: str) -> str:
+        provider = self.providers.get(uuid)
+        return (provider and provider.root_uuid) or uuid
+
+    def name_of(self, uuid: str) -> str:
+        return self.providers[uuid].name if uuid in self.providers else uuid
+
+    def hosts_of(self, holdings: Holdings) -> dict[str, dict[str, Amounts]]:
+        """The shares by their host's root. One on a sharing provider is no host's."""
+        hosts: dict[str, dict[str, Amounts]] = {}
+        for uuid, amounts in holdings.items():
+            root = self.root_of(uuid)
+            if uuid not in self.sharing and root not in self.sharing:
+                hosts.setdefault(root, {})[uuid] = amounts
+        return hosts
+
+    def describe(self, holdings: Holdings) -> str:
+        shares = sorted((self.name_of(uuid), amounts_text(held)) for uuid, held in holdings.items())
+        return ", ".join(f"{amounts} on {name}" for name, amounts in shares)
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Provider]:
+        return {provider.name: provider for provider in self.providers.values()}
+
+    @cached_property
+    def trees(self) -> Mapping[str, list[Provider]]:
+        """The members of each tree, by its root."""
+        trees = defaultdict(list)
+        for provider in self.providers.values():
+            trees[self.root_of(provider.uuid)].append(provider)
+        return dict(trees)
+
+    @cached_property
+    def compute_roots(self) -> frozenset[str]:
+        """The roots that a nova-compute has marked as its own."""
+        return frozenset(self.compute_nodes - self.sharing) & frozenset(self.trees)
+
+
+@dataclass(frozen=True)
+class NovaView:
+    """Nova's lists, laid over Placement's providers. Keys are UUIDs."""
+
+    layout: Layout
+    hypervisors: Mapping[str, Hypervisor]
+    servers: Mapping[str, Server] = field(default_factory=dict)
+    history: tuple[Migration, ...] = ()
+    aggregates: tuple[Aggregate, ...] = ()
+    is_admin: bool = True
+
+    @cached_property
+    def migrations(self) -> Mapping[str, Migration]:
+        # Of two records with one UUID, the active one counts.
+        ended_first = sorted(self.history, key=lambda migration: migration.active)
+        return {migration.uuid: migration for migration in ended_first if migration.uuid}
+
+    @cached_property
+    def moves(self) -> Mapping[str, Migration]:
+        """An active migration, by its server."""
+        return {migration.server: migration for migration in self.history if migration.active}
+
+    @cached_property
+    def clashes(self) -> Mapping[str, Hypervisor]:
+        """Each hypervisor that cannot create its provider, by the one that has taken its name."""
+        return {
+            self.layout.by_name[hypervisor.name].uuid: hypervisor
+            for hypervisor in self.hypervisors.values()
+            if hypervisor.uuid not in self.layout.providers
+            and hypervisor.name in self.layout.by_name
+        }
+
+    @cached_property
+    def managed(self) -> Mapping[str, Hypervisor]:
+        """The hypervisor of each tree that has its UUID, by the tree's root."""
+        known = (h for h in self.hypervisors.values() if h.uuid in self.layout.providers)
+        return {self.layout.root_of(hypervisor.uuid): hypervisor for hypervisor in known}
+
+    @cached_property
+    def abandoned(self) -> frozenset[str]:
+        """The roots that a nova-compute made, and whose UUID no hypervisor has."""
+        return self.layout.compute_roots - frozenset(self.managed)
+
+    def owns(self, root: str) -> bool:
+        """Whether UUIDs prove that the tree is this Nova's, and has no other Nova's host."""
+        hosts = (p.uuid for p in self.layout.trees[root] if p.uuid in self.layout.compute_nodes)
+        return root in self.managed and all(uuid in self.hypervisors for uuid in hosts)
+
+    def may_own(self, root: str) -> bool:
+        """Whether the tree is some Nova's host. That is enough for a suspicion, and no more."""
+        return root in self.managed or root in self.abandoned or root in self.clashes
+
+    def knows(self, consumer: str) -> bool:
+        return consumer.lower() in self.servers or consumer.lower() in self.migrations
+
+    def has_hypervisor_named(self, name: str) -> bool:
+        return name.lower() in self._lower_names
+
+    def has_drifted(self, server: Server) -> bool:
+        """Whether the server's host and its node are two different machines."""
+        if not (server.host and server.node):
+            return False
+        hypervisor, on_host = self.hypervisor_of(server), self._by_host.get(server.host.lower(), [])
+        # Bare-metal nodes pass from one nova-compute to another.
+        if any(found and found.bare_metal for found in (hypervisor, *on_host[:1])):
+            return False
+        return hypervisor.host.lower() != server.host.lower() if hypervisor else bool(on_host)
+
+    def home_of(self, server: Server) -> str | None:
+        """The root of the tree that has the UUID of the server's hypervisor."""
+        hypervisor = self.hypervisor_of(server)
+        known = hypervisor is not None and hypervisor.uuid in self.layout.providers
+        return self.layout.root_of(hypervisor.uuid) if hypervisor and known else None
+
+    def hypervisor_of(self, server: Server) -> Hypervisor | None:
+        named = self._by_name.get(server.node or "", ())
+        if len(named) > 1:
+            named = [hypervisor for hypervisor in named if hypervisor.host == server.host]
+        return named[0] if len(named) == 1 else None
+
+    def homes_of(self, server: Server) -> list[str]:
+        """The roots of the trees that may stand for the server's host, the likeliest first."""
+        hypervisor, namesake = (
+            self.hypervisor_of(server),
+            self.layout.by_name.get(server.node or ""),
+        )
+        uuids = [found.uuid for found in (hypervisor, namesake) if found]
+        return [self.layout.root_of(uuid) for uuid in uuids if uuid in self.layout.providers]
+
+    @property
+    def is_stranger(self) -> bool:
+        """Whether it has hypervisors, and none with a UUID of this Placement's."""
+        return bool(self.hypervisors) and not self.managed
+
+    @cached_property
+    def doubt(self) -> str | None:
+        """Why it would be rash to take what Nova does not show for gone."""
+        if not self.hypervisors:
+            return "Nova lists no hypervisor"
+        if self.is_stranger:
+            return "none of Nova's hypervisors is in this Placement, by UUID"
+        if lost := next((found for found in self.servers.values() if found.unreachable), None):
+            return f"the cell of server {lost.uuid} is down"
+        if not self.is_admin:
+            return "Nova does not take these credentials for an administrator's"
+        return None
+
+    def unlisted_move(self, project: str | None, rules: "Rules") -> Server | None:
+        """A server of the project that is on the move, though no migration in the list says so."""
+        for server in self._moving.get(project, ()):
+            ended = (found.changed for found in self.history if found.server == server.uuid)
+            if all(rules.older_than(_JUST_ENDED_SECONDS, moment) for moment in ended):
+                return server
+        return None
+
+    @cached_property
+    def residents(self) -> Counter[str | None]:
+        """How many servers are on each node, by its name."""
+        return Counter(server.node for server in self.servers.values())
+
+    @cached_property
+    def _moving(self) -> Mapping[str | None, list[Server]]:
+        by_project = defaultdict(list)
+        for server in self.servers.values():
+            if server.status in _MOVING and server.uuid not in self.moves:
+                by_project[server.project_id].append(server)
+        return dict(by_project)
+
+    @cached_property
+    def _lower_names(self) -> frozenset[str]:
+        # MySQL takes names that differ only in case for one.
+        return frozenset(name.lower() for name in self._by_name)
+
+    @cached_property
+    def _by_host(self) -> Mapping[str, list[Hypervisor]]:
+        served = defaultdict(list)
+        for hypervisor in self.hypervisors.values():
+            served[hypervisor.host.lower()].append(hypervisor)
+        return dict(served)
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, list[Hypervisor]]:
+        named = defaultdict(list)
+        for hypervisor in self.hypervisors.values():
+            named[hypervisor.name].append(hypervisor)
+        return dict(named)
+
+
+@dataclass(frozen=True)
+class IronicView:
+    """Ironic's nodes, by UUID, and how far that list can be trusted."""
+
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    consulted: bool = False
+    failed: bool = False
+    #: Whether Ironic has shown that it hides no node from this token.
+    shows_all: bool = False
+    #: Whether the catalog has it in another region than Placement.
+    is_far: bool = False
+
+    def blind_spot(self, nova: NovaView) -> str | None:
+        """Why a node that is not listed may exist all the same."""
+        if not self.consulted:
+            return "Ironic was not consulted"
+        if not self.shows_all:
+            return "these credentials do not see every node (see --baremetal-cloud)"
+        if not self.nodes.keys().isdisjoint(nova.layout.providers):
+            return None
+        if self.is_far:
+            return "the Ironic that was asked is another region's"
+        if self.nodes or any(hypervisor.bare_metal for hypervisor in nova.hypervisors.values()):
+            return "the Ironic that was asked has no node that is in this Placement"
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One consumer with all that it holds, and what Nova says of it."""
+
+    consumer: Consumer
+    #: The server that the consumer is, or that ``migration`` moves.
+    server: Server | None = None
+    #: The migration that the consumer is.
+    migration: Migration | None = None
+    #: An active migration of the server.
+    move: Migration | None = None
+    #: For a migration, what its server holds.
+    server_holds: Holdings | None = None
+    #: False if it changed while it was being read.
+    steady: bool = True
+    #: Whether Nova has a record of it as a server that was deleted.
+    was_deleted: bool = False
+
+
+def has_room(holdings: Holdings) -> bool:
+    """Whether it has CPU or memory. Without them a server has no room on a host."""
+    return any(not _ROOM.isdisjoint(amounts) for amounts in holdings.values())
+
+
+def is_foreign(consumer: Consumer) -> bool:
+    return consumer.consumer_type not in _NOVA_TYPES
+
+
+def active_among(migrations: Iterable[Migration]) -> Migration | None:
+    return next((migration for migration in migrations if migration.active), None)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the operator asked for, and when."""
+
+    now: datetime.datetime
+    min_age: int = 0
+    compare_owners: bool = False
+    #: The UUIDs of the providers that were named one by one.
+    named: frozenset[str] = frozenset()
+    #: The cloud in clouds.yaml whose credentials Ironic is read with.
+    baremetal_cloud: str | None = None
+    baremetal_region: str | None = None
+
+    def older_than(self, seconds: int, moment: datetime.datetime | None) -> bool:
+        """An unknown moment counts as a recent one."""
+        return seconds == 0 or (moment is not None and self.age_of(moment) >= seconds)
+
+    def age_of(self, moment: datetime.datetime) -> float:
+        return (self.now - moment).total_seconds()

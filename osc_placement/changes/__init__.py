@@ -1,0 +1,1 @@
+"""Plans changes to Placement, and carries plans out."""

@@ -1,0 +1,1 @@
+"""Plans the changes that make a cloud agree with a file."""

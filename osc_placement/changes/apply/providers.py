@@ -1,0 +1,251 @@
+"""Plans which providers exist, what they are called and where they hang."""
+
+import contextlib
+import functools
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from osc_placement.api import Client, Edit, PlacementError, Provider, Since
+from osc_placement.api.errors import Gone
+from osc_placement.changes.apply.guards import CHANGED_SINCE
+from osc_placement.changes.apply.present import Present
+from osc_placement.changes.plan import Change, Kind, Overtaken, Plan, Skip, Step, Task
+from osc_placement.model.cloud import ProviderState, read_state
+from osc_placement.model.topology import parents_first
+from osc_placement.snapshots.resolving import parking_name, restoring_name
+from osc_placement.snapshots.writing import provider_entry
+
+
+class Structure:
+    def __init__(self, plan: Plan, present: Present) -> None:
+        self._plan, self._present = plan, present
+        self._layout = layout = present.layout
+        self._final = sorted(
+            (layout.final[uuid] for uuid in layout.listed),
+            key=lambda provider: (layout.depths[provider.uuid], provider.name),
+        )
+        #: The step that makes each new provider.
+        self.creations: dict[str, Step] = {}
+        #: The providers that an undo puts back. They get their names last.
+        self._restored = {
+            uuid
+            for uuid, listed in layout.listed.items()
+            if layout.document.is_undo and listed.entry.uuid and not listed.entry.only_if
+        }
+        self._namings: list[Step] = []
+        self._deletions = {uuid: self._deletion_task(uuid) for uuid in layout.doomed}
+
+    def add_building(self, new: Mapping[str, ProviderState]) -> None:
+        """Names are freed, then taken; providers are made, then moved. ``new`` is how they end."""
+        now = self._layout.now
+        renamed = [p for p in self._final if p.uuid in now and p.name != now[p.uuid].name]
+        takers = [*renamed, *(state.provider for state in new.values())]
+        self._refuse_clashes(takers)
+        tasks = {p.uuid: self._task(p, Change("name", now[p.uuid].name, p.name)) for p in renamed}
+        parkings = self._add_parkings(takers, {**tasks, **self._deletions})
+        self._plan.add_stage(
+            "Renaming providers",
+            (
+                Step(tasks[p.uuid], functools.partial(self._rename, p), parkings[p.uuid])
+                for p in renamed
+                if p.uuid not in self._restored
+            ),
+        )
+        self._add_creations(new, parkings)
+        self._add_moves()
+        tasks |= {uuid: step.task for uuid, step in self.creations.items()}
+        self._namings = [
+            Step(tasks[p.uuid], functools.partial(_name_restored, p), parkings[p.uuid])
+            for p in takers
+            if p.uuid in self._restored
+        ]
+
+    def add_namings(self) -> None:
+        """Each waits for all that is planned for its provider so far."""
+        earlier = defaultdict(list)
+        for stage in self._plan.stages if self._namings else ():
+            for step in stage.steps:
+                earlier[step.task.uuid].append(step)
+        steps = (replace(s, needs=[*s.needs, *earlier[s.task.uuid]]) for s in self._namings)
+        self._plan.add_stage("Naming providers", steps)
+
+    def add_deletions(self) -> None:
+        """Children first. The service itself refuses while a child or an allocation is left."""
+        by_depth: dict[int, list[Step]] = defaultdict(list)
+        for provider, depth in parents_first(self._layout.doomed.values()):
+            write = functools.partial(_delete, self._present.states[provider.uuid])
+            by_depth[depth].append(Step(self._plan.add_task(self._deletions[provider.uuid]), write))
+        for depth in sorted(by_depth, reverse=True):
+            self._plan.add_stage("Deleting providers", by_depth[depth])
+        self._plan.obstacles += [
+            f"--prune would delete {self._layout.name(p.parent_uuid)}, the parent of {p.name}; "
+            f"list it, or give {p.name} another parent"
+            for p in self._final
+            if p.parent_uuid in self._layout.doomed
+        ]
+
+    def _refuse_clashes(self, takers: Collection[Provider]) -> None:
+        ignores_case = functools.cache(self._present.ignores_case)
+        holders = defaultdict(list)
+        for provider in self._layout.final.values():
+            holders[provider.name.lower()].append(provider)
+        for taker in takers:
+            for other in holders[taker.name.lower()]:
+                if other.uuid == taker.uuid:
+                    continue
+                if other.name == taker.name:
+                    why = f"belongs to provider {other.uuid}; rename or delete that one"
+                elif ignores_case():
+                    why = f"clashes with {other.name!r}, as this service's database ignores case"
+                else:
+                    continue
+                self._plan.obstacles.append(f"the name {taker.name!r} {why}")
+
+    def _add_parkings(
+        self, takers: Iterable[Provider], yielding: Mapping[str, Task]
+    ) -> dict[str, list[Step]]:
+        """Whoever gives up a name that another takes gets a stand-in first, which unties swaps.
+
+        Returns the steps that each taker waits for.
+        """
+        holders = defaultdict(list)
+        for uuid in yielding:
+            holders[_folded(self._layout.now[uuid].name)].append(uuid)
+        steps: dict[str, Step] = {}
+        waits = defaultdict(list)
+        for taker in takers:
+            for uuid in holders[_folded(taker.name)]:
+                if uuid != taker.uuid:
+                    write = functools.partial(_park, self._layout.now[uuid])
+                    waits[taker.uuid].append(steps.setdefault(uuid, Step(yielding[uuid], write)))
+        self._plan.add_stage("Freeing names", steps.values())
+        return waits
+
+    def _add_creations(
+        self, new: Mapping[str, ProviderState], parkings: Mapping[str, Sequence[Step]]
+    ) -> None:
+        by_depth: dict[int, list[Step]] = defaultdict(list)
+        for provider in self._final:
+            if provider.uuid in new:
+                state = new[provider.uuid]
+                entry = self._entry(state)
+                if self._layout.listed[provider.uuid].entry.uuid is None:
+                    # It is drawn afresh on each run, so a dry run's would mislead.
+                    del entry["uuid"]
+                task = self._task(
+                    provider, Change(None, None, entry, Edit(None, provider_entry(state)))
+                )
+                needs = [*parkings[provider.uuid], *self._creation_of(provider.parent_uuid)]
+                first = provider
+                if provider.uuid in self._restored:
+                    first = replace(provider, name=restoring_name(provider.uuid))
+                step = Step(task, functools.partial(_create, first), needs)
+                self.creations[provider.uuid] = step
+                by_depth[self._layout.depths[provider.uuid]].append(step)
+        for steps in by_depth.values():
+            self._plan.add_stage("Creating providers", steps)
+
+    def _add_moves(self) -> None:
+        """From the top down, so that a new parent's own line is final and no move makes a loop.
+
+        One at a time, since each rewrites the root of a whole subtree.
+        """
+        for provider in self._final:
+            old = self._layout.now.get(provider.uuid, provider).parent_uuid
+            if old == provider.parent_uuid:
+                continue
+            if old is not None and self._present.version < Since.REPARENTING:
+                self._plan.obstacles.append(
+                    f"moving {provider.name} away from its parent requires at least version "
+                    f"{Since.REPARENTING}, and {self._present.version} is in use"
+                )
+            task = self._task(provider, self._parent_change(old, provider))
+            write = functools.partial(self._move, provider)
+            step = Step(task, write, self._creation_of(provider.parent_uuid))
+            self._plan.add_stage("Moving providers", [step])
+
+    # Names and parents have no generation to guard them, so each is read just before its write.
+
+    def _rename(self, wanted: Provider, api: Client) -> list[Change]:
+        old = api.providers.get(wanted.uuid).name
+        if old == wanted.name:
+            return []
+        planned = self._layout.now[wanted.uuid].name
+        old = planned if old == parking_name(wanted.uuid) else old
+        if old != planned and self._layout.document.is_undo:
+            raise Skip(CHANGED_SINCE)
+        api.providers.rename(wanted.uuid, wanted.name)
+        return [Change("name", old, wanted.name)]
+
+    def _move(self, wanted: Provider, api: Client) -> list[Change]:
+        fresh = api.providers.get(wanted.uuid)
+        if fresh.parent_uuid == wanted.parent_uuid:
+            return []
+        planned = self._layout.now[wanted.uuid].parent_uuid
+        if fresh.parent_uuid != planned and self._layout.document.is_undo:
+            raise Skip(CHANGED_SINCE)
+        api.providers.set_parent(wanted.uuid, wanted.parent_uuid, name=fresh.name)
+        return [self._parent_change(fresh.parent_uuid, wanted)]
+
+    def _parent_change(self, old: str | None, wanted: Provider) -> Change:
+        name, new = self._layout.name, wanted.parent_uuid
+        return Change("parent", old and name(old), new and name(new), Edit(old, new))
+
+    def _creation_of(self, uuid: str | None) -> list[Step]:
+        return [self.creations[uuid]] if uuid in self.creations else []
+
+    def _entry(self, state: ProviderState) -> dict[str, object]:
+        parent = state.provider.parent_uuid
+        return {**provider_entry(state), "parent": parent and self._layout.name(parent)}
+
+    def _task(self, provider: Provider, change: Change) -> Task:
+        return self._plan.add_task(Task(Kind.PROVIDER, provider.name, [change], provider.uuid))
+
+    def _deletion_task(self, uuid: str) -> Task:
+        state = self._present.states[uuid]
+        change = Change(None, self._entry(state), None, Edit(provider_entry(state), None))
+        return Task(Kind.PROVIDER, state.provider.name, [change], uuid)
+
+
+def _create(provider: Provider, api: Client) -> None:
+    # The service takes an empty name only in a rename.
+    name = provider.name or parking_name(provider.uuid)
+    try:
+        api.providers.create(name, uuid=provider.uuid, parent=provider.parent_uuid)
+    except PlacementError as error:
+        if not (error.outcome_unknown and api.providers.list(uuid=provider.uuid)):
+            raise
+    if name != provider.name:
+        api.providers.rename(provider.uuid, provider.name)
+
+
+def _name_restored(provider: Provider, api: Client) -> None:
+    if api.providers.get(provider.uuid).name not in (restoring_name(provider.uuid), provider.name):
+        raise Overtaken
+    api.providers.rename(provider.uuid, provider.name)
+
+
+def _park(provider: Provider, api: Client) -> None:
+    with contextlib.suppress(Gone):
+        if api.providers.get(provider.uuid).name == provider.name:
+            api.providers.rename(provider.uuid, parking_name(provider.uuid))
+
+
+def _delete(planned: ProviderState, api: Client) -> None:
+    with contextlib.suppress(Gone):
+        fresh = read_state(api, api.providers.get(planned.provider.uuid))
+        old, new = provider_entry(planned), provider_entry(fresh)
+        if fresh.provider.name == parking_name(planned.provider.uuid):
+            new["name"] = old["name"]
+        if old != new:
+            raise Overtaken
+        api.providers.delete(planned.provider.uuid)
+
+
+def _folded(name: str) -> str:
+    """Alike for names that MySQL may take for one: it overlooks case, accents and final spaces."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    kept = (letter for letter in letters if not unicodedata.combining(letter))
+    return "".join(min(letter, "\ufffd") for letter in kept).rstrip()

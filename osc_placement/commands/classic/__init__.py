@@ -1,0 +1,1 @@
+"""The 31 commands that the reference has."""

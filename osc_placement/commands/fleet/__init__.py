@@ -1,0 +1,1 @@
+"""The commands that work on many providers: questions, edits, snapshots and the audit."""

@@ -1,0 +1,128 @@
+"""placement capacity, and resource provider tree"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from osc_placement.api import Since
+from osc_placement.commands.base import Args, Drawn, Lister, Parser, Table
+from osc_placement.commands.options import selection, values
+
+if TYPE_CHECKING:
+    from osc_placement.commands.output.canvas import Canvas
+
+
+class Capacity(Drawn, Lister):
+    """Show capacity, usage and room for each class of each provider.
+
+    Capacity is (total - reserved) x allocation_ratio, rounded down. Full, wholly reserved and
+    over-committed providers are listed too. With no selection, all providers are.
+    """
+
+    since = Since.NESTED_CANDIDATES
+    uses_newest = True
+    examples = (
+        "placement capacity --total",
+        "placement capacity --match 'cn*' --resource-class MEMORY_MB --sort-column percent",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        selection.add_selection(parser)
+        parser.add_argument(
+            "--resource-class",
+            metavar="<resource_class>",
+            action="append",
+            default=[],
+            help="Only this class; repeat for several.",
+        )
+        parser.add_argument(
+            "--total", action="store_true", help="One row for each class, summed over providers."
+        )
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.questions import capacity
+
+        selection.check_selection(self, args, required=False)
+        api = self.connect()
+        classes = [values.upper_case("--resource-class", name) for name in args.resource_class]
+        chosen = selection.parse_selection(api, args)
+        lines = capacity.capacity(api, self.runner(api, args.parallel), chosen, classes)
+        if not lines and self.on_terminal:
+            self.warn("No selected provider has such an inventory.")
+        return ("name", "uuid", "resource_class", "capacity", "used", "free", "percent"), [
+            (
+                line.provider and line.provider.name,
+                line.provider and line.provider.uuid,
+                line.resource_class,
+                line.capacity,
+                line.used,
+                line.free,
+                capacity.percent(line.used, line.capacity),
+            )
+            for line in (capacity.totals(lines) if args.total else lines)
+        ]
+
+    def is_drawn(self, args: Args) -> bool:
+        return super().is_drawn(args) and self.app.stdout.isatty()
+
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.output.usage import draw_capacity
+
+        if data:
+            draw_capacity(canvas, self.sorted_rows(args, columns, data))
+
+
+class Tree(Drawn, Lister):
+    """Draw provider trees, with usage, traits and the sharing providers that they draw on.
+
+    Other formats give one row for each provider, parents first.
+    """
+
+    since = Since.NESTED_CANDIDATES
+    uses_newest = True
+    examples = ("resource provider tree", "resource provider tree gpu1")
+
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_argument(
+            "provider",
+            metavar="<provider>",
+            nargs="?",
+            help="Only the tree that this provider is in, by name or UUID.",
+        )
+        selection.add_parallel(parser)
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.questions.capacity import branches
+        from osc_placement.questions.landscape import Landscape
+
+        api = self.connect()
+        runner = self.runner(api, args.parallel)
+        self._land = land = Landscape(api, runner)
+        self._trees = branches(api, runner, land, args.provider)
+        if self.is_drawn(args):
+            shown = {uuid for root in self._trees for uuid in land.trees[root]}
+            land.read_links(land.pools & shown)
+            for root in self._trees:
+                land.read_links_of(root)
+        return ("name", "uuid", "parent", "depth", "resources", "traits"), [
+            (
+                branch.provider.name,
+                branch.provider.uuid,
+                branch.provider.parent_uuid,
+                branch.depth,
+                {
+                    name: {"capacity": usage.capacity, "used": usage.used}
+                    for name, usage in sorted(branch.summary.resources.items())
+                },
+                sorted(branch.summary.traits),
+            )
+            for tree in self._trees.values()
+            for branch in tree
+        ]
+
+    def is_drawn(self, args: Args) -> bool:
+        return super().is_drawn(args) and not args.sort_columns
+
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.output.usage import draw_trees
+
+        draw_trees(canvas, self._trees, self._land)

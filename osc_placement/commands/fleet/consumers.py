@@ -1,0 +1,199 @@
+"""resource provider allocation list and move"""
+
+import contextlib
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from osc_placement.api import InvalidInput, PlacementError, Provider, Since
+from osc_placement.api.allocations import UNTYPED
+from osc_placement.api.identifiers import as_uuid
+from osc_placement.commands import endpoints
+from osc_placement.commands.base import Args, Lister, Parser, Table, needs
+from osc_placement.commands.classic.allocations import (
+    EXAMPLE_CONSUMER,
+    allocation_columns,
+    allocation_table,
+)
+from osc_placement.commands.fleet.plans import (
+    DRY_RUN,
+    WideLister,
+    add_dry_run,
+    add_undo_file,
+    check_undo_file,
+    remark,
+    run_with_undo,
+    warn_all,
+)
+from osc_placement.commands.options import values
+from osc_placement.commands.options.selection import add_selection, check_selection, parse_selection
+from osc_placement.commands.output.cells import Row, Shown
+from osc_placement.sources.selection import find_provider, select
+
+if TYPE_CHECKING:
+    from osc_placement.commands.output.canvas import Canvas
+
+
+class ListAllocations(WideLister):
+    """List what each consumer holds on the selected providers, by default on all.
+
+    There is a row for each consumer and provider; 'name' and 'uuid' are the provider's.
+    """
+
+    uses_newest = True
+    examples = (
+        "resource provider allocation list cn1",
+        "resource provider allocation list --project-id analytics --long",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        owners = f"It costs a request for each consumer. {needs(Since.CONSUMER_OWNER_IN_REPLY)}"
+        parser.add_argument(
+            "--long", action="store_true", help=f"Add the project, user and type. {owners}"
+        )
+        parser.add_argument(
+            "--project-id", metavar="<project_id>", help=f"Only this project's consumers. {owners}"
+        )
+        add_selection(parser)
+
+    def take_action(self, args: Args) -> Table:
+        check_selection(self, args, required=False)
+        project = values.not_empty("--project-id", args.project_id)
+        with_owners = args.long or project is not None
+        api = self.connect(*[Since.CONSUMER_OWNER_IN_REPLY] * with_owners)
+        runner = self.runner(api, args.parallel)
+        providers = select(api, parse_selection(api, args))
+        held = runner.read(
+            "Reading allocations", providers, lambda found: api.allocations.on_provider(found.uuid)
+        )
+        rows: list[tuple[str, str, str, Shown]] = [
+            (consumer, provider.name, provider.uuid, _amounts(share.resources))
+            for provider, shares in held.items()
+            for consumer, share in sorted(shares.value.items())
+        ]
+        columns = ("consumer", "name", "uuid", "resources")
+        if not with_owners:
+            return columns, rows
+        uuids = dict.fromkeys(row[0] for row in rows)
+        consumers = runner.read("Reading consumers", uuids, api.allocations.verbatim.get)
+        untyped = UNTYPED if api.supports(Since.CONSUMER_TYPES) else None
+        owned: list[Row] = []
+        for row in rows:
+            # One that was deleted or moved between the two reads is left out.
+            found = consumers.get(row[0])
+            if found and row[2] in found.allocations and project in (None, found.project_id):
+                owner = (found.project_id, found.user_id, found.consumer_type or untyped)
+                owned.append((*row, *owner) if args.long else row)
+        return (*columns, *("project_id", "user_id", "consumer_type") * args.long), owned
+
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        for name, rows in itertools.groupby(data, lambda row: row[1]):
+            canvas.line(canvas.text(name, "bold"))
+            for consumer, _, _, resources, *owner in rows:
+                canvas.line("  ", consumer, "  ", resources.human_readable())
+                if owner:
+                    told = zip(("project", "user", "type"), owner, strict=True)
+                    words = ", ".join(f"{key} {value}" for key, value in told if value)
+                    canvas.line("    ", canvas.text(words, "dim"))
+        if not data:
+            remark(self, "No allocations.")
+
+
+def _amounts(amounts: Mapping[str, int]) -> Shown:
+    ordered = dict(sorted(amounts.items()))
+    return Shown(ordered, " ".join(f"{name}={amount}" for name, amount in ordered.items()))
+
+
+class MoveAllocations(Lister):
+    """Move what a consumer holds from one host to another, in one guarded write.
+
+    Its share on the whole tree of --from goes to the tree of --to. Its owner, its type and its
+    shares on sharing providers stay. Where several providers of the target have a class, name
+    the child to use with --to; the move is refused as long as that is ambiguous.
+
+    This corrects Placement's record. It does not migrate a server.
+    """
+
+    since = Since.CONSUMER_GENERATION
+    uses_newest = True
+    examples = (f"resource provider allocation move {EXAMPLE_CONSUMER} --from cn1 --to cn2",)
+
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_argument(
+            "consumer", metavar="<consumer>", help="UUID of the consumer, such as a server's."
+        )
+        for option, dest, verb in (("--from", "source", "leaves"), ("--to", "target", "goes to")):
+            text = f"Name or UUID of the provider that it {verb}."
+            parser.add_argument(option, dest=dest, metavar="<provider>", required=True, help=text)
+        parser.add_argument(
+            "--ask-nova",
+            action="store_true",
+            help="Refuse unless Nova has the server at rest on the host of --to.",
+        )
+        add_dry_run(parser)
+        add_undo_file(parser)
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.changes.consumers import in_order
+        from osc_placement.changes.move import Move
+        from osc_placement.changes.plan import Result
+
+        api = self.connect()
+        if as_uuid(args.consumer) is None:
+            raise values.refusal("<consumer>", args.consumer, "it is not a UUID")
+        self.check_columns(args, allocation_columns(api))
+        check_undo_file(args)
+        source, target = find_provider(api, args.source), find_provider(api, args.target)
+        runner = self.runner(api)
+        move = Move(api, runner, source, target)
+        plan, moved = move.plan(args.consumer)
+        if plan.stages and args.ask_nova:
+            self._insist_on_nova(moved.uuid.lower(), target)
+        elif plan.stages and move.leaves_a_nova_host:
+            plan.warnings += self._against_nova(moved.uuid.lower(), source, target)
+        warn_all(self, plan.warnings)
+        (report,) = run_with_undo(self, args, api, runner, plan)
+        if report.result is Result.FAILED:
+            raise InvalidInput(report.detail)
+        if report.result is Result.UNCHANGED:
+            self.warn(f"Nothing to move: it is already on {target.name}.")
+        if args.dry_run:
+            self.warn(DRY_RUN)
+        else:
+            moved = api.allocations.verbatim.get(moved.uuid)
+        return allocation_table(api, replace(moved, allocations=in_order(moved.allocations)))
+
+    def _insist_on_nova(self, uuid: str, target: Provider) -> None:
+        from osc_placement.services.hypervisors import find_hypervisor
+        from osc_placement.services.servers import find_server
+
+        nova = endpoints.find_nova(self.manager)
+        server = nova and find_server(nova, uuid)
+        if not (nova and server):
+            why = "Nova has no such server" if nova else "found no compute endpoint"
+        elif not server.at_rest:
+            why = f"Nova shows the server as {server.task or server.status}"
+        else:
+            host = find_hypervisor(nova, target.root_uuid or target.uuid)
+            if host and host.name == server.node:
+                return
+            why = f"Nova has the server on {server.node or 'no host'}, not on {target.name}"
+        raise InvalidInput(f"Nothing was moved: {why}.")
+
+    def _against_nova(self, uuid: str, source: Provider, target: Provider) -> list[str]:
+        """A warning, unless Nova has the server on the target already."""
+        from osc_placement.services.servers import find_server
+
+        server = None
+        # Without Nova's word the warning stands, so its failure need not stop the move.
+        with contextlib.suppress(PlacementError):
+            if nova := endpoints.find_nova(self.manager):
+                server = find_server(nova, uuid)
+        if server is None or server.node is None:
+            cause = f"if the server still runs on {source.name}, its claim will be misplaced"
+        elif server.node != self.connect().providers.get(target.root_uuid or target.uuid).name:
+            cause = f"Nova has it {server.status} on {server.node}, so its claim will be misplaced"
+        else:
+            return []
+        return [f"this moves the claim, not the server: {cause}"]

@@ -1,0 +1,156 @@
+"""What the commands that change things share: --dry-run, --undo-file, --yes and exit codes."""
+
+import contextlib
+import os
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from osc_placement.api import Client, InvalidInput
+from osc_placement.api.text import printable
+from osc_placement.commands.base import EXIT_FAILED, Args, Command, Drawn, Lister, Parser
+from osc_placement.commands.options import values
+from osc_placement.commands.output.pasting import on_same_cloud
+from osc_placement.sources.parallel import Runner
+
+if TYPE_CHECKING:
+    from osc_placement.changes.plan import Plan
+    from osc_placement.changes.running import Report
+
+DRY_RUN = "Dry run: nothing was written."
+
+
+def add_yes(parser: Parser, option: str) -> None:
+    parser.add_argument("--yes", action="store_true", help=f"Let {option} go ahead without asking.")
+
+
+def can_ask(command: Command) -> bool:
+    return command.app.stdin.isatty() and command.on_terminal
+
+
+def confirm(command: Command, args: Args, plan: Iterable[str], question: str) -> None:
+    """Show ``plan`` on stderr, and return only if the user agrees or gave --yes."""
+    if args.yes:
+        return
+    app = command.app
+    if not can_ask(command):
+        raise InvalidInput("Nothing was changed: there is no terminal to ask on, and no --yes.")
+    for line in plan:
+        print(printable(line), file=app.stderr)
+    print(f"{printable(question)} [y/N] ", end="", file=app.stderr, flush=True)
+    if app.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InvalidInput("Nothing was changed.")
+
+
+def add_undo_file(parser: Parser) -> None:
+    parser.add_argument(
+        "--undo-file",
+        metavar="<file>",
+        help="Save the way back to this new file, before the first write. "
+        "'placement apply' of that file reverts just these changes.",
+    )
+
+
+def check_undo_file(args: Args) -> None:
+    """Fail now, rather than after a whole cloud has been read."""
+    if values.not_empty("--undo-file", args.undo_file) is None:
+        return
+    from osc_placement.snapshots.writing import check_destination
+
+    if args.undo_file == "-":
+        raise values.refusal("--undo-file", "-", "it must be a file, since stdout has the rows")
+    if os.path.lexists(args.undo_file):
+        raise InvalidInput(f"Cannot write {args.undo_file}: it already exists.")
+    check_destination(Path(args.undo_file))
+
+
+def run_with_undo(
+    command: Command, args: Args, api: Client, runner: Runner, plan: "Plan"
+) -> list["Report"]:
+    from osc_placement.changes.running import preview, run
+
+    if args.dry_run or args.undo_file is None:
+        return run(plan, api, runner, dry_run=args.dry_run)
+    from osc_placement.changes.undo_file import Undo
+
+    path, planned = Path(args.undo_file), Undo(preview(plan))
+    planned.save(path, overwrite=False)
+    tell_way_back(command, path, allocations=planned.has_consumers)
+    reports = run(plan, api, runner)
+    with correcting(command, path):
+        Undo(reports).save(path, overwrite=True)
+    return reports
+
+
+def tell_way_back(command: Command, path: Path, *, allocations: bool) -> None:
+    name = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
+    line = command.example_line(f"placement apply {'--allocations ' * allocations}{name}")
+    command.warn(f"To undo: {on_same_cloud(command, line)}")
+
+
+@contextlib.contextmanager
+def correcting(command: Command, path: Path) -> Iterator[None]:
+    """For saving the file again with what was really changed. The rows must show in any case."""
+    try:
+        yield
+    except InvalidInput as error:
+        command.warn(f"Warning: {path} lists what was planned, not what was done. {error}")
+
+
+def add_dry_run(parser: Parser) -> None:
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Show what the real run would; write nothing."
+    )
+
+
+def warn_all(command: Command, warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        command.warn(f"Warning: {warning}.")
+
+
+def remark(command: Command, text: str) -> None:
+    """Something that a person would like to know, and a script has no use for."""
+    if command.on_terminal:
+        print(printable(text), file=command.app.stderr)
+
+
+class WideLister(Drawn, Lister):
+    """Its table is too wide for a terminal, so there it is drawn."""
+
+    def is_drawn(self, args: Args) -> bool:
+        return super().is_drawn(args) and not args.sort_columns and self.app.stdout.isatty()
+
+
+class PlanCommand(WideLister):
+    def tell(self, args: Args, plan: "Plan") -> None:
+        """What the user must know before the first write."""
+        warn_all(self, [*plan.doubts, *plan.warnings])
+
+    def carry_out(self, args: Args, api: Client, runner: Runner, plan: "Plan") -> list["Report"]:
+        from osc_placement.changes.plan import Result
+
+        self.tell(args, plan)
+        reports = run_with_undo(self, args, api, runner, plan)
+        if any(report.result is Result.FAILED for report in reports):
+            self.exit_code = EXIT_FAILED
+        return reports
+
+    def produce_output(self, parsed_args: Args, column_names: Sequence[str], data: Any) -> int:
+        code = super().produce_output(parsed_args, column_names, data)
+        if "result" in column_names:
+            self.app.stdout.flush()
+            self._sum_up(parsed_args, Counter(row[column_names.index("result")] for row in data))
+        return code
+
+    def _sum_up(self, args: Args, results: Counter[str]) -> None:
+        counts = ", ".join(f"{count:,} {result}" for result, count in sorted(results.items()))
+        summary = f"{counts or 'Nothing to do'}. {DRY_RUN if args.dry_run else ''}".rstrip()
+        if stopped := self._runner and self._runner.stopped:
+            again = "Run the same command again to do the rest."
+            self.warn(f"{stopped.capitalize()}: {summary} {again}")
+        elif self.exit_code or args.dry_run:
+            self.warn(summary)
+        else:
+            remark(self, summary)

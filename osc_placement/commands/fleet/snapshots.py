@@ -1,0 +1,276 @@
+"""placement snapshot, diff and apply"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from osc_placement.api import Since
+from osc_placement.commands.base import EXIT_FOUND, Args, Command, Parser, Table
+from osc_placement.commands.fleet.plans import (
+    PlanCommand,
+    add_dry_run,
+    add_undo_file,
+    add_yes,
+    can_ask,
+    check_undo_file,
+    confirm,
+    remark,
+    warn_all,
+)
+from osc_placement.commands.options import values
+from osc_placement.commands.options.selection import add_parallel
+from osc_placement.commands.output.pasting import on_same_cloud
+
+if TYPE_CHECKING:
+    from osc_placement.changes.apply.wishes import Options
+    from osc_placement.changes.plan import Plan, Task
+    from osc_placement.changes.running import Report
+    from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.snapshots.document import Document
+
+_STANDARD_STREAM = "-"
+_MOST_OTHER_CHANGES = 20
+
+
+class Snapshot(Command):
+    """Save all that the service stores to a file.
+
+    Equal states give equal bytes. The file appears whole or not at all, and only you can read
+    it. On a busy service whatever moves meanwhile is read again: the result can always be
+    restored, but need not show one single moment.
+    """
+
+    since = Since.CONSUMER_GENERATION
+    uses_newest = True
+    examples = ("placement snapshot cloud.json", "placement snapshot cloud.yaml")
+
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_argument(
+            "file",
+            metavar="<file>",
+            help="Written as JSON, or as YAML if the name ends in .yaml or .yml; '-' is stdout.",
+        )
+        add_parallel(parser)
+
+    def take_action(self, args: Args) -> None:
+        from osc_placement.snapshots import writing
+        from osc_placement.sources.capture import capture
+
+        values.not_empty("<file>", args.file)
+        if args.file != _STANDARD_STREAM:
+            writing.check_destination(Path(args.file))
+        api = self.connect()
+        taken = capture(api, self.runner(api, args.parallel))
+        warn_all(self, taken.warnings)
+        if args.file == _STANDARD_STREAM:
+            writing.write_json(taken.document, self.app.stdout)
+        else:
+            writing.save(Path(args.file), taken.document, overwrite=True)
+            counts = f"providers: {taken.providers:,}, consumers: {taken.consumers:,}"
+            remark(self, f"Saved {args.file} ({counts}).")
+
+
+class _FileCommand(PlanCommand):
+    since = Since.CONSUMER_GENERATION
+    uses_newest = True
+
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_argument(
+            "file",
+            metavar="<file>",
+            help="A snapshot, or a file of your own in its format, JSON or YAML; '-' is stdin.",
+        )
+        parser.add_argument(
+            "--allocations", action="store_true", help="Take in consumers too, not only providers."
+        )
+        removal = parser.add_mutually_exclusive_group()
+        removal.add_argument(
+            "--merge",
+            action="store_true",
+            help="Set and add what the file states, and remove nothing: no class, trait, "
+            "aggregate or share. Use it for a file that you wrote.",
+        )
+        removal.add_argument(
+            "--prune",
+            action="store_true",
+            help=(
+                "Also delete the providers, custom names and (with --allocations) consumers "
+                "that the file lacks. A section that it leaves out altogether is left alone."
+            ),
+        )
+        add_parallel(parser)
+
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.output.changes import draw_differences
+
+        draw_differences(canvas, data)
+
+    def read(self, name: str) -> "Document":
+        from osc_placement.snapshots.document import read_document
+        from osc_placement.snapshots.text import Source
+
+        return read_document(Source.of_file(name))
+
+    def options(self, args: Args, document: "Document") -> "Options":
+        from osc_placement.changes.apply.planner import check_options
+        from osc_placement.changes.apply.wishes import Options
+
+        options = Options(allocations=args.allocations, prune=args.prune, merge=args.merge)
+        check_options(document, options)
+        if document.consumers and not args.allocations:
+            if document.is_undo:
+                self.warn("Warning: only --allocations puts this undo file's consumers back.")
+            elif document.providers:
+                remark(self, "Consumers are left out; --allocations takes them in.")
+            else:
+                self.warn("Warning: this file's consumers are left out without --allocations.")
+        return options
+
+
+class Diff(_FileCommand):
+    """Show what 'placement apply' would do with the same file and options.
+
+    With a second file, that stands in for the service, and no credentials are needed: the
+    rows lead from <other> to <file>. Exits 3 if there are any differences.
+    """
+
+    # The host reads this before it parses the arguments that decide it.
+    auth_required = False
+    examples = (
+        "placement snapshot cloud.json",
+        "placement diff cloud.json --allocations --prune",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "other",
+            metavar="<other>",
+            nargs="?",
+            help="A snapshot to compare with, instead of the service.",
+        )
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.changes.running import preview
+        from osc_placement.commands.output.changes import DIFF_COLUMNS, diff_row
+
+        if args.file == args.other == _STANDARD_STREAM:
+            self.usage_error("only one of the two files can be '-'")
+        plan = self._plan(args)
+        warn_all(self, [*plan.doubts, *plan.warnings] if args.other is None else ())
+        warn_all(self, [f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
+        skipped = [task for task in plan.tasks if task.error]
+        warn_all(self, [f"apply would skip {_subject(task)}: {task.error}" for task in skipped])
+        rows = [
+            diff_row(report.task, change, args.formatter)
+            for report in preview(plan)
+            if not report.task.error
+            for change in report.changes
+        ]
+        if rows or plan.obstacles:
+            self.exit_code = EXIT_FOUND
+        else:
+            remark(self, "Nothing else differs." if skipped else "No differences.")
+        return DIFF_COLUMNS, rows
+
+    def _plan(self, args: Args) -> "Plan":
+        from osc_placement.changes.apply import present
+        from osc_placement.changes.apply.planner import plan_apply
+
+        document = self.read(args.file)
+        options = self.options(args, document)
+        if args.other is not None:
+            return plan_apply(present.of_file(self.read(args.other), document, options), options)
+        self.auth_required = True
+        self.app.prepare_to_run_command(self)
+        api = self.connect()
+        runner = self.runner(api, args.parallel)
+        return plan_apply(present.of_service(api, runner, document, options), options)
+
+
+class Apply(_FileCommand):
+    """Make the service agree with a file.
+
+    A key that the file leaves out leaves things as they are. But a provider's inventories,
+    traits and aggregates are whole sets: where one is given, what it lacks is removed, unless
+    you add --merge. On a terminal it asks before it removes any, or if the file looks wrong for
+    this cloud. Elsewhere it warns.
+
+    An undo file reverts only what its command changed, and skips a value that has changed since.
+
+    The whole file is checked before the first write. A run that fails or is cut short can be run
+    again, and does the rest.
+    """
+
+    examples = (
+        "placement snapshot cloud.json",
+        "placement apply cloud.json --allocations --dry-run",
+    )
+
+    def add_arguments(self, parser: Parser) -> None:
+        super().add_arguments(parser)
+        add_dry_run(parser)
+        add_undo_file(parser)
+        add_yes(parser, "it")
+
+    def take_action(self, args: Args) -> Table:
+        from osc_placement.changes.apply import present
+        from osc_placement.changes.apply.planner import plan_apply
+        from osc_placement.changes.running import refuse_obstacles
+        from osc_placement.commands.output.changes import APPLY_COLUMNS, apply_rows
+
+        self.check_columns(args, APPLY_COLUMNS)
+        check_undo_file(args)
+        document = self.read(args.file)
+        options = self.options(args, document)
+        api = self.connect()
+        runner = self.runner(api, args.parallel)
+        plan = plan_apply(present.of_service(api, runner, document, options), options)
+        refuse_obstacles(plan)
+        reports = map(self._ready_to_paste, self.carry_out(args, api, runner, plan))
+        return APPLY_COLUMNS, [row for done in reports for row in apply_rows(done, args.formatter)]
+
+    def _ready_to_paste(self, report: "Report") -> "Report":
+        from osc_placement.changes.plan import RUN
+
+        told, run, line = report.detail.partition(RUN)
+        if not run:
+            return report
+        line = on_same_cloud(self, line)
+        # A terminal's rows are wrapped, which would break the line.
+        remark(self, f"To restore {report.task.object}: {line}")
+        return replace(report, detail=told + run + line)
+
+    def tell(self, args: Args, plan: "Plan") -> None:
+        doomed = _deletions(plan) if args.prune else []
+        # A script that has no terminal is never held up by a doubt.
+        if args.dry_run or args.yes or not (doomed or (plan.doubts and can_ask(self))):
+            super().tell(args, plan)
+            return
+        lines = [*doomed, *(_other_changes(plan) if doomed else ())]
+        lines += [f"Warning: {warning}." for warning in (*plan.doubts, *plan.warnings)]
+        question = f"Delete {'this' if len(doomed) == 1 else 'these'}?" if doomed else "Go ahead?"
+        confirm(self, args, lines, question)
+
+
+def _subject(task: "Task") -> str:
+    fields = ", ".join(change.field for change in task.changes if change.field)
+    return f"{task.object} ({fields})" if fields else task.object
+
+
+def _deletions(plan: "Plan") -> list[str]:
+    doomed = (task for task in plan.tasks if any(c.action == "delete" for c in task.changes))
+    return [f"  delete {task.object}" for task in doomed]
+
+
+def _other_changes(plan: "Plan") -> list[str]:
+    others = [
+        f"  and {change.action} {task.object} {change.field or ''}"
+        for task in plan.tasks
+        for change in task.changes
+        if change.action != "delete"
+    ]
+    if len(others) > _MOST_OTHER_CHANGES:
+        return [f"  and make {len(others):,} other changes, which --dry-run lists"]
+    return others

@@ -1,0 +1,191 @@
+"""The options that describe a request, shared by candidate list, explain and fit."""
+
+import argparse
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from osc_placement.api import Client, InvalidInput, Request, Since, Version
+from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
+from osc_placement.api.versions import DEFAULT
+from osc_placement.commands.base import Args, Command, Parser, needs
+from osc_placement.commands.options import filters, flavors, values
+from osc_placement.commands.output.pasting import program_words
+
+
+class _StartGroup(argparse.Action):
+    def __call__(
+        self, parser: Parser, namespace: Args, value: Any, option_string: str | None = None
+    ) -> None:
+        namespace.current_group = value
+        filters.words_of_group(namespace, value)
+
+
+def add_request_options(parser: Parser, *, classic: bool = False) -> None:
+    filters.add_group_option(
+        parser,
+        "--resource",
+        "<resource_class>=<value>",
+        "An amount that is needed, such as VCPU=4; repeat for several classes.",
+    )
+    flavors.add_flavor_options(parser)
+    filters.add_filters(
+        parser,
+        traits=Since.CANDIDATES_BY_TRAIT,
+        aggregates=Since.CANDIDATES_BY_AGGREGATE,
+        trees=Since.CANDIDATES_IN_TREE,
+        classic=classic,
+    )
+    parser.add_argument(
+        "--group",
+        metavar="<group>",
+        action=_StartGroup,
+        default=argparse.SUPPRESS,
+        help=(
+            "Start a group that one provider must serve. The resources, traits, aggregates and "
+            f"tree that follow belong to it. {needs(Since.NUMBERED_GROUPS)} "
+            f"A name such as _gpu in place of a number needs {Since.NAMED_GROUPS}."
+        ),
+    )
+    parser.add_argument(
+        "--group-policy",
+        choices=["none", "isolate"],
+        help="Whether groups may share a provider (none, the default) or not (isolate).",
+    )
+    for option, rule in (("--root-required", "must"), ("--root-forbidden", "must not")):
+        parser.add_argument(
+            option,
+            metavar="<trait>",
+            action="append",
+            default=[],
+            help=f"The tree's root {rule} have this trait; repeatable. {needs(Since.ROOT_TRAITS)}",
+        )
+    parser.add_argument(
+        "--same-subtree",
+        metavar="<group>,<group>",
+        action="append",
+        default=[],
+        help=(
+            "One of these groups' providers must be an ancestor of the others, or the same. "
+            f"Such a group may go without resources. {needs(Since.SAME_SUBTREE)}"
+        ),
+    )
+
+
+def read_request(
+    command: Command, args: Args, *, own_needs: Sequence[Version] = ()
+) -> tuple[Client, Request]:
+    """The request, and a client whose version can send it.
+
+    ``own_needs`` are the versions that the command's other options need.
+    """
+    command.connect()
+    groups: dict[str, filters.GroupWords] = args.groups or {}
+    flavor = flavors.flavor_request(command, args)
+    if not flavor.groups and not any(words.resource for words in groups.values()):
+        raise InvalidInput("At least one --resource must be specified.")
+    outline = Request(
+        {name: words.outline() for name, words in groups.items()},
+        root_required=tuple(args.root_required),
+        root_forbidden=tuple(args.root_forbidden),
+        same_subtree=_subtrees(args),
+    )
+    outline = flavors.combine(flavor, outline)
+    _check_groups(outline)
+    needed = [*own_needs, *outline.needs()]
+    api = command.connect() if all(map(_is_classic, needed)) else command.connect(*needed)
+    # Scripts may rely on which of several faults is told.
+    api.require(*own_needs, *map(group_needs, groups))
+    for words in groups.values():
+        values.check_amounts_form(words.resource)
+    api.require(*needed)
+    request = flavors.combine(flavor, _parse_request(api, args))
+    filters.warn_if_deprecated(command, args)
+    return api, request
+
+
+def _is_classic(version: Version) -> bool:
+    """Whether only options of the classic command need it, which never raise the version."""
+    return version <= DEFAULT or version == Since.ANY_TRAITS
+
+
+def _check_groups(outline: Request) -> None:
+    groups, subtrees = outline.groups, outline.same_subtree
+    for name, group in groups.items():
+        if name != UNNUMBERED and not GROUP_NAME.fullmatch(name):
+            raise values.refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
+        if not group.resources and not any(name and name in names for names in subtrees):
+            raise InvalidInput(
+                f"Group {name!r} needs a --resource, or a mention in --same-subtree."
+                if name
+                else "The options before the first --group need a --resource of their own."
+            )
+    for names in subtrees:
+        if strangers := [name for name in names if not name or name not in groups]:
+            why = f"no --group is named {strangers[0]!r}"
+            raise values.refusal("--same-subtree", ",".join(names), why)
+
+
+def _parse_request(api: Client, args: Args) -> Request:
+    can_forbid = api.supports(Since.FORBIDDEN_TRAITS)
+    for value in args.root_required:
+        if "," in value:
+            why = "the service has no 'A or B' for roots; repeat the option for 'A and B'"
+            raise values.refusal("--root-required", value, why)
+    return Request(
+        {
+            name: words.parse(
+                values.requested_amounts, api.providers.resolve, can_forbid=can_forbid
+            )
+            for name, words in (args.groups or {}).items()
+        },
+        group_policy=args.group_policy or "none",
+        root_required=_traits("--root-required", args.root_required),
+        root_forbidden=_traits("--root-forbidden", args.root_forbidden),
+        same_subtree=_subtrees(args),
+    )
+
+
+def explain_line(command: Command, api: Client, args: Args) -> str:
+    """The command to paste that explains this request. A flavor keeps its name."""
+    words = list(_quoted([("--flavor", args.flavor)])) if args.flavor else []
+    if args.boot_from_volume:
+        words.append("--boot-from-volume")
+    words += _quoted(_options(_parse_request(api, args)))
+    return " ".join([program_words(command), "allocation candidate explain", *words])
+
+
+def _quoted(options: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for option, value in options:
+        yield f"{option}{'=' if value[:1] == '-' else ' '}{shlex.quote(value)}"
+
+
+def _options(request: Request) -> Iterator[tuple[str, str]]:
+    for name, group in sorted(request.groups.items(), key=lambda item: item[0] != UNNUMBERED):
+        if name != UNNUMBERED:
+            yield "--group", name
+        yield from (("--resource", f"{key}={amount}") for key, amount in group.resources.items())
+        yield from (("--required", trait) for trait in group.required)
+        yield from (("--required", ",".join(traits)) for traits in group.any_of)
+        yield from (("--forbidden", trait) for trait in group.forbidden)
+        yield from (("--member-of", ",".join(uuids)) for uuids in group.member_of)
+        yield from (("--not-member-of", uuid) for uuid in group.not_member_of)
+        if group.in_tree:
+            yield "--in-tree", group.in_tree
+    if request.group_policy != "none":
+        yield "--group-policy", request.group_policy
+    yield from (("--root-required", trait) for trait in request.root_required)
+    yield from (("--root-forbidden", trait) for trait in request.root_forbidden)
+    yield from (("--same-subtree", ",".join(names)) for names in request.same_subtree)
+
+
+def _subtrees(args: Args) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(name.strip() for name in value.split(",")) for value in args.same_subtree)
+
+
+def _traits(option: str, given: list[str]) -> tuple[str, ...]:
+    names = (name for value in given for name in values.trait_names(option, value))
+    found = tuple(dict.fromkeys(names))
+    if negated := [name for name in found if name.startswith("!")]:
+        raise values.refusal(option, negated[0], "leave the '!' out; --root-forbidden forbids")
+    return found

@@ -1,0 +1,64 @@
+"""The options that select providers for a command that works on many."""
+
+import argparse
+
+from osc_placement.api import Client
+from osc_placement.commands.base import Args, Command, Parser
+from osc_placement.commands.options import filters, values
+from osc_placement.sources.parallel import DEFAULT_PARALLEL
+from osc_placement.sources.selection import Selection, find_provider
+
+_MOST_PARALLEL = 64
+
+
+def add_parallel(parser: Parser, default: int = DEFAULT_PARALLEL) -> None:
+    parser.add_argument(
+        "--parallel",
+        metavar="<count>",
+        type=_parallel,
+        default=default,
+        help=f"How many requests to run side by side (default: {default}).",
+    )
+
+
+def _parallel(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= _MOST_PARALLEL):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_PARALLEL}")
+    return int(text)
+
+
+def add_selection(parser: Parser) -> None:
+    parser.add_argument(
+        "providers",
+        metavar="<provider>",
+        nargs="*",
+        help="Name or UUID of a provider. Filters and --match narrow these down, or all of them.",
+    )
+    filters.add_provider_filters(parser)
+    parser.add_argument(
+        "--match",
+        metavar="<glob>",
+        action="append",
+        default=[],
+        help="The name must match this shell pattern, such as 'rack1-*'; repeat for either.",
+    )
+    parser.add_argument("--all", action="store_true", help="Select every provider.")
+    add_parallel(parser)
+
+
+def check_selection(command: Command, args: Args, *, required: bool) -> None:
+    """The usage errors, which come before any request. A write has no default selection."""
+    narrowed = bool(args.providers or args.groups or args.match)
+    if args.all and narrowed:
+        command.usage_error("--all excludes provider names, filters and --match")
+    if required and not (args.all or narrowed):
+        command.usage_error("select providers by name, by a filter, with --match or with --all")
+
+
+def parse_selection(api: Client, args: Args) -> Selection:
+    words = (args.groups or {}).get("", filters.GroupWords())
+    api.require(*words.outline().filter_needs())
+    for pattern in args.match:
+        values.not_empty("--match", pattern)
+    group = words.parse(values.filter_amounts, lambda name: find_provider(api, name).uuid)
+    return Selection(tuple(args.providers), group, tuple(args.match))

@@ -1,1 +1,0 @@
-"""Work over many providers. Not part of the public Python surface."""

@@ -1,1 +1,0 @@
-"""Plans what it takes to make a service agree with a snapshot file."""

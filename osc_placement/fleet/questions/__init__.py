@@ -1,1 +1,0 @@
-"""Capacity, fit and explain. Everything here only reads."""

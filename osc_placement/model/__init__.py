@@ -1,0 +1,1 @@
+"""The one model of a cloud, as plain values. Nothing here reads or writes."""

@@ -1,0 +1,1 @@
+"""Explain, fit and capacity. Each takes a Source and returns frozen values."""

@@ -1,0 +1,1 @@
+"""What Nova's scheduler would ask of Placement. Nothing here makes a request."""

@@ -1,0 +1,1 @@
+"""Read-only clients of the other services: Nova and Ironic."""

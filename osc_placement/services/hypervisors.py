@@ -1,0 +1,79 @@
+"""Nova's hypervisors and host aggregates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from osc_placement.api.identifiers import path
+from osc_placement.api.replies import field, optional, strings
+from osc_placement.services.nova import Nova
+
+
+@dataclass(frozen=True, slots=True)
+class Hypervisor:
+    #: These two are also its provider's.
+    uuid: str
+    name: str
+    #: The host of the nova-compute service that manages it.
+    host: str
+    up: bool = True
+    bare_metal: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate:
+    uuid: str
+    name: str
+    #: Service hosts.
+    hosts: frozenset[str]
+    #: What Nova's own commands take.
+    id: int | None = None
+    zone: str | None = None
+
+
+def list_hypervisors(nova: Nova) -> Iterator[Hypervisor]:
+    # One that has no service or mapping is dropped from its page, and the link goes with it.
+    return nova.pages(
+        "/os-hypervisors/detail", "hypervisors", _hypervisor, marker_of=lambda last: last.uuid
+    )
+
+
+def find_hypervisor(nova: Nova, uuid: str) -> Hypervisor | None:
+    """Unlike a list of servers or migrations, this fails while the hypervisor's cell is down."""
+    return nova.find(
+        path("os-hypervisors", uuid), lambda body: _hypervisor(field(body, "hypervisor", dict))
+    )
+
+
+def hypervisors_named(nova: Nova, name: str) -> list[Hypervisor]:
+    """Those with this name in any case, which the whole list may have ended before."""
+    found = nova.find(
+        "/os-hypervisors/detail",
+        lambda body: [_hypervisor(item) for item in field(body, "hypervisors", list)],
+        query={"hypervisor_hostname_pattern": name},
+    )
+    return [hypervisor for hypervisor in found or () if hypervisor.name.lower() == name.lower()]
+
+
+def list_aggregates(nova: Nova) -> Iterator[Aggregate]:
+    return nova.pages("/os-aggregates", "aggregates", _aggregate)
+
+
+def _hypervisor(body: object) -> Hypervisor:
+    return Hypervisor(
+        uuid=field(body, "id", str),
+        name=field(body, "hypervisor_hostname", str),
+        host=field(field(body, "service", dict), "host", str),
+        up=optional(body, "state", str) != "down",
+        bare_metal=optional(body, "hypervisor_type", str) == "ironic",
+    )
+
+
+def _aggregate(body: object) -> Aggregate:
+    hosts = strings(body, "hosts") if optional(body, "hosts", list) else ()
+    return Aggregate(
+        field(body, "uuid", str),
+        field(body, "name", str),
+        frozenset(hosts),
+        id=optional(body, "id", int),
+        zone=optional(body, "availability_zone", str),
+    )
