@@ -9,10 +9,10 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # stestr would run the tests with it, outside the virtual environment.
 unexport PYTHON
 
-.PHONY: test lint unit functional replay replay-placement record compat stacks integration bench demo docs install clean
+.PHONY: test lint unit functional coverage replay replay-placement record compat stacks integration bench demo docs install clean
 .NOTPARALLEL:
 
-test: lint unit functional replay replay-placement
+test: lint coverage replay replay-placement
 
 install: $(INSTALLED)
 
@@ -35,6 +35,15 @@ lint: $(INSTALLED)
 
 unit functional: $(INSTALLED)
 	$(BIN)/stestr --test-path tests/$@ run $(WORKERS) $(ARGS)
+
+coverage: export COVERAGE_FILE = $(abspath .coverage)
+coverage: $(INSTALLED)
+	$(BIN)/coverage erase
+	for suite in unit functional; do \
+		PYTHON="$(BIN)/python -m coverage run" $(BIN)/stestr --test-path tests/$$suite run $(WORKERS) $(ARGS) || exit; \
+	done
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 replay: $(INSTALLED)
 	$(BIN)/python -m tests.replay $(ARGS)
@@ -63,4 +72,4 @@ docs: $(INSTALLED)
 	$(BIN)/python -m tests.support.command_reference
 
 clean:
-	rm -rf .venv .venv-* .tox .stestr build dist *.egg-info
+	rm -rf .venv .venv-* .tox .stestr .coverage* build dist *.egg-info

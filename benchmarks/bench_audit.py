@@ -15,9 +15,10 @@ from benchmarks.harness import Target
 from benchmarks.process import Failed
 from benchmarks.report import seconds, verdict
 from osc_placement.api.transport import Transport
-from osc_placement.audit.auditor import Survey
+from osc_placement.audit.auditor import Auditor
 from osc_placement.audit.judging import find_suspects, judge
 from osc_placement.services.nova import Nova
+from osc_placement.sources.live import LiveSource
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.selection import Selection
 from tests.support.case import client
@@ -79,15 +80,10 @@ def _time_the_command(bench, cloud, audit, size):
 
 def _time_the_verdicts(bench, cloud, nova, size):
     peer = Nova(Transport(Session(), f"{nova.proxy.url}/v2.1", "Nova"))
-    survey = Survey(client(cloud.url, cloud.token), Runner(), peer)
-    read = survey.read(Selection(), min_age=3600, compare_owners=False)
-    # Copies, so that their indexes are built again within the time.
-    layout = dataclasses.replace(read.fleet.layout)
-    evidence = dataclasses.replace(
-        read,
-        fleet=dataclasses.replace(read.fleet, layout=layout),
-        nova=dataclasses.replace(read.nova, layout=layout),
-    )
+    auditor = Auditor(LiveSource(client(cloud.url, cloud.token), Runner()), peer)
+    read = auditor.read(Selection(), min_age=3600, compare_owners=False)
+    # A copy, so that its indexes are built again within the time.
+    evidence = dataclasses.replace(read, nova=dataclasses.replace(read.nova))
     started = time.process_time()
     found = len(find_suspects(evidence, {})), len(judge(evidence))
     spent = time.process_time() - started

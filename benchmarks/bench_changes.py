@@ -91,46 +91,12 @@ def _offline_diffs(bench):
             old, new = (bench.folder / f"{age}.{suffix}" for age in ("old", "new"))
             for path, ratio in ((old, 4.0), (new, 8.0)):
                 with path.open("w") as stream:
-                    write(_generated(hosts, ratio), stream)
+                    write(fleet.document(hosts, CONSUMERS_A_HOST, ratio), stream)
             size = f"{hosts:,} providers, {hosts * CONSUMERS_A_HOST:,} consumers"
             timings.append(diff(f"`diff` of two {suffix.upper()} files, {size}", new, old, hosts))
         _growth(bench, f"`diff`, {suffix.upper()}", *timings)
     everything = bench.large * (1 + CONSUMERS_A_HOST)
     diff(f"`diff` against an empty file, {size}", bench.folder / "new.json", empty, everything)
-
-
-def _generated(hosts, ratio):
-    units = {"reserved": 0, "min_unit": 1, "max_unit": 1 << 20, "step_size": 1}
-    classes = ("DISK_GB", "MEMORY_MB", "VCPU")
-    providers = (
-        {
-            "name": fleet.host_name(host),
-            "uuid": fleet.host_uuid(host),
-            "parent": None,
-            "inventories": {
-                name: {
-                    "total": 1 << 20,
-                    **units,
-                    "allocation_ratio": ratio if name == "VCPU" else 1.0,
-                }
-                for name in classes
-            },
-            "traits": ["COMPUTE_NODE", "HW_CPU_X86_AVX2"],
-            "aggregates": [fleet.rack_uuid(host // fleet.RACK_SIZE)],
-        }
-        for host in range(hosts)
-    )
-    consumers = (
-        {
-            "uuid": f"5e000000-0000-4000-8000-{number:012d}",
-            "project_id": f"{number % 1000:032x}",
-            "user_id": f"{number % 3000:032x}",
-            "type": None,
-            "allocations": {fleet.host_uuid(number % hosts): dict.fromkeys(classes, 1024)},
-        }
-        for number in range(hosts * CONSUMERS_A_HOST)
-    )
-    return {"format": 1, "providers": providers, "consumers": consumers}
 
 
 def _growth(bench, work, medium, large):

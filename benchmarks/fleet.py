@@ -55,6 +55,41 @@ def seed(sandbox, hosts):
             database.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows)
 
 
+def document(hosts, consumers_a_host, ratio=4.0):
+    """A snapshot of roomy flat hosts, to be written to a file."""
+    units = {"reserved": 0, "min_unit": 1, "max_unit": 1 << 20, "step_size": 1}
+    classes = ("DISK_GB", "MEMORY_MB", "VCPU")
+    providers = (
+        {
+            "name": host_name(host),
+            "uuid": host_uuid(host),
+            "parent": None,
+            "inventories": {
+                name: {
+                    "total": 1 << 20,
+                    **units,
+                    "allocation_ratio": ratio if name == "VCPU" else 1.0,
+                }
+                for name in classes
+            },
+            "traits": ["COMPUTE_NODE", "HW_CPU_X86_AVX2"],
+            "aggregates": [rack_uuid(host // RACK_SIZE)],
+        }
+        for host in range(hosts)
+    )
+    consumers = (
+        {
+            "uuid": f"5e000000-0000-4000-8000-{number:012d}",
+            "project_id": f"{number % 1000:032x}",
+            "user_id": f"{number % 3000:032x}",
+            "type": None,
+            "allocations": {host_uuid(number % hosts): dict.fromkeys(classes, 1024)},
+        }
+        for number in range(hosts * consumers_a_host)
+    )
+    return {"format": 1, "providers": providers, "consumers": consumers}
+
+
 def _uuid(prefix, number):
     return f"{prefix}000000-0000-4000-8000-{number:012d}"
 

@@ -3,12 +3,14 @@ set -e
 
 show() {
     printf '\n$ %s\n' "$*"
-    # 3 means that the command ran well and found something.
-    "$@" || [ $? -eq 3 ]
+    "$@"
 }
 
 show openstack resource provider list
 show openstack allocation candidate list --resource VCPU=2 --resource MEMORY_MB=2048
 show openstack resource provider tree
+# This one finds no host, and so exits 3.
+code=0
 show openstack allocation candidate explain --resource VCPU=16 --resource MEMORY_MB=65536 \
-    --required CUSTOM_GOLD --nearest 2
+    --required CUSTOM_GOLD --nearest 2 || code=$?
+[ $code -eq 3 ]

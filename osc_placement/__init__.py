@@ -1,3 +1,3 @@
-"""A client for OpenStack Placement. The public Python surface is ``osc_placement.api``."""
+"""A client for OpenStack Placement. The public Python surface is ``api`` and ``ask``."""
 
 __version__ = "5.0.0"

@@ -1,4 +1,4 @@
-"""A typed library for the Placement API. The names here are the public Python surface."""
+"""A typed library for the Placement API. The names here are public."""
 
 from osc_placement.api.client import Client
 from osc_placement.api.editing import Edit

@@ -1,4 +1,4 @@
-"""/allocations, /resource_providers/{uuid}/allocations and /reshaper"""
+"""The routes /allocations, /resource_providers/{uuid}/allocations and /reshaper."""
 
 import dataclasses
 import re
@@ -29,6 +29,8 @@ _Write = Callable[["Allocations", Sequence[Consumer]], object]
 
 
 class Allocations(Operations):
+    """The operations on consumers and what they hold."""
+
     def __init__(self, connection: Connection, *, verbatim: bool = False) -> None:
         super().__init__(connection)
         self._verbatim = verbatim

@@ -1,4 +1,4 @@
-"""/allocation_candidates"""
+"""The route /allocation_candidates."""
 
 from osc_placement.api.allocations import shares_by_provider
 from osc_placement.api.connection import Operations
@@ -10,6 +10,8 @@ from osc_placement.api.versions import Since
 
 
 class AllocationCandidates(Operations):
+    """The operation that asks where a request fits."""
+
     def list(self, request: Request, *, limit: int | None = None) -> Candidates:
         query = request.query()
         if limit is not None:

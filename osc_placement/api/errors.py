@@ -73,18 +73,26 @@ class HTTPError(PlacementError, osc.ClientException):
 
 
 class BadRequest(HTTPError, osc.BadRequest):
+    """400: the service refused the request's content."""
+
     http_status = 400
 
 
 class Unauthorized(HTTPError, osc.Unauthorized):
+    """401: the credentials were not accepted."""
+
     http_status = 401
 
 
 class Forbidden(HTTPError, osc.Forbidden):
+    """403: the policy does not allow it."""
+
     http_status = 403
 
 
 class NotFound(HTTPError, osc.NotFound):
+    """404, from Placement or from anything in front of it."""
+
     http_status = 404
 
 
@@ -93,10 +101,14 @@ class Gone(NotFound):
 
 
 class Conflict(HTTPError, osc.Conflict):
+    """409: it clashes with what is stored."""
+
     http_status = 409
 
 
 class OverLimit(HTTPError, osc.OverLimit):
+    """413: the request is too large."""
+
     http_status = 413
 
 

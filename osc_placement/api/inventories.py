@@ -1,4 +1,4 @@
-"""/resource_providers/{uuid}/inventories"""
+"""The route /resource_providers/{uuid}/inventories."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -18,6 +18,8 @@ InventoryFields = Inventory | Mapping[str, float]
 
 
 class Inventories(Operations):
+    """The operations on a provider's inventories."""
+
     def list(self, provider: str) -> Versioned[dict[str, Inventory]]:
         return self._call("GET", provider_path(provider, "inventories"), _inventories)
 

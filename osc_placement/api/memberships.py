@@ -1,4 +1,4 @@
-"""/resource_providers/{uuid}/traits and /aggregates: a provider's two sets."""
+"""The routes /resource_providers/{uuid}/traits and /aggregates: a provider's two sets."""
 
 import abc
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +13,8 @@ from osc_placement.api.versions import Since, Version
 
 
 class _ProviderSet(Operations, abc.ABC):
+    """The operations on a set that a provider has."""
+
     _key: str
     _since: Version
     _guarded_since: Version
@@ -54,6 +56,8 @@ class _ProviderSet(Operations, abc.ABC):
 
 
 class ProviderTraits(_ProviderSet):
+    """The operations on a provider's traits."""
+
     _key = "traits"
     _since = _guarded_since = Since.TRAITS
 
@@ -62,6 +66,8 @@ class ProviderTraits(_ProviderSet):
 
 
 class ProviderAggregates(_ProviderSet):
+    """The operations on a provider's aggregates."""
+
     _key = "aggregates"
     _since = Since.AGGREGATES
     _guarded_since = Since.AGGREGATE_GENERATION

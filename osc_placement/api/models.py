@@ -28,6 +28,8 @@ class Versioned(Generic[T]):
 
 @dataclass(frozen=True, slots=True)
 class Provider:
+    """A resource provider, without its inventories, traits and aggregates."""
+
     uuid: str
     name: str
     generation: int
@@ -115,6 +117,8 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class ProviderSummary:
+    """A provider's usage and traits, as they come with candidates."""
+
     resources: Mapping[str, Usage]
     traits: tuple[str, ...] = ()
     parent_uuid: str | None = None
@@ -123,6 +127,8 @@ class ProviderSummary:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """One way to serve a request."""
+
     #: Amounts by provider UUID, ready to be a consumer's ``allocations``.
     allocations: Mapping[str, Amounts]
     #: Provider UUIDs by the group that they serve; the unnumbered group is "".
@@ -131,7 +137,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Candidates:
-    """The service may have cut both at its ``max_allocation_candidates``, with no sign of it."""
+    """The answer to a request. The service may have cut it short, with no sign of that."""
 
     candidates: list[Candidate]
     summaries: dict[str, ProviderSummary]

@@ -1,4 +1,4 @@
-"""/traits and /resource_classes: the names that the service knows."""
+"""The routes /traits and /resource_classes: the names that the service knows."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,8 @@ CUSTOM_PREFIX = "CUSTOM_"
 
 
 class Traits(Operations):
+    """The operations on the names of traits."""
+
     def list(self, *, name: str | None = None, associated: bool | None = None) -> Sequence[str]:
         """``name`` is ``startswith:PREFIX`` or ``in:A,B``."""
         query = {} if name is None else {"name": name}
@@ -35,6 +37,8 @@ class Traits(Operations):
 
 
 class ResourceClasses(Operations):
+    """The operations on the names of resource classes."""
+
     def list(self) -> Sequence[str]:
         return self._call(
             "GET",

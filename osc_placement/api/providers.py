@@ -1,4 +1,4 @@
-"""/resource_providers"""
+"""The route /resource_providers."""
 
 import uuid as uuids
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ _PROVIDERS = path("resource_providers")
 
 
 class Providers(Operations):
+    """The operations on resource providers."""
+
     def list(
         self,
         matching: RequestGroup | None = None,

@@ -1,4 +1,4 @@
-"""/usages and /resource_providers/{uuid}/usages"""
+"""The routes /usages and /resource_providers/{uuid}/usages."""
 
 from collections import Counter
 
@@ -11,6 +11,8 @@ from osc_placement.api.versions import Since
 
 
 class Usages(Operations):
+    """The operations that sum up allocations."""
+
     def of_provider(self, provider: str) -> Versioned[dict[str, int]]:
         return self._call(
             "GET",

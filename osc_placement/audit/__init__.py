@@ -1,8 +1,8 @@
 """Finds what has leaked or drifted between Placement, Nova and Ironic, and repairs some of it.
 
-``survey`` reads the services into ``evidence``. The ``*_verdicts`` modules are pure functions
-from that to ``findings``, and ``proof`` decides which of those may be deleted. ``repairs`` is
-the only module that writes.
+``auditor`` reads the services into ``evidence``. The ``*_verdicts`` modules are pure functions
+from that to ``findings``, and ``proof`` decides which of those may be deleted. ``repairs`` plans
+the writes.
 """
 
 #: In seconds. A remedy leaves --min-age out where it has this value.

@@ -1,10 +1,14 @@
-"""Whether a server holds what its flavor asks for."""
+"""Whether a server holds what its flavor asks for, and whether a command can put that right."""
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from osc_placement.audit.evidence import Holdings
+from osc_placement.api.models import Amounts
+from osc_placement.audit.findings import shares_of
+from osc_placement.model.cloud import ProviderState
+from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.topology import Claim, Topology
 from osc_placement.scheduler.flavor_request import translate
 from osc_placement.services.flavors import Flavor, UnusableFlavor
 from osc_placement.services.servers import Server
@@ -15,9 +19,10 @@ _CPUS = "VCPU+PCPU"
 _FLAVORS_OWN = (_CPUS, "MEMORY_MB", "DISK_GB")
 
 _Sizes = tuple[int, int, int, int, int]
+_REFUSED_SPECS = ("resources:VGPU", "accel:device_profile")
 
 
-def amount_faults(server: Server, holdings: Holdings, *, bare_metal: bool) -> Iterator[str]:
+def amount_faults(server: Server, holdings: Claim, *, bare_metal: bool) -> Iterator[str]:
     """A phrase for each class that differs. None at all if the flavor cannot tell."""
     flavor = server.flavor
     if flavor is None or flavor.extra_specs is None:
@@ -75,6 +80,78 @@ def _pooled(name: str) -> str:
     return _CPUS if name in ("VCPU", "PCPU") else name
 
 
-def _cpu_label(holdings: Holdings) -> str:
+def _cpu_label(holdings: Claim) -> str:
     held = [name for name in ("VCPU", "PCPU") if any(name in share for share in holdings.values())]
     return "+".join(held) or "VCPU"
+
+
+def against_healing(server: Server) -> Words | None:
+    """Why ``nova-manage placement heal_allocations`` would not touch the server."""
+    if server.status == "SOFT_DELETED":
+        return "passes over a soft-deleted server"
+    specs = server.flavor.extra_specs if server.flavor else None
+    if specs is None:
+        return "may refuse its flavor, whose extra specs are hidden"
+    return next((f"refuses a flavor with {key}" for key in _REFUSED_SPECS if specs.get(key)), None)
+
+
+def against_rewriting(
+    server: Server, held: Claim, home: ProviderState | None, topology: Topology
+) -> Words | None:
+    """Why it must not write the claim anew: it puts the flavor's amounts all on the root."""
+    if refusal := against_healing(server):
+        return refusal
+    if home is None:
+        return "needs the provider that has the UUID of the server's hypervisor"
+    wanted = _flavors_amounts(server)
+    if wanted is None:
+        return "cannot tell all that its flavor claims"
+    root = home.provider.uuid
+    at_home = held.get(root, {})
+    lost = {uuid: amounts for uuid, amounts in held.items() if uuid != root}
+    if extra := dict(_beyond(at_home, wanted)):
+        lost[root] = extra
+    if lost:
+        return Phrase("would drop {lost}", lost=shares_of(topology, lost))
+    for name in (name for name in wanted if not _takes(home, name, wanted[name], at_home)):
+        text = "would claim {share} on {host}, which cannot take it"
+        return Phrase(text, share={name: wanted[name]}, host=home.provider)
+    return None
+
+
+def against_moving(shares: Claim, target: Sequence[ProviderState]) -> str | None:
+    """Why ``allocation move`` could not bring these shares to the providers of a host."""
+    for name, amount in sum(map(Counter, shares.values()), Counter[str]()).items():
+        able = [state for state in target if name in state.inventories]
+        if len(able) > 1:
+            return (
+                f"Several providers of its host have {name}, and only that host knows which it uses"
+            )
+        if not (able and _takes(able[0], name, amount, {})):
+            return f"Its host cannot take {name}={amount}"
+    return None
+
+
+def _flavors_amounts(server: Server) -> Amounts | None:
+    flavor = server.flavor
+    if flavor is None or "pci_passthrough:alias" in (flavor.extra_specs or {}):
+        return None
+    try:
+        groups = translate(flavor, boot_from_volume=not server.has_image).request.groups
+    except UnusableFlavor:
+        return None
+    return sum((Counter(group.resources) for group in groups.values()), Counter[str]())
+
+
+def _beyond(held: Amounts, wanted: Amounts) -> Iterator[tuple[str, int]]:
+    """What an image, a port or nova.conf has added. The flavor alone sizes its own classes."""
+    for name, amount in held.items():
+        if name not in wanted or (_pooled(name) not in _FLAVORS_OWN and amount > wanted[name]):
+            yield name, amount
+
+
+def _takes(state: ProviderState, name: str, amount: int, freed: Mapping[str, int]) -> bool:
+    inventory, kept = state.inventories.get(name), freed.get(name, 0)
+    if inventory is None or not inventory.allows(amount):
+        return False
+    return amount <= kept or state.usage[name] - kept + amount <= inventory.capacity

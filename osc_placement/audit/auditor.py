@@ -1,4 +1,4 @@
-"""Runs an audit: Placement first, then its peers, then a closer look at what seems wrong."""
+"""Runs an audit: Placement first, then Nova and Ironic, then a closer look at what seems wrong."""
 
 import dataclasses
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from osc_placement.api import Client, InvalidInput, PlacementError, RequestGroup
+from osc_placement.api import InvalidInput, PlacementError, RequestGroup
 from osc_placement.audit import reading
 from osc_placement.audit.evidence import Case, IronicView, Rules
 from osc_placement.audit.examining import Examiner, NovaFailed
@@ -18,16 +18,17 @@ from osc_placement.audit.judging import (
     judge,
     judge_against_peers,
 )
+from osc_placement.model.ownership import is_nova_host
 from osc_placement.model.phrases import counted
-from osc_placement.model.topology import with_descendants
+from osc_placement.model.topology import Topology
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
-from osc_placement.sources.parallel import Runner
-from osc_placement.sources.selection import Selection, select
+from osc_placement.sources.live import LiveSource
+from osc_placement.sources.selection import Selection
+from osc_placement.sources.source import Source
 
 T = TypeVar("T")
 
-_CHECKING = "Checking suspects"
 _SOME_NODES = (
     "Ironic shows these credentials only their project's nodes, and the others were not compared. "
     "--baremetal-cloud takes credentials that see all."
@@ -35,11 +36,10 @@ _SOME_NODES = (
 
 
 @dataclass
-class Survey:
-    """One audit. A peer is None where the cloud has none."""
+class Auditor:
+    """Reads the evidence for one audit, and reports on it. A service that is absent is None."""
 
-    api: Client
-    runner: Runner
+    source: Source
     nova: Nova | None = None
     ironic: Ironic | None = None
     #: Whether there is an Ironic that could not even be reached.
@@ -63,33 +63,38 @@ class Survey:
         consumers: frozenset[str] = frozenset(),
         baremetal_cloud: str | None = None,
     ) -> Evidence:
-        """Placement's errors are raised. A peer's go to ``failures``, and its evidence is void."""
-        everything = self.api.providers.list()
-        selected = frozenset(found.uuid for found in select(self.api, selection, everything))
+        """Placement's errors are raised. Another service's go to ``failures``."""
+        source = self.source
+        selected = frozenset(found.uuid for found in source.select(selection))
         by_name_alone = not selection.named and selection.filters == RequestGroup()
         scope = Scope(
-            frozenset(found.uuid for found in with_descendants(selected, everything)),
+            frozenset(Topology(source.providers).with_descendants(selected)),
             (selection.patterns or ("*",)) if by_name_alone else (),
             consumers,
         )
         if not (selected or selection.is_everything):
             raise InvalidInput("No resource provider matches the selection.")
         named = selected if selection.named else frozenset()
-        fleet = reading.read_fleet(self.api, self.runner, everything, scope.providers)
+        cloud = reading.read_trees(source, scope.providers)
+        shared = reading.read_shared_pools(source, cloud)
         view, nodes = None, IronicView(failed=self.ironic_failed)
         if nova := self.nova:
-            view = self._consult("Nova", lambda: reading.read_nova(nova, self.runner, fleet))
+            marked = {u for u, state in cloud.states.items() if is_nova_host(state.traits)}
+            marked.update(source.compute_nodes() if len(cloud.states) < len(cloud.topology) else ())
+            view = self._consult(
+                "Nova", lambda: reading.read_nova(nova, source.runner, cloud, marked)
+            )
         if ironic := self.ironic:
             listed = self._consult("Ironic", lambda: reading.read_ironic(ironic))
             regions = {self.ironic_region, self.placement_region} - {None}
             nodes = dataclasses.replace(listed or IronicView(failed=True), is_far=len(regions) > 1)
         if nodes.consulted and not nodes.shows_all:
             self.notes.append(_SOME_NODES)
-        now = reading.read_clock(self.api)
+        now = source.read_clock()
         rules = Rules(now, min_age, compare_owners, named, baremetal_cloud, self.ironic_region)
-        for uuid in sorted(consumers - {holder.lower() for holder in fleet.holdings}):
+        for uuid in sorted(consumers - {holder.lower() for holder in cloud.consumers}):
             self.notes.append(f"Consumer {uuid} holds nothing on the providers that were read.")
-        evidence = Evidence(fleet, scope, rules, view, nodes, other_writer=self.other_writer)
+        evidence = Evidence(cloud, scope, rules, view, nodes, {}, self.other_writer, shared)
         evidence = self._with_second_look(evidence)
         try:
             return self._with_cases(evidence)
@@ -124,20 +129,20 @@ class Survey:
         self.failures.append(f"{source} failed, so nothing was judged against it: {error}")
 
     def _with_second_look(self, evidence: Evidence) -> Evidence:
-        """A peer was read later than Placement, which may have caught up with it since."""
+        """Read again what differs, since Placement may have caught up with Nova or Ironic."""
         differing = {
             found.uuid
             for found in judge_against_peers(evidence)
             if found.uuid and found.kind != Kind.STALE_PROVIDER
         }
-        fleet = reading.read_again(self.api, self.runner, evidence.fleet, differing)
-        nova = evidence.nova and dataclasses.replace(evidence.nova, layout=fleet.layout)
-        return dataclasses.replace(evidence, fleet=fleet, nova=nova)
+        cloud = reading.read_again(self.source, evidence.cloud, differing)
+        nova = evidence.nova and dataclasses.replace(evidence.nova, topology=cloud.topology)
+        return dataclasses.replace(evidence, cloud=cloud, nova=nova)
 
     def _with_cases(self, evidence: Evidence) -> Evidence:
-        view, read, get = evidence.nova, self.runner.read, self.api.allocations.verbatim.get
-        if self.nova is None:
-            consumers = read(_CHECKING, find_suspects(evidence, {}), get)
+        view, source = evidence.nova, self.source
+        if self.nova is None or not isinstance(source, LiveSource):
+            consumers = source.read_consumers(find_suspects(evidence, {}))
             cases = {uuid: Case(consumer) for uuid, consumer in consumers.items()}
             return dataclasses.replace(evidence, cases=cases)
         if view is None:
@@ -145,12 +150,13 @@ class Survey:
             return evidence
         owned = {}
         if evidence.rules.compare_owners:
-            servers = (uuid for uuid in evidence.fleet.holdings if uuid.lower() in view.servers)
-            owned = read("Reading owners", servers, get)
+            servers = (uuid for uuid in evidence.cloud.consumers if uuid.lower() in view.servers)
+            owned = source.read_consumers(servers)
         if not (suspects := find_suspects(evidence, owned)):
             return evidence
-        self.api = reading.seeing_types(self.api, suspects[0])
-        cases = read(_CHECKING, suspects, Examiner(self.api, self.nova, view).examine)
+        source.api = reading.client_with_types(source.api, suspects[0])
+        examiner = Examiner(source.api, self.nova, view)
+        cases = source.runner.read("Checking suspects", suspects, examiner.examine)
         seen = {case.server.uuid: case.server for case in cases.values() if case.server}
         view = dataclasses.replace(view, servers={**view.servers, **seen})
         return dataclasses.replace(evidence, nova=view, cases=cases)

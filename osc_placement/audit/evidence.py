@@ -2,19 +2,15 @@
 
 import datetime
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from osc_placement.api import Consumer, Provider
-from osc_placement.api.models import Amounts
-from osc_placement.audit.findings import amounts_text
-from osc_placement.services.hypervisors import Aggregate, Hypervisor
+from osc_placement.api import Consumer
+from osc_placement.model.context import Aggregate, Hypervisor
+from osc_placement.model.topology import Claim, Topology
 from osc_placement.services.ironic import Node
 from osc_placement.services.servers import Migration, Server
-
-#: What one consumer holds, by provider UUID.
-Holdings = Mapping[str, Amounts]
 
 # Nova sets no type so far; these are the ones that it has set aside.
 _NOVA_TYPES = (None, "INSTANCE", "MIGRATION")
@@ -25,61 +21,17 @@ _JUST_ENDED_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Every provider, selected or not, and the part that it plays. Keys are UUIDs."""
-
-    providers: Mapping[str, Provider]
-    sharing: frozenset[str] = frozenset()
-    compute_nodes: frozenset[str] = frozenset()
-
-    def root_of(self, uuid: str) -> str:
-        provider = self.providers.get(uuid)
-        return (provider and provider.root_uuid) or uuid
-
-    def name_of(self, uuid: str) -> str:
-        return self.providers[uuid].name if uuid in self.providers else uuid
-
-    def hosts_of(self, holdings: Holdings) -> dict[str, dict[str, Amounts]]:
-        """The shares by their host's root. One on a sharing provider is no host's."""
-        hosts: dict[str, dict[str, Amounts]] = {}
-        for uuid, amounts in holdings.items():
-            root = self.root_of(uuid)
-            if uuid not in self.sharing and root not in self.sharing:
-                hosts.setdefault(root, {})[uuid] = amounts
-        return hosts
-
-    def describe(self, holdings: Holdings) -> str:
-        shares = sorted((self.name_of(uuid), amounts_text(held)) for uuid, held in holdings.items())
-        return ", ".join(f"{amounts} on {name}" for name, amounts in shares)
-
-    @cached_property
-    def by_name(self) -> Mapping[str, Provider]:
-        return {provider.name: provider for provider in self.providers.values()}
-
-    @cached_property
-    def trees(self) -> Mapping[str, list[Provider]]:
-        """The members of each tree, by its root."""
-        trees = defaultdict(list)
-        for provider in self.providers.values():
-            trees[self.root_of(provider.uuid)].append(provider)
-        return dict(trees)
-
-    @cached_property
-    def compute_roots(self) -> frozenset[str]:
-        """The roots that a nova-compute has marked as its own."""
-        return frozenset(self.compute_nodes - self.sharing) & frozenset(self.trees)
-
-
-@dataclass(frozen=True)
 class NovaView:
     """Nova's lists, laid over Placement's providers. Keys are UUIDs."""
 
-    layout: Layout
+    topology: Topology
     hypervisors: Mapping[str, Hypervisor]
     servers: Mapping[str, Server] = field(default_factory=dict)
     history: tuple[Migration, ...] = ()
     aggregates: tuple[Aggregate, ...] = ()
     is_admin: bool = True
+    #: The providers that a nova-compute has marked as its own.
+    compute_nodes: Set[str] = frozenset()
 
     @cached_property
     def migrations(self) -> Mapping[str, Migration]:
@@ -96,26 +48,27 @@ class NovaView:
     def clashes(self) -> Mapping[str, Hypervisor]:
         """Each hypervisor that cannot create its provider, by the one that has taken its name."""
         return {
-            self.layout.by_name[hypervisor.name].uuid: hypervisor
+            self.topology.by_name[hypervisor.name].uuid: hypervisor
             for hypervisor in self.hypervisors.values()
-            if hypervisor.uuid not in self.layout.providers
-            and hypervisor.name in self.layout.by_name
+            if hypervisor.uuid not in self.topology and hypervisor.name in self.topology.by_name
         }
 
     @cached_property
     def managed(self) -> Mapping[str, Hypervisor]:
         """The hypervisor of each tree that has its UUID, by the tree's root."""
-        known = (h for h in self.hypervisors.values() if h.uuid in self.layout.providers)
-        return {self.layout.root_of(hypervisor.uuid): hypervisor for hypervisor in known}
+        known = (h for h in self.hypervisors.values() if h.uuid in self.topology)
+        return {self.topology.root_of(hypervisor.uuid): hypervisor for hypervisor in known}
 
     @cached_property
     def abandoned(self) -> frozenset[str]:
         """The roots that a nova-compute made, and whose UUID no hypervisor has."""
-        return self.layout.compute_roots - frozenset(self.managed)
+        return (
+            frozenset(self.topology.hosts).intersection(self.compute_nodes).difference(self.managed)
+        )
 
     def owns(self, root: str) -> bool:
         """Whether UUIDs prove that the tree is this Nova's, and has no other Nova's host."""
-        hosts = (p.uuid for p in self.layout.trees[root] if p.uuid in self.layout.compute_nodes)
+        hosts = (uuid for uuid in self.topology.trees[root] if uuid in self.compute_nodes)
         return root in self.managed and all(uuid in self.hypervisors for uuid in hosts)
 
     def may_own(self, root: str) -> bool:
@@ -141,8 +94,8 @@ class NovaView:
     def home_of(self, server: Server) -> str | None:
         """The root of the tree that has the UUID of the server's hypervisor."""
         hypervisor = self.hypervisor_of(server)
-        known = hypervisor is not None and hypervisor.uuid in self.layout.providers
-        return self.layout.root_of(hypervisor.uuid) if hypervisor and known else None
+        known = hypervisor is not None and hypervisor.uuid in self.topology
+        return self.topology.root_of(hypervisor.uuid) if hypervisor and known else None
 
     def hypervisor_of(self, server: Server) -> Hypervisor | None:
         named = self._by_name.get(server.node or "", ())
@@ -154,10 +107,10 @@ class NovaView:
         """The roots of the trees that may stand for the server's host, the likeliest first."""
         hypervisor, namesake = (
             self.hypervisor_of(server),
-            self.layout.by_name.get(server.node or ""),
+            self.topology.by_name.get(server.node or ""),
         )
         uuids = [found.uuid for found in (hypervisor, namesake) if found]
-        return [self.layout.root_of(uuid) for uuid in uuids if uuid in self.layout.providers]
+        return [self.topology.root_of(uuid) for uuid in uuids if uuid in self.topology]
 
     @property
     def is_stranger(self) -> bool:
@@ -236,7 +189,7 @@ class IronicView:
             return "Ironic was not consulted"
         if not self.shows_all:
             return "these credentials do not see every node (see --baremetal-cloud)"
-        if not self.nodes.keys().isdisjoint(nova.layout.providers):
+        if not self.nodes.keys().isdisjoint(nova.topology):
             return None
         if self.is_far:
             return "the Ironic that was asked is another region's"
@@ -257,14 +210,14 @@ class Case:
     #: An active migration of the server.
     move: Migration | None = None
     #: For a migration, what its server holds.
-    server_holds: Holdings | None = None
+    server_holds: Claim | None = None
     #: False if it changed while it was being read.
     steady: bool = True
     #: Whether Nova has a record of it as a server that was deleted.
     was_deleted: bool = False
 
 
-def has_room(holdings: Holdings) -> bool:
+def has_room(holdings: Claim) -> bool:
     """Whether it has CPU or memory. Without them a server has no room on a host."""
     return any(not _ROOM.isdisjoint(amounts) for amounts in holdings.values())
 

@@ -12,7 +12,7 @@ from osc_placement.services.servers import Migration, find_server, list_migratio
 
 
 class NovaFailed(PlacementError):
-    """An error of Nova's, among requests to Placement too."""
+    """An error from Nova, told apart from those of the requests to Placement around it."""
 
 
 @contextlib.contextmanager
@@ -24,7 +24,7 @@ def asking_nova() -> Iterator[None]:
 
 
 class Examiner:
-    """Reads a consumer, then Nova, then the consumer again.
+    """Checks one suspect: it reads the consumer, then Nova, then the consumer again.
 
     Nova records a build or a move before it claims for it. So if the consumer is the same both
     times, whatever it holds was claimed for something that Nova showed in between.
@@ -70,7 +70,7 @@ class Examiner:
 
     def _find_migration(self, consumer: Consumer) -> Migration | None:
         """Looks among those of each of its hosts, since no route finds one by its UUID."""
-        for root in filter(self._view.may_own, self._view.layout.hosts_of(consumer.allocations)):
+        for root in filter(self._view.may_own, self._view.topology.hosts_of(consumer.allocations)):
             hypervisor = self._view.managed.get(root)
             host = hypervisor.host if hypervisor else None
             if host not in self._migrations_by_host:

@@ -4,16 +4,22 @@ import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from osc_placement.api.models import Amounts
+from osc_placement.model.phrases import Phrase
+from osc_placement.model.remedy import Remedy
+from osc_placement.model.topology import Claim, Topology
 
 
 class Severity(enum.StrEnum):
+    """How bad a finding is, the worst first."""
+
     ERROR = "error"
     WARNING = "warning"
     INFO = "info"
 
 
 class Kind(enum.StrEnum):
+    """The kinds of finding."""
+
     OVER_CAPACITY = enum.auto()
     FULLY_RESERVED = enum.auto()
     NO_INVENTORY = enum.auto()
@@ -45,13 +51,15 @@ REPAIRABLE = (Kind.LEAKED_ALLOCATION, Kind.STALE_SHARE, Kind.STALE_PROVIDER)
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that is wrong, with its evidence and its remedy."""
+
     kind: Kind
     severity: Severity
     #: The provider's, or those that it would have if it existed.
     name: str
     uuid: str | None
-    detail: str
-    remedy: str
+    detail: Phrase
+    remedy: Remedy
     consumer: str | None = None
     #: Tells apart findings of one kind on one provider, such as by their class.
     subject: str = ""
@@ -98,5 +106,8 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
-def amounts_text(amounts: Amounts) -> str:
-    return " ".join(f"{name}={amount}" for name, amount in sorted(amounts.items()))
+def shares_of(topology: Topology, claim: Claim) -> Phrase:
+    """Such as "VCPU=2 on cn1, DISK_GB=9 on pool"."""
+    uuids = sorted(claim, key=topology.name_of)
+    shares = [Phrase("{held} on {on}", held=claim[u], on=topology.get(u, u)) for u in uuids]
+    return Phrase("{shares:list}", shares=shares)

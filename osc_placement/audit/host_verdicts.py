@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from osc_placement.api import Provider
-from osc_placement.audit.evidence import Holdings, NovaView, Rules
+from osc_placement.audit.evidence import NovaView, Rules
 from osc_placement.audit.findings import Finding, Kind, Severity
 from osc_placement.audit.provider_verdicts import about
-from osc_placement.audit.remedies import check_compute, list_claims, openstack
-from osc_placement.model.cloud import ProviderState
-from osc_placement.model.phrases import counted
-from osc_placement.services.hypervisors import Hypervisor
+from osc_placement.audit.remedies import check_compute, list_claims
+from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.context import Hypervisor
+from osc_placement.model.phrases import Phrase
+from osc_placement.model.remedy import Remedy, openstack, ours
 
 _DAY = 24 * 3600
 
@@ -20,78 +21,68 @@ def judge_hosts(
     states: Mapping[str, ProviderState], nova: NovaView, nodes: Collection[str]
 ) -> Iterator[Finding]:
     """``nodes`` are the UUIDs of those that Ironic lists."""
-    layout = nova.layout
+    topology = nova.topology
     for uuid, hypervisor in nova.clashes.items():
-        yield _name_clash(layout.providers[uuid], hypervisor)
+        yield _name_clash(topology[uuid], hypervisor)
     for uuid, hypervisor in nova.hypervisors.items():
-        known = uuid in layout.providers or hypervisor.name in layout.by_name
+        known = uuid in topology or hypervisor.name in topology.by_name
         # A node without a provider has a finding of its own.
         if not known and uuid not in nodes:
             yield _missing_provider(hypervisor)
     for uuid in (nova.abandoned - nova.clashes.keys()) & states.keys():
-        root = layout.providers[uuid]
+        root = topology[uuid]
         if uuid in nodes:
-            detail = "Nova has no hypervisor for it yet, but Ironic has the node"
-            remedy = "nova-manage cell_v2 discover_hosts"
+            detail = Phrase("Nova has no hypervisor for it yet, but Ironic has the node")
+            remedy = Remedy(argv=("nova-manage", "cell_v2", "discover_hosts"))
             yield about(root, Kind.STALE_PROVIDER, Severity.INFO, detail, remedy)
         else:
             yield stale_provider(root)
     yield from _aggregate_drift(states, nova)
 
 
-def judge_migrations(
-    holdings: Mapping[str, Holdings], nova: NovaView, rules: Rules
-) -> Iterator[Finding]:
+def judge_migrations(cloud: Cloud, nova: NovaView, rules: Rules) -> Iterator[Finding]:
     """A server is never judged while it moves, so a move that has stopped must show."""
-    for server, migration in nova.moves.items():
-        held = {**holdings.get(server, {}), **holdings.get(migration.uuid or "", {})}
-        if held and migration.changed and rules.older_than(_DAY, migration.changed):
-            days = counted(int(rules.age_of(migration.changed) // _DAY), "day")
-            detail = (
-                f"Its {migration.kind} has had the status {migration.status} for {days}. "
-                "Its claims are not judged until Nova ends that"
-            )
-            where = min(nova.layout.hosts_of(held) or held, key=nova.layout.name_of)
-            name, remedy = (
-                nova.layout.name_of(where),
-                openstack("server migration list --server", server),
-            )
-            yield Finding(
-                Kind.STUCK_MIGRATION,
-                Severity.INFO,
-                name,
-                where,
-                detail,
-                remedy,
-                server,
-                concerns=frozenset(held),
-            )
+    for server, move in nova.moves.items():
+        sides = (
+            cloud.consumers[uuid] for uuid in (server, move.uuid or "") if uuid in cloud.consumers
+        )
+        held = {uuid: amounts for side in sides for uuid, amounts in side.allocations.items()}
+        if held and move.changed and rules.older_than(_DAY, move.changed):
+            text = "Its {move.kind} has had the status {move.status} for {days:#day}"
+            detail = Phrase(text, move=move, days=int(rules.age_of(move.changed) // _DAY))
+            detail += ". Its claims are not judged until Nova ends that"
+            where = min(nova.topology.hosts_of(held) or held, key=nova.topology.name_of)
+            remedy = openstack("server migration list --server", server)
+            kind, name = Kind.STUCK_MIGRATION, nova.topology.name_of(where)
+            found = Finding(kind, Severity.INFO, name, where, detail, remedy, server)
+            yield dataclasses.replace(found, concerns=frozenset(held))
 
 
 def stale_provider(root: Provider) -> Finding:
-    detail = "Nova has no hypervisor for it"
+    detail = Phrase("Nova has no hypervisor for it")
     return about(root, Kind.STALE_PROVIDER, Severity.WARNING, detail, list_claims(root))
 
 
 def _name_clash(provider: Provider, hypervisor: Hypervisor) -> Finding:
-    detail = (
-        f"Nova's hypervisor of this name has the UUID {hypervisor.uuid}, and nova-compute "
+    detail = Phrase(
+        "Nova's hypervisor of this name has the UUID {hypervisor.uuid}, and nova-compute "
         "cannot create its provider while the name is taken. Rename this one only if it is that "
-        "host's earlier provider, and not another Nova's host"
+        "host's earlier provider, and not another Nova's host",
+        hypervisor=hypervisor,
     )
     # Renaming loses no claim. The next audit then shows which allocations to move.
     # It goes by UUID, since the name will soon be the new provider's.
-    remedy = openstack("resource provider set", provider.uuid, f"--name=old-{provider.uuid}")
+    remedy = ours("resource provider set", provider.uuid, f"--name=old-{provider.uuid}")
     found = about(provider, Kind.NAME_CLASH, Severity.ERROR, detail, remedy)
     return dataclasses.replace(found, releases=frozenset([provider.uuid]))
 
 
 def _missing_provider(hypervisor: Hypervisor) -> Finding:
     state = "up" if hypervisor.up else "down"
-    detail = (
-        f"Nova has this hypervisor ({state}), but Placement has no provider for it, "
-        "so nothing is scheduled there"
+    detail = Phrase(
+        "Nova has this hypervisor ({state}), but Placement has no provider", state=state
     )
+    detail += " for it, so nothing is scheduled there"
     remedy = check_compute(hypervisor.host)
     return Finding(
         Kind.MISSING_PROVIDER, Severity.ERROR, hypervisor.name, hypervisor.uuid, detail, remedy
@@ -114,7 +105,7 @@ def _aggregate_drift(states: Mapping[str, ProviderState], nova: NovaView) -> Ite
             verb, sides = ("add", "Nova, but not in Placement")
             if drifted not in wanted:
                 verb, sides = ("remove", "Placement, but not in Nova")
-            detail = f"It is in aggregate {aggregates[drifted].name} ({drifted}) in {sides}"
-            command = f"resource provider aggregate {verb}"
-            remedy = openstack(command, provider, "--aggregate", drifted)
+            text = "It is in aggregate {aggregate.name} ({aggregate.uuid}) in " + sides
+            detail = Phrase(text, aggregate=aggregates[drifted])
+            remedy = ours(f"resource provider aggregate {verb}", provider, "--aggregate", drifted)
             yield about(provider, Kind.AGGREGATE_DRIFT, Severity.WARNING, detail, remedy, drifted)

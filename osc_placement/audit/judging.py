@@ -1,7 +1,7 @@
-"""Applies the verdicts and the proof to a whole fleet. Nothing here makes a request."""
+"""Applies the verdicts and the proof to a whole cloud. Nothing here makes a request."""
 
 import fnmatch
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 
 from osc_placement.api import Consumer
@@ -12,7 +12,8 @@ from osc_placement.audit.host_verdicts import judge_hosts, judge_migrations
 from osc_placement.audit.node_verdicts import judge_nodes
 from osc_placement.audit.proof import Proof
 from osc_placement.audit.provider_verdicts import judge_providers, judge_widenings
-from osc_placement.audit.reading import Fleet
+from osc_placement.model import widening
+from osc_placement.model.cloud import Cloud
 
 
 @dataclass(frozen=True)
@@ -26,19 +27,22 @@ class Scope:
     #: If there are any, only the findings about these consumers, in lower case.
     consumers: frozenset[str] = frozenset()
 
-    def shows(self, found: Finding, fleet: Fleet) -> bool:
+    def shows(self, found: Finding, cloud: Cloud) -> bool:
         if self.consumers and (found.consumer or "").lower() not in self.consumers:
             return False
         if found.uuid in self.providers or not self.providers.isdisjoint(found.concerns):
             return True
-        if found.uuid in fleet.layout.providers:
+        if found.uuid in cloud.topology:
             return False
         return any(fnmatch.fnmatchcase(found.name, pattern) for pattern in self.absent)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    fleet: Fleet
+    """All that an audit has read."""
+
+    #: The state of each tree that has a selected provider, and the whole claims of its consumers.
+    cloud: Cloud
     scope: Scope
     rules: Rules
     #: None if Nova was not read.
@@ -48,16 +52,18 @@ class Evidence:
     cases: Mapping[str, Case] = field(default_factory=dict)
     #: A service of this cloud whose claims look just like Nova's.
     other_writer: str | None = None
+    #: The pools that have an aggregate in common with a host.
+    shared_pools: Set[str] = frozenset()
 
     def proof(self, nova: NovaView) -> Proof:
-        states = self.fleet.states
+        states = self.cloud.states
         return Proof(nova, self.ironic, self.rules, states, self.cases, self.other_writer)
 
     def judge_case(self, case: Case) -> list[Finding]:
-        return judge_consumer(case, self.fleet.layout, self.nova, self.rules, self.fleet.states)
+        return judge_consumer(case, self.cloud.topology, self.nova, self.rules, self.cloud.states)
 
     def shows(self, found: Finding) -> bool:
-        return self.scope.shows(found, self.fleet)
+        return self.scope.shows(found, self.cloud)
 
 
 def find_suspects(evidence: Evidence, owned: Mapping[str, Consumer]) -> list[str]:
@@ -66,51 +72,51 @@ def find_suspects(evidence: Evidence, owned: Mapping[str, Consumer]) -> list[str
     Lists are read over minutes and show no types or ages, so this is no verdict yet.
     ``owned`` has the consumers that were read for their owners.
     """
-    fleet, nova = evidence.fleet, evidence.nova
+    cloud, nova = evidence.cloud, evidence.nova
     # Placement keeps the case of a UUID as it was first written.
-    holding = {uuid.lower() for uuid in fleet.holdings}
+    holding = {uuid.lower() for uuid in cloud.consumers}
     bare = (uuid for uuid in (nova.servers if nova else ()) if uuid not in holding)
     suspects = []
-    for uuid in (*fleet.holdings, *bare):
-        consumer = owned.get(uuid) or Consumer(uuid, fleet.holdings.get(uuid, {}))
-        case = _as_listed(consumer, nova, fleet) if nova else Case(consumer)
+    for uuid in (*cloud.consumers, *bare):
+        consumer = owned.get(uuid) or cloud.consumers.get(uuid) or Consumer(uuid, {})
+        case = _as_listed(consumer, nova, cloud) if nova else Case(consumer)
         if any(map(evidence.shows, evidence.judge_case(case))):
             suspects.append(uuid)
     return suspects
 
 
 def judge(evidence: Evidence) -> list[Verdict]:
-    fleet, nova = evidence.fleet, evidence.nova
+    cloud, nova = evidence.cloud, evidence.nova
     plain = [
-        *judge_providers(fleet.states, fleet.layout, fleet.shared_pools),
-        *judge_widenings(fleet.states, fleet.widened),
+        *judge_providers(cloud.states, cloud.topology, evidence.shared_pools),
+        *judge_widenings(cloud.states, widening.on_record(cloud.traits)),
         *_judge_nodes(evidence),
     ]
     found = [found for case in evidence.cases.values() for found in evidence.judge_case(case)]
     if nova is None:
         return [*filter(evidence.shows, [*plain, *found])]
-    found += judge_hosts(fleet.states, nova, evidence.ironic.nodes)
-    found += judge_migrations(fleet.holdings, nova, evidence.rules)
+    found += judge_hosts(cloud.states, nova, evidence.ironic.nodes)
+    found += judge_migrations(cloud, nova, evidence.rules)
     weighed = evidence.proof(nova).weigh(filter(evidence.shows, found))
     return [*filter(evidence.shows, plain), *weighed]
 
 
 def judge_against_peers(evidence: Evidence) -> Iterator[Finding]:
     """Those findings on providers that depend on Nova or Ironic, before any proof."""
-    states, nova = evidence.fleet.states, evidence.nova
+    states, nova = evidence.cloud.states, evidence.nova
     hosts = judge_hosts(states, nova, evidence.ironic.nodes) if nova else ()
     return filter(evidence.shows, [*hosts, *_judge_nodes(evidence)])
 
 
 def _judge_nodes(evidence: Evidence) -> Iterator[Finding]:
-    fleet = evidence.fleet
-    return judge_nodes(evidence.ironic.nodes.values(), fleet.states, fleet.layout, evidence.rules)
+    cloud = evidence.cloud
+    return judge_nodes(evidence.ironic.nodes.values(), cloud.states, cloud.topology, evidence.rules)
 
 
-def _as_listed(consumer: Consumer, nova: NovaView, fleet: Fleet) -> Case:
+def _as_listed(consumer: Consumer, nova: NovaView, cloud: Cloud) -> Case:
     migration = nova.migrations.get(consumer.uuid.lower())
     subject = migration.server if migration else consumer.uuid.lower()
-    holds = fleet.holdings.get(subject)
+    holds = cloud.consumers[subject].allocations if subject in cloud.consumers else None
     server = nova.servers.get(subject)
     # A server whose holdings were not read may well hold its host, which makes this a leak.
     if migration and holds is None:

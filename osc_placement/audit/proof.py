@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 from osc_placement.audit import remedies
 from osc_placement.audit.evidence import Case, IronicView, NovaView, Rules, has_room
-from osc_placement.audit.findings import Finding, Kind, Severity, Verdict, Withheld
+from osc_placement.audit.findings import Finding, Kind, Severity, Verdict, Withheld, shares_of
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.ownership import is_node
-from osc_placement.model.phrases import counted, some_of
+from osc_placement.model.phrases import Phrase, Words, counted, some_of
 
 _YOUNG = "younger than --min-age"
 # Findings that hold even if this is another cloud's Nova, since they may be the only sign of it.
@@ -23,6 +23,8 @@ _ABOUT_HYPERVISORS = (Kind.NAME_CLASH, Kind.MISSING_PROVIDER)
 
 
 class _Want(enum.Enum):
+    """What would complete a proof."""
+
     #: The operator's word that a host is dead.
     NAMING = enum.auto()
     #: A sign that the consumer was ever Nova's.
@@ -72,14 +74,14 @@ class Proof:
 
     def unowned_roots(self, providers: Iterable[str]) -> list[str]:
         """The hosts among these providers' trees that this Nova does not own by UUID."""
-        hosts = self.nova.layout.hosts_of({uuid: {} for uuid in providers})
+        hosts = self.nova.topology.hosts_of({uuid: {} for uuid in providers})
         return sorted(root for root in hosts if not self.nova.owns(root))
 
     def is_bare_metal(self, root: str) -> bool:
         hypervisor = self.nova.managed.get(root)
         if root in self.ironic.nodes or (hypervisor and hypervisor.bare_metal):
             return True
-        return is_node(self.nova.layout.providers[root])
+        return is_node(self.nova.topology[root])
 
     def has_heard_of(self, consumer: str) -> bool:
         case = self.cases.get(consumer)
@@ -98,7 +100,7 @@ class Proof:
             return Withheld(_YOUNG, for_now=True) if is_leak else _Lack(f"It is {_YOUNG}")
         if not self._keeps_its_own_host(case):
             return _Lack("Only a name, not a UUID, says that the server's own host is held")
-        roots = sorted(nova.layout.hosts_of({uuid: {} for uuid in found.releases}))
+        roots = sorted(nova.topology.hosts_of({uuid: {} for uuid in found.releases}))
         lacks = [lack for root in roots if (lack := self._against_tree(root, case))]
         return min(lacks, key=_is_only_naming, default=None)
 
@@ -106,8 +108,8 @@ class Proof:
         """For a consumer that Nova has no record of, not even as deleted."""
         if self.other_writer:
             return _Lack(f"it may be {self.other_writer}'s", _Want.RECORD)
-        holdings, layout = case.consumer.allocations, self.nova.layout
-        on_a_root = any(root in shares for root, shares in layout.hosts_of(holdings).items())
+        holdings, topology = case.consumer.allocations, self.nova.topology
+        on_a_root = any(root in shares for root, shares in topology.hosts_of(holdings).items())
         if not (on_a_root or has_room(holdings)):
             return _Lack("Nova never claims only a device", _Want.RECORD)
         if mover := self.nova.unlisted_move(case.consumer.project_id, self.rules):
@@ -127,11 +129,11 @@ class Proof:
         if case.server is None or case.server.offloaded:
             return True
         held = case.server_holds if case.migration else case.consumer.allocations
-        return self.nova.home_of(case.server) in self.nova.layout.hosts_of(held or {})
+        return self.nova.home_of(case.server) in self.nova.topology.hosts_of(held or {})
 
     def _against_tree(self, root: str, case: Case | None = None) -> _Lack | Withheld | None:
         """Why nothing may be taken from this tree: ``case``'s share, or without it the tree."""
-        nova, name = self.nova, self.nova.layout.name_of(root)
+        nova, name = self.nova, self.nova.topology.name_of(root)
         node = self.ironic.nodes.get(root)
         if node and case and node.instance == case.consumer.uuid.lower():
             return _Lack("Ironic still has this instance on the node")
@@ -158,10 +160,11 @@ class Proof:
         return None
 
     def _release(self, found: Finding, lack: _Lack | None) -> Finding:
-        consumer, layout = found.consumer or "", self.nova.layout
+        consumer, topology = found.consumer or "", self.nova.topology
         if lack and lack.want is _Want.RECORD:
-            held = layout.describe(self.cases[consumer].consumer.allocations)
-            detail = f"Nova has no record of it, and {lack.reason}. It holds {held}"
+            held = shares_of(topology, self.cases[consumer].consumer.allocations)
+            text = "Nova has no record of it, and {why}. It holds {held}"
+            detail = Phrase(text, why=lack.reason, held=held)
             kind, severity = Kind.UNKNOWN_CONSUMER, Severity.INFO
             return dataclasses.replace(found, kind=kind, severity=severity, detail=detail)
         if not _is_only_naming(lack):
@@ -169,19 +172,19 @@ class Proof:
         dead = self.unowned_roots(found.releases)
         if doubt := self._unheard_claims(dead):
             return _noting(_lacking(found, lack), doubt)
-        hosts = [layout.providers[root] for root in dead]
-        remedy = remedies.fix_claim(self.rules, consumer, layout.providers[found.uuid or ""], hosts)
+        hosts = [topology[root] for root in dead]
+        remedy = remedies.fix_claim(self.rules, consumer, topology[found.uuid or ""], hosts)
         return dataclasses.replace(_lacking(found, lack), remedy=remedy)
 
     def _removal(self, found: Finding, releasable: set[tuple[str | None, str]]) -> Verdict:
-        nova, root = self.nova, self.nova.layout.providers[found.uuid or ""]
-        members = nova.layout.trees[root.uuid]
+        nova, root = self.nova, self.nova.topology[found.uuid or ""]
+        members = nova.topology.trees[root.uuid]
         lack = Withheld(nova.doubt) if nova.doubt else self._against_tree(root.uuid)
         if isinstance(lack, Withheld):
             return lack
         if residents := nova.residents[root.name]:
             lack = _Lack(f"Nova still has {counted(residents, 'server')} on it")
-        elif any(member.uuid in nova.layout.sharing for member in members):
+        elif not nova.topology.pools.isdisjoint(members):
             lack = _Lack("Its tree has a sharing provider")
         found = _lacking(found, lack)
         if not _is_only_naming(lack):
@@ -189,24 +192,24 @@ class Proof:
         if doubt := self._unheard_claims([root.uuid]):
             return _noting(found, doubt)
         if self._claims_on([root.uuid]) <= releasable:
-            return dataclasses.replace(found, remedy=remedies.fix_host(self.rules, root))
+            return dataclasses.replace(found, remedy=remedies.fix(self.rules, root))
         return found
 
     def _displacement(self, found: Finding) -> Finding:
         """A remedy that moves a claim, or takes a name, must not reach another Nova's host."""
-        layout = self.nova.layout
+        topology = self.nova.topology
         doubt = self._unheard_claims(self.unowned_roots(found.releases))
         if self.nova.is_stranger:
             doubt = f"But {self.nova.doubt}, so this may be another cloud's Nova"
         if not doubt:
             return found
-        remedy = remedies.list_claims(layout.providers[found.uuid or ""])
+        remedy = remedies.list_claims(topology[found.uuid or ""])
         return _noting(dataclasses.replace(found, remedy=remedy), doubt)
 
     def _unheard_claims(self, roots: Iterable[str]) -> str | None:
         """Why one of these hosts looks like someone else's, if one does."""
         for root in roots:
-            name = self.nova.layout.name_of(root)
+            name = self.nova.topology.name_of(root)
             if root not in self.states:
                 return f"The other claims on {name} were not read"
             holders = {consumer for consumer, _ in self._claims_on([root])}
@@ -217,7 +220,7 @@ class Proof:
 
     def _claims_on(self, roots: Iterable[str]) -> set[tuple[str, str]]:
         """Each consumer with each provider that it holds in these trees."""
-        members = (member.uuid for root in roots for member in self.nova.layout.trees[root])
+        members = (member for root in roots for member in self.nova.topology.trees[root])
         present = (self.states[uuid] for uuid in members if uuid in self.states)
         return {(consumer, state.provider.uuid) for state in present for consumer in state.shares}
 
@@ -232,5 +235,5 @@ def _lacking(found: Finding, lack: _Lack | None) -> Finding:
     return dataclasses.replace(_noting(found, lack.reason), obstacle=lack.reason)
 
 
-def _noting(found: Finding, sentence: str) -> Finding:
-    return dataclasses.replace(found, detail=f"{found.detail}. {sentence}")
+def _noting(found: Finding, sentence: Words) -> Finding:
+    return dataclasses.replace(found, detail=found.detail.then(sentence))

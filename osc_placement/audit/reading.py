@@ -1,101 +1,84 @@
 """Reads the lists that an audit starts from."""
 
-import dataclasses
-import datetime
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence, Set
+from dataclasses import replace
 
-from osc_placement.api import BadRequest, Client, HTTPError, Provider, RequestGroup, Since
+from osc_placement.api import Client, Consumer, HTTPError, Provider, Since
 from osc_placement.api.models import SHARING_TRAIT, Amounts
-from osc_placement.api.replies import date_in
-from osc_placement.audit.evidence import Holdings, IronicView, Layout, NovaView
-from osc_placement.model import widening
-from osc_placement.model.cloud import ProviderState, read_states
-from osc_placement.model.ownership import COMPUTE_TRAIT
+from osc_placement.audit.evidence import IronicView, NovaView
+from osc_placement.model.cloud import Cloud
+from osc_placement.model.context import Hypervisor
+from osc_placement.model.topology import Topology
+from osc_placement.model.widening import RECORD_PREFIX
 from osc_placement.services import hypervisors, servers
-from osc_placement.services.hypervisors import Hypervisor
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
 from osc_placement.sources.parallel import Runner
+from osc_placement.sources.source import Source
 
 
-@dataclass(frozen=True)
-class Fleet:
-    """Placement's side of the evidence. Keys are UUIDs."""
-
-    layout: Layout
-    #: Every provider of each tree that has a selected one.
-    states: Mapping[str, ProviderState]
-    #: All that each consumer of those providers holds, there or elsewhere.
-    holdings: Mapping[str, Holdings]
-    #: The sharing providers that have an aggregate in common with a host.
-    shared_pools: frozenset[str] = frozenset()
-    #: What an apply has on record as widened.
-    widened: Mapping[str, Sequence[widening.Widening]] = field(default_factory=dict)
-
-
-def read_fleet(
-    api: Client, runner: Runner, everything: Sequence[Provider], selected: Collection[str]
-) -> Fleet:
-    listed = Layout({provider.uuid: provider for provider in everything})
+def read_trees(source: Source, selected: Collection[str]) -> Cloud:
+    """Each tree that has a selected provider, and all that its consumers hold, there or not."""
+    listed = Topology(source.providers)
     roots = {listed.root_of(uuid) for uuid in selected}
-    states = read_states(api, runner, (p for p in everything if listed.root_of(p.uuid) in roots))
+    states = source.read_states(p for uuid, p in listed.items() if listed.root_of(uuid) in roots)
+    others = [provider for uuid, provider in listed.items() if listed.root_of(uuid) not in roots]
     # What was read of a tree whose root has gone since is void.
-    states = {uuid: state for uuid, state in states.items() if listed.root_of(uuid) in states}
-    others = [provider for provider in everything if listed.root_of(provider.uuid) not in roots]
+    cloud = Cloud(Topology(others, source.having(SHARING_TRAIT) if others else ())).with_states(
+        state for uuid, state in states.items() if listed.root_of(uuid) in states
+    )
+    claims: dict[str, dict[str, Amounts]] = defaultdict(dict)
+    for uuid, state in cloud.states.items():
+        for consumer, share in state.shares.items():
+            claims[consumer][uuid] = share.resources
+    consumers = {uuid: Consumer(uuid, claim) for uuid, claim in claims.items()}
+    # Either way gives the rest, so take the one with fewer requests.
+    if len(claims) < len(others):
+        consumers = {
+            u: Consumer(u, c.allocations) for u, c in source.read_consumers(claims).items()
+        }
+    else:
+        for uuid, shares in source.read_shares(other.uuid for other in others).items():
+            for consumer in shares.keys() & claims.keys():
+                claims[consumer][uuid] = shares[consumer].resources
+    return replace(cloud, consumers=consumers, traits=source.list_traits(RECORD_PREFIX))
 
-    def having(trait: str) -> frozenset[str]:
-        known = frozenset(uuid for uuid, state in states.items() if trait in state.traits)
-        return known | _with_trait(api, trait) if others else known
 
-    present = [*(state.provider for state in states.values()), *others]
-    layout = Layout({p.uuid: p for p in present}, having(SHARING_TRAIT), having(COMPUTE_TRAIT))
-
-    def has_partner(pool: str) -> bool:
-        members = api.providers.list(RequestGroup(member_of=((*states[pool].aggregates,),)))
-        return any(member.uuid not in layout.sharing for member in members)
-
-    pools = [uuid for uuid in layout.sharing & states.keys() if states[uuid].aggregates]
-    partnered = runner.read("Reading pools", pools, has_partner)
-    shared = frozenset(pool for pool in partnered if partnered[pool])
-    holdings = _read_holdings(api, runner, states, others)
-    return Fleet(layout, states, holdings, shared, widening.read_records(api))
+def read_shared_pools(source: Source, cloud: Cloud) -> set[str]:
+    """Those of the pools that were read which have an aggregate in common with a host."""
+    pools = cloud.topology.pools
+    groups = {
+        uuid: tuple(sorted(cloud.states[uuid].aggregates)) for uuid in pools & cloud.states.keys()
+    }
+    members = source.runner.read("Reading pools", set(groups.values()), source.in_any)
+    return {uuid for uuid, aggregates in groups.items() if members[aggregates] - pools}
 
 
-def read_again(api: Client, runner: Runner, fleet: Fleet, uuids: Collection[str]) -> Fleet:
-    """With these providers as they are now: changed, new or gone. Holdings stay as they were."""
+def read_again(source: Source, cloud: Cloud, uuids: Set[str]) -> Cloud:
+    """With these providers as they are now: changed, new or gone. Consumers stay as they were."""
     if not uuids:
-        return fleet
-    present = [provider for provider in api.providers.list() if provider.uuid in uuids]
-    fresh = read_states(api, runner, present)
-    states = {uuid: state for uuid, state in fleet.states.items() if uuid not in uuids} | fresh
-    providers = {uuid: p for uuid, p in fleet.layout.providers.items() if uuid not in uuids}
-    providers |= {uuid: state.provider for uuid, state in fresh.items()}
-    layout = dataclasses.replace(fleet.layout, providers=providers)
-    return dataclasses.replace(fleet, layout=layout, states=states)
+        return cloud
+    fresh = source.read_states(found for found in source.list_providers() if found.uuid in uuids)
+    return cloud.with_states(fresh.values()).without(uuids - fresh.keys())
 
 
-def read_nova(nova: Nova, runner: Runner, fleet: Fleet) -> NovaView:
-    """Call it after ``read_fleet``, so that Nova knows whatever had a claim by then."""
+def read_nova(nova: Nova, runner: Runner, cloud: Cloud, compute_nodes: Set[str]) -> NovaView:
+    """Call it after ``read_trees``, so that Nova knows whatever had a claim by then."""
     known = {found.uuid: found for found in hypervisors.list_hypervisors(nova)}
+    view = NovaView(cloud.topology, known, compute_nodes=compute_nodes)
     # A whole page of unmapped hosts ends the list early, and one may have been mapped since.
-    unlisted = NovaView(fleet.layout, known).abandoned & fleet.states.keys() if known else ()
-    known |= look_for_hypervisors(nova, runner, [fleet.layout.providers[uuid] for uuid in unlisted])
+    unlisted = view.abandoned & cloud.states.keys() if known else ()
+    known = known | look_for_hypervisors(nova, runner, [cloud.topology[uuid] for uuid in unlisted])
     listed = {}
-    with runner.progress("Reading servers", len(fleet.holdings)) as advance:
+    with runner.progress("Reading servers", len(cloud.consumers)) as advance:
         for server in servers.list_servers(nova):
-            if server.uuid in fleet.holdings and server.uuid not in listed:
+            if server.uuid in cloud.consumers and server.uuid not in listed:
                 advance()
             listed[server.uuid] = server
-    return NovaView(
-        fleet.layout,
-        known,
-        listed,
-        tuple(servers.list_migrations(nova)),
-        tuple(hypervisors.list_aggregates(nova)),
-        servers.is_admin(nova),
-    )
+    history, aggregates = (*servers.list_migrations(nova),), (*hypervisors.list_aggregates(nova),)
+    is_admin = servers.is_admin(nova)
+    return NovaView(cloud.topology, known, listed, history, aggregates, is_admin, compute_nodes)
 
 
 def look_for_hypervisors(
@@ -117,13 +100,7 @@ def read_ironic(ironic: Ironic) -> IronicView:
     return IronicView(nodes, consulted=True, shows_all=ironic.shows_all_nodes())
 
 
-def read_clock(api: Client) -> datetime.datetime:
-    """The earlier of the service's time and ours, so that neither clock can age anything."""
-    ours = datetime.datetime.now(datetime.UTC)
-    return min(ours, date_in(api.request("GET", "/"), "Date") or ours)
-
-
-def seeing_types(api: Client, consumer: str) -> Client:
+def client_with_types(api: Client, consumer: str) -> Client:
     """A client that shows consumers' types if the service has them, even past a pinned version.
 
     Without its type, another service's consumer looks just like a leak.
@@ -139,32 +116,3 @@ def seeing_types(api: Client, consumer: str) -> Client:
             raise
         return api
     return typed
-
-
-def _with_trait(api: Client, trait: str) -> frozenset[str]:
-    try:
-        return frozenset(
-            found.uuid for found in api.providers.list(RequestGroup(required=(trait,)))
-        )
-    except BadRequest:
-        # The service is older than the trait.
-        return frozenset()
-
-
-def _read_holdings(
-    api: Client, runner: Runner, states: Mapping[str, ProviderState], others: Sequence[Provider]
-) -> Mapping[str, Holdings]:
-    holdings: dict[str, dict[str, Amounts]] = defaultdict(dict)
-    for uuid, state in states.items():
-        for consumer, share in state.shares.items():
-            holdings[consumer][uuid] = share.resources
-    label = "Reading allocations elsewhere"
-    # Either way gives the rest, so take the one with fewer requests.
-    if len(holdings) < len(others):
-        consumers = runner.read(label, holdings, api.allocations.verbatim.get)
-        return {uuid: consumer.allocations for uuid, consumer in consumers.items()}
-    elsewhere = runner.read(label, (other.uuid for other in others), api.allocations.on_provider)
-    for uuid, shares in elsewhere.items():
-        for consumer in shares.value.keys() & holdings.keys():
-            holdings[consumer][uuid] = shares.value[consumer].resources
-    return dict(holdings)

@@ -1,220 +1,130 @@
-"""Carries out a plan. Each step is checked against the services again just before its write."""
+"""Plans the repairs of proven findings. Each write is checked again by ``rechecking``."""
 
-import dataclasses
-import enum
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-from osc_placement.api import Conflict, Consumer, InvalidInput, PlacementError, RequestGroup
-from osc_placement.audit.auditor import Survey
-from osc_placement.audit.evidence import NovaView
-from osc_placement.audit.examining import Examiner, NovaFailed, asking_nova
-from osc_placement.audit.findings import Finding, Kind, Withheld
-from osc_placement.audit.host_verdicts import stale_provider
+from osc_placement.api import Consumer, Edit, PlacementError
+from osc_placement.audit.findings import REPAIRABLE, Finding, Kind, shares_of
 from osc_placement.audit.judging import Evidence
-from osc_placement.audit.plan import Plan, Release, Removal
+from osc_placement.audit.proof import Proof
 from osc_placement.audit.provider_verdicts import judge_providers
-from osc_placement.audit.reading import look_for_hypervisors, read_again, read_ironic
-from osc_placement.changes.cascade import delete_with_descendants
-from osc_placement.changes.consumers import overfull_warnings
-from osc_placement.changes.plan import may_have_written
-from osc_placement.changes.undo_file import Undo
-from osc_placement.model.cloud import ProviderState, read_states
-from osc_placement.services.hypervisors import list_hypervisors
-from osc_placement.services.nova import Nova
+from osc_placement.audit.reading import read_again
+from osc_placement.audit.rechecking import Rechecker, released_by
+from osc_placement.changes.consumers import compare_consumers, overfull_warnings
+from osc_placement.changes.plan import Change, Plan, Skip, Step, Subject, Task
+from osc_placement.model.phrases import Phrase, counted
 from osc_placement.snapshots.writing import provider_entry
-from osc_placement.sources.parallel import NotStarted, Outcome, Runner
+from osc_placement.sources.source import Source
 
 _CURED_BY_REPAIRS = (Kind.OVER_CAPACITY, Kind.NO_INVENTORY, Kind.UNUSABLE_INVENTORY)
 
 
-class Result(enum.StrEnum):
-    CHANGED = "changed"
-    #: It is gone, or no problem any more, without a write of its own.
-    RESOLVED = "resolved"
-    UNCHANGED = "unchanged"
-    SKIPPED = "skipped"
-    FAILED = "failed"
+class Repairs:
+    """The ``plan`` that removes what can be removed of ``findings``. Making it reads nothing."""
 
+    def __init__(
+        self, findings: Sequence[Finding], evidence: Evidence, rechecker: Rechecker
+    ) -> None:
+        self._findings, self._evidence, self._rechecker = findings, evidence, rechecker
+        self._topology = evidence.cloud.topology
+        self.plan = Plan()
+        #: The task of each finding that is of a repairable kind. One that is left has an error.
+        self.tasks: dict[Finding, Task] = {}
+        #: What each task will do, for the operator to agree to.
+        self.descriptions: list[Phrase] = []
+        #: The writes that take shares away from consumers, and the roots of the trees that go.
+        self.releases: list[Edit[Consumer]] = []
+        self._removals: list[str] = []
+        wanted = [found for found in findings if found.kind in REPAIRABLE and found.is_problem]
+        for found in wanted:
+            if found.obstacle:
+                self._leave(found, found.obstacle)
+        self._add_releases([found for found in wanted if found.consumer and not found.obstacle])
+        self._add_removals([found for found in wanted if not (found.consumer or found.obstacle)])
+        if evidence.nova:
+            self.plan.warnings += self._unproven(evidence.proof(evidence.nova))
 
-@dataclass(frozen=True)
-class Fate:
-    """What became of a finding."""
+    def read_warnings(self, source: Source) -> list[str]:
+        """Warnings of what an older service may refuse."""
+        known = self._evidence.cloud.states
+        # A share that stays may be outside the selection.
+        unread = {uuid for edit in self.releases for uuid in edit.after.allocations} - known.keys()
+        more = source.read_states(p for uuid, p in self._topology.items() if uuid in unread)
+        return overfull_warnings(self.releases, {**known, **more})
 
-    result: Result
-    reason: str = ""
-    #: Whether a failed write may have been made, in whole or in part.
-    is_unsettled: bool = False
-
-    @property
-    def may_have_written(self) -> bool:
-        return self.result is Result.CHANGED or self.is_unsettled
-
-    @property
-    def remains(self) -> bool:
-        return self.result not in (Result.CHANGED, Result.RESOLVED)
-
-
-def foresee(plan: Plan, survey: Survey, evidence: Evidence) -> list[str]:
-    """Warnings of what an older service may refuse."""
-    edits, fleet = [release.edit for release in plan.releases], evidence.fleet
-    # A share that stays may be outside the selection.
-    unread = {uuid for edit in edits for uuid in edit.after.allocations} - fleet.states.keys()
-    providers = [found for uuid, found in fleet.layout.providers.items() if uuid in unread]
-    states = {**fleet.states, **read_states(survey.api, survey.runner, providers)}
-    return overfull_warnings(edits, states)
-
-
-class _Overtaken(Exception):
-    """The cloud is no longer as the plan found it."""
-
-    def __init__(self, result: Result, reason: str) -> None:
-        self.fate = Fate(result, reason)
-
-
-def save_undo(plan: Plan, path: Path, fates: Mapping[Finding, Fate] | None = None) -> None:
-    """Before the repairs, all that is planned. With ``fates``, only what they really removed."""
-
-    def counts(step: Release | Removal) -> bool:
-        return fates is None or fates[step.findings[0]].may_have_written
-
-    undo = Undo()
-    for removal in filter(counts, plan.removals):
-        for state in removal.tree:
-            undo.add_deleted(provider_entry(state))
-    for release in filter(counts, plan.releases):
-        undo.add_consumer(release.edit)
-    undo.save(path, overwrite=fates is not None)
-
-
-class Repairer:
-    def __init__(self, survey: Survey, nova: Nova, view: NovaView, evidence: Evidence) -> None:
-        self._api, self._runner, self._ironic = survey.api, survey.runner, survey.ironic
-        self._nova, self._view, self._evidence = nova, view, evidence
-
-    def carry_out(self, plan: Plan) -> dict[Finding, Fate]:
-        """Call ``save_undo`` first. A step that fails stops no other."""
-        # Leaks go first: an older service rewrites no consumer of an over-full provider.
-        leaks = [step for step in plan.releases if not step.edit.after.allocations]
-        shares = [step for step in plan.releases if step.edit.after.allocations]
-        write = self._runner.write
-        outcomes: list[Outcome[Release, Fate] | Outcome[Removal, Fate]] = [
-            *write("Removing leaks", leaks, self._release),
-            *write("Removing stale shares", shares, self._release),
-            *write("Deleting providers", plan.removals, self._remove),
-        ]
-        return {
-            found: outcome.value or _fate_of(outcome.error)
-            for outcome in outcomes
-            for found in outcome.item.findings
-        }
-
-    def cured(self, findings: Sequence[Finding], plan: Plan) -> list[Finding]:
-        """Those of ``findings`` that went with the repairs, as a host's overbooking does."""
-        touched = {uuid for release in plan.releases for uuid in release.providers}
-        touched |= {state.provider.uuid for removal in plan.removals for state in removal.tree}
-        hopeful = [f for f in findings if f.uuid in touched and f.kind in _CURED_BY_REPAIRS]
-        uuids = {found.uuid for found in hopeful if found.uuid}
+    def read_cured(self, source: Source) -> list[Finding]:
+        """The findings that went with the repairs, as a host's overbooking does."""
+        touched = {uuid for edit in self.releases for uuid in released_by(edit)}
+        touched.update(self._topology.with_descendants(self._removals))
+        hopeful = [f for f in self._findings if f.uuid in touched and f.kind in _CURED_BY_REPAIRS]
         try:
-            fleet = read_again(self._api, self._runner, self._evidence.fleet, uuids)
+            cloud = read_again(source, self._evidence.cloud, {f.uuid for f in hopeful if f.uuid})
         except PlacementError:
             # The repairs are made, and must be listed. These findings simply stand.
             return []
-        now = judge_providers(fleet.states, fleet.layout, fleet.shared_pools)
+        now = judge_providers(cloud.states, cloud.topology, self._evidence.shared_pools)
         standing = {found.identity for found in now}
         return [found for found in hopeful if found.identity not in standing]
 
-    def _release(self, release: Release) -> Fate:
-        before, after = release.edit.before, release.edit.after
+    def _leave(self, found: Finding, why: str) -> None:
+        subject = Subject.CONSUMER if found.consumer else Subject.PROVIDER
+        task = Task(subject, found.consumer or found.name, error=Skip(why))
+        self.tasks[found] = self.plan.add_task(task)
 
-        def change(current: Consumer) -> Consumer:
-            if current.allocations == after.allocations:
-                return current
-            self._confirm_release(release, current)
-            return after
+    def _add_releases(self, findings: Sequence[Finding]) -> None:
+        by_consumer = defaultdict(list)
+        for found in findings:
+            by_consumer[found.consumer or ""].append(found)
+        leaks, shares = list[Step](), list[Step]()
+        for uuid, its in by_consumer.items():
+            before = self._evidence.cases[uuid].consumer
+            gone = {p: before.allocations[p] for found in its for p in found.releases}
+            kept = {p: amounts for p, amounts in before.allocations.items() if p not in gone}
+            self.releases.append(edit := Edit(before, replace(before, allocations=kept)))
+            task = Task(Subject.CONSUMER, uuid, compare_consumers(before, edit.after, str))
+            self.tasks |= dict.fromkeys(its, self.plan.add_task(task))
+            (shares if kept else leaks).append(Step(task, partial(self._rechecker.release, edit)))
+            text, held = "Take from {uuid} ({kind}): {held}", shares_of(self._topology, gone)
+            self.descriptions.append(Phrase(text, uuid=uuid, kind=its[0].kind, held=held))
+        # Leaks go first: an older service rewrites no consumer of an over-full provider.
+        self.plan.add_stage("Removing leaks", leaks)
+        self.plan.add_stage("Removing stale shares", shares)
 
-        try:
-            edit = self._api.allocations.verbatim.edit(before.uuid, change)
-        except _Overtaken as overtaken:
-            return overtaken.fate
-        except Conflict as refusal:
-            # The service checks the shares that stay as if they were new.
-            if after.allocations and not refusal.stale_generation:
-                refusal.message = f"The shares that stay do not fit: {refusal.message}"
-            raise
-        return Fate(Result.CHANGED) if edit.changed else Fate(Result.RESOLVED, "it was gone")
+    def _add_removals(self, findings: Sequence[Finding]) -> None:
+        freed = {(edit.before.uuid, uuid) for edit in self.releases for uuid in released_by(edit)}
+        steps = []
+        for found in findings:
+            tree = [self._evidence.cloud.states[u] for u in self._topology.trees[found.uuid or ""]]
+            claims = {
+                (consumer, state.provider.uuid) for state in tree for consumer in state.shares
+            }
+            if holders := sorted({consumer for consumer, _ in claims - freed}):
+                self._leave(
+                    found,
+                    f"it is held by {counted(len(holders), 'consumer')}, such as {holders[0]}",
+                )
+                continue
+            root, changes = tree[0].provider, [Change(None, provider_entry(s), None) for s in tree]
+            self.tasks[found] = self.plan.add_task(Task(Subject.PROVIDER, root.name, changes))
+            steps.append(Step(self.tasks[found], partial(self._rechecker.remove, tree)))
+            self._removals.append(root.uuid)
+            text = "Delete provider {root} ({root.uuid})" + " and {n:#descendant}" * (len(tree) > 1)
+            self.descriptions.append(Phrase(text, root=root, n=len(tree) - 1))
+        self.plan.add_stage("Deleting providers", steps)
 
-    def _confirm_release(self, release: Release, current: Consumer) -> None:
-        case = Examiner(self._api, self._nova, self._view).examine(current.uuid)
-        if case.server and case.server.unreachable:
-            raise NovaFailed(f"The cell of server {case.server.uuid} is down.")
-        # The undo file has the consumer as it was planned, and could not bring back another.
-        if not (case.steady and release.edit.before == current == case.consumer):
-            raise _Overtaken(Result.SKIPPED, "it has changed since it was judged")
-        view, now = self._read_again(self._view.layout.hosts_of(current.allocations), self._view)
-        now = dataclasses.replace(now, cases={**now.cases, current.uuid: case})
-        verdicts = now.proof(view).weigh(now.judge_case(case))
-        problems = [v for v in verdicts if isinstance(v, Withheld) or v.is_problem or v.releases]
-        ready = [v for v in problems if isinstance(v, Finding) and not v.obstacle]
-        if not release.providers <= {uuid for found in ready for uuid in found.releases}:
-            result = Result.SKIPPED if problems else Result.RESOLVED
-            raise _Overtaken(result, "what Nova or Ironic says of it has changed")
-
-    def _read_again(self, roots: Collection[str], view: NovaView) -> tuple[NovaView, Evidence]:
-        """The evidence, with what Nova and Ironic say of these hosts now."""
-        providers = [view.layout.providers[root] for root in roots]
-        with asking_nova():
-            fresh = look_for_hypervisors(self._nova, Runner(parallel=1), providers)
-        kept = {uuid: found for uuid, found in view.hypervisors.items() if uuid not in roots}
-        view = dataclasses.replace(view, hypervisors=kept | fresh)
-        now = dataclasses.replace(self._evidence, nova=view)
-        if self._ironic and any(map(now.proof(view).is_bare_metal, roots)):
-            nodes = dataclasses.replace(read_ironic(self._ironic), is_far=now.ironic.is_far)
-            now = dataclasses.replace(now, ironic=nodes)
-        return view, now
-
-    def _remove(self, removal: Removal) -> Fate:
-        root, api, quiet = removal.root, self._api, Runner(parallel=1)
-        with asking_nova():
-            listed = {found.uuid: found for found in list_hypervisors(self._nova)}
-        view, now = self._read_again(
-            [root.uuid], dataclasses.replace(self._view, hypervisors=listed)
-        )
-        if root.uuid in view.managed:
-            return Fate(Result.RESOLVED, "Nova has a hypervisor for it now")
-        (verdict,) = now.proof(view).weigh([stale_provider(root)])
-        if isinstance(verdict, Withheld):
-            raise InvalidInput(f"It was not deleted: {verdict.reason}.")
-        if verdict.obstacle:
-            return Fate(Result.SKIPPED, verdict.obstacle)
-        states = read_states(api, quiet, api.providers.list(RequestGroup(in_tree=root.uuid)))
-        if not states:
-            return Fate(Result.RESOLVED, "it was gone")
-        if any(state.shares for state in states.values()):
-            return Fate(Result.SKIPPED, "it still has allocations")
-        if not _is_as_saved(states.values(), removal.tree):
-            return Fate(Result.SKIPPED, "it has changed since it was judged")
-        # No generation guards a deletion, but the service refuses it if a claim comes first.
-        delete_with_descendants(api, quiet, root.uuid)
-        return Fate(Result.CHANGED)
-
-
-def _is_as_saved(states: Collection[ProviderState], saved: Sequence[ProviderState]) -> bool:
-    """Any write but the release of its claims shows that something still looks after a tree."""
-    released = {state.provider.uuid for state in saved if state.shares}
-
-    def essence(state: ProviderState) -> ProviderState:
-        provider = dataclasses.replace(state.provider, generation=0)
-        generation = None if provider.uuid in released else state.generation
-        return dataclasses.replace(state, provider=provider, shares={}, generation=generation)
-
-    return {s.provider.uuid: essence(s) for s in states} == {
-        s.provider.uuid: essence(s) for s in saved
-    }
-
-
-def _fate_of(error: PlacementError | None) -> Fate:
-    if error is None or isinstance(error, NotStarted):
-        return Fate(Result.SKIPPED, str(error))
-    return Fate(Result.FAILED, str(error), may_have_written(error))
+    def _unproven(self, proof: Proof) -> Iterator[str]:
+        """A warning for all that goes on the operator's word alone."""
+        dead, name_of = set(self._removals), self._topology.name_of
+        for edit in self.releases:
+            roots, consumer = proof.unowned_roots(released_by(edit)), edit.before.uuid
+            dead.update(roots)
+            if roots and not proof.has_heard_of(consumer):
+                yield (
+                    f"this Nova has never heard of {consumer} on {name_of(roots[0])}; "
+                    "if another service runs it, its claim is live"
+                )
+        for name in sorted(map(name_of, dead)):
+            doubt = "another Nova's host looks the same"
+            yield f"{name} counts as dead only because you named it; {doubt}"

@@ -14,6 +14,8 @@ from osc_placement.imports import postpone
 
 
 class ConfiguredCloud:
+    """A cloud that openstacksdk's loader resolved."""
+
     def __init__(self, options: argparse.Namespace) -> None:
         # The SDK's package imports every service's API, where only its config loader is needed.
         postpone("openstack", "osc_lib.utils", "oslo_utils.strutils")

@@ -23,13 +23,17 @@ from osc_placement.commands.endpoints import placement_client
 _SECRET_ENDINGS = ("password", "secret", "token", "passcode", "code", "_key")
 
 
-class Cloud(Protocol):
+class CloudConfig(Protocol):
+    """Resolved credentials, wherever they came from."""
+
     config: dict[str, Any]
 
     def open_session(self) -> Session: ...
 
 
 class Manager:
+    """The session, the endpoints and the Placement client of one run."""
+
     def __init__(self, options: argparse.Namespace) -> None:
         self._options = options
         self._lock = threading.Lock()
@@ -39,7 +43,7 @@ class Manager:
         self._reusing_token = False
 
     @functools.cached_property
-    def _cloud(self) -> Cloud:
+    def _cloud(self) -> CloudConfig:
         return plain_cloud(self._options) or ConfiguredCloud(self._options)
 
     @property

@@ -33,6 +33,8 @@ _NEEDED = {
 
 @dataclasses.dataclass
 class PlainCloud:
+    """A cloud whose credentials are all in variables and flags."""
+
     config: dict[str, Any]
     loader: "loading.BaseLoader[BaseAuthPlugin]"
 

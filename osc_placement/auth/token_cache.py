@@ -6,13 +6,13 @@ import json
 import logging
 import os
 import stat
-import tempfile
 import time
 from pathlib import Path
 
 from keystoneauth1.identity import BaseIdentityPlugin
 
 from osc_placement.api.text import printable
+from osc_placement.files import written_whole
 
 LOG = logging.getLogger(__name__)
 _KEPT_SECONDS = 24 * 60 * 60
@@ -98,13 +98,8 @@ def _write_private(path: Path, text: str) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The names are hashes of credentials, so they are private too.
     path.parent.chmod(0o700)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
-    try:
-        with open(descriptor, "w") as file:
-            file.write(text)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with written_whole(path) as file:
+        file.write(text)
 
 
 def _forget_old(folder: Path) -> None:

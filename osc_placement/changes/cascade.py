@@ -3,7 +3,7 @@
 from osc_placement.api import Client, InvalidInput, PlacementError, RequestGroup, Since
 from osc_placement.changes.plan import PartlyDone
 from osc_placement.model.phrases import listed
-from osc_placement.model.topology import with_descendants
+from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import Runner
 
 
@@ -11,7 +11,8 @@ def delete_with_descendants(api: Client, runner: Runner, uuid: str) -> None:
     """Delete children before parents; nothing at all while any of them holds allocations."""
     api.require(Since.PROVIDER_TREES)
     top = api.providers.get(uuid)
-    doomed = with_descendants([top.uuid], api.providers.list(RequestGroup(in_tree=top.uuid)))
+    tree = Topology(api.providers.list(RequestGroup(in_tree=top.uuid)))
+    doomed = [tree[member] for member in tree.with_descendants([top.uuid])]
     shares = runner.read(
         "Reading allocations", doomed, lambda provider: api.allocations.on_provider(provider.uuid)
     )

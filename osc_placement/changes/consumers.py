@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Mapping
 from osc_placement.api import Client, Consumer, Edit, PlacementError
 from osc_placement.api.allocations import OVERFULL_RULE
 from osc_placement.api.editing import read_modify_write
-from osc_placement.api.models import Amounts
 from osc_placement.changes.plan import Change
 from osc_placement.model.cloud import ProviderState
+from osc_placement.snapshots.writing import in_order
 
 #: Gives a provider's name for its UUID.
 Namer = Callable[[str], str]
@@ -90,14 +90,6 @@ def compare_consumers(old: Consumer, new: Consumer, name_of: Namer) -> list[Chan
     if before is None or after is None:
         return [] if before is after else [Change(None, before, after, edit)]
     return [Change(k, before[k], after[k], edit) for k in before if before[k] != after[k]]
-
-
-def in_order(allocations: Mapping[str, Amounts]) -> dict[str, Amounts]:
-    """Amounts that are in order already are not copied, which counts in a large plan."""
-    return {
-        key: amounts if [*amounts] == sorted(amounts) else dict(sorted(amounts.items()))
-        for key, amounts in sorted(allocations.items())
-    }
 
 
 def _fields(consumer: Consumer, name_of: Namer) -> Mapping[str, object] | None:

@@ -5,32 +5,29 @@ from typing import TypeVar
 
 from osc_placement.api import Client, Edit, InvalidInput, PlacementError, Provider, Since
 from osc_placement.api.identifiers import canonical
-from osc_placement.changes import checks as checks
 from osc_placement.changes import names, nova
-from osc_placement.changes.parts import (
-    AGGREGATES,
-    INVENTORIES,
-    TRAITS,
-    Inventories,
-    Part,
-    Tracked,
+from osc_placement.changes.parts import AGGREGATES, INVENTORIES, TRAITS, Part, ProviderWriter
+from osc_placement.changes.plan import Change, Plan, Skip, Step, Subject, Task
+from osc_placement.model.inventories import (
+    InventoryMap,
     amended,
+    over_capacity,
+    refuse_invalid,
+    refuse_unknown_classes,
 )
-from osc_placement.changes.plan import Change, Kind, Plan, Skip, Step, Task
 from osc_placement.model.ownership import ONE_TIME_USE_TRAIT
 from osc_placement.model.phrases import some_of, suggestion
-from osc_placement.sources.parallel import Runner
+from osc_placement.sources.live import LiveSource
 
 T = TypeVar("T")
 Members = frozenset[str]
 
 
 class EditPlanner:
-    """Makes one plan for ``providers``."""
+    """Plans one edit of ``providers``."""
 
-    def __init__(self, api: Client, runner: Runner, providers: Sequence[Provider]) -> None:
-        self._api = api
-        self._runner = runner
+    def __init__(self, source: LiveSource, providers: Sequence[Provider]) -> None:
+        self._source, self._api, self._runner = source, source.api, source.runner
         self._providers = providers
         self._plan = Plan()
 
@@ -44,7 +41,7 @@ class EditPlanner:
             if not create:
                 hint = suggestion(name, known)
                 raise InvalidInput(f"No such trait {name}{hint}; --create defines it.")
-        definitions = [names.definition(self._plan, Kind.TRAIT, name) for name in missing]
+        definitions = [names.definition(self._plan, Subject.TRAIT, name) for name in missing]
         self._plan.add_stage("Defining traits", definitions)
         return self._edit(TRAITS, lambda _, now: now | traits, needs=definitions)
 
@@ -77,16 +74,16 @@ class EditPlanner:
         return plan
 
     def update_inventories(self, given: Mapping[str, Mapping[str, float]], *, force: bool) -> Plan:
-        checks.refuse_unknown_classes(given, checks.known_classes(self._api))
+        refuse_unknown_classes(given, names.known_classes(self._api))
 
-        def change(task: Task, now: Inventories) -> Inventories:
+        def change(task: Task, now: InventoryMap) -> InventoryMap:
             lacking = [name for name in given if name not in now and "total" not in given[name]]
             task.note = f"no {', '.join(lacking)} inventory" if lacking else ""
             if len(lacking) == len(given):
                 raise Skip(task.note)
             new = {name: amended(now.get(name), given[name]) for name in given.keys() - lacking}
-            checks.refuse_invalid(
-                self._api, {n: new[n] for n in sorted(new) if new[n] != now.get(n)}
+            refuse_invalid(
+                self._api.version, {n: new[n] for n in sorted(new) if new[n] != now.get(n)}
             )
             if self._frees_a_device(task, now, new):
                 if not force and any(self._api.usages.of_provider(task.uuid or "").value.values()):
@@ -115,7 +112,7 @@ class EditPlanner:
             plan.warnings.append(f"no amount meets the unit limits on {some_of(unusable)}")
         return plan
 
-    def _frees_a_device(self, task: Task, old: Inventories, new: Inventories) -> bool:
+    def _frees_a_device(self, task: Task, old: InventoryMap, new: InventoryMap) -> bool:
         """Only its reservation keeps a one-time-use device from the next tenant."""
         held_back = (name for name in new if name in old and old[name].reserved >= old[name].total)
         if not any(new[name].capacity > 0 for name in held_back):
@@ -123,7 +120,7 @@ class EditPlanner:
         api = self._api.at(max(self._api.version, Since.TRAITS))
         return ONE_TIME_USE_TRAIT in api.provider_traits.list(task.uuid or "").value
 
-    def _pushed_over(self, task: Task, old: Inventories, new: Inventories) -> str:
+    def _pushed_over(self, task: Task, old: InventoryMap, new: InventoryMap) -> str:
         """Usage is read after the inventory, so a claim that it misses fails our write's guard."""
         shrunk = {
             name: new[name]
@@ -131,7 +128,7 @@ class EditPlanner:
             if name in old and new[name].capacity < old[name].capacity
         }
         usages = self._api.usages.of_provider(task.uuid or "").value if shrunk else {}
-        return "; ".join(checks.over_capacity(shrunk, usages))
+        return "; ".join(over_capacity(shrunk, usages))
 
     def _edit(
         self, part: Part[T], change: Callable[[Task, T], T], needs: Collection[Step] = ()
@@ -144,12 +141,14 @@ class EditPlanner:
                 return None
 
         plan = self._plan
-        tasks = [plan.add_task(Task(Kind.PROVIDER, p.name, uuid=p.uuid)) for p in self._providers]
+        tasks = [
+            plan.add_task(Task(Subject.PROVIDER, p.name, uuid=p.uuid)) for p in self._providers
+        ]
         steps = self._runner.read(f"Reading {part.key}", tasks, foresee).values()
         plan.add_stage(f"Writing {part.key}", filter(None, steps))
         if any(steps) and part is not AGGREGATES:
             by_uuid = {provider.uuid: provider for provider in self._providers}
-            plan.warnings += nova.undo_warnings(tasks, by_uuid, nova.compute_nodes(self._api))
+            plan.warnings += nova.undo_warnings(tasks, by_uuid, self._source.compute_nodes())
         return plan
 
     def _step(
@@ -158,10 +157,10 @@ class EditPlanner:
         stored = part.read(self._api, task.uuid or "")
         planned = Edit(stored.value, change(stored.value))
         task.changes = part.compare(planned.before, planned.after)
-        tracked = Tracked(task.uuid or "", stored.generation)
+        writer = ProviderWriter(task.uuid or "", stored.generation)
 
         def write(api: Client) -> list[Change]:
-            done = tracked.edit(api, part, planned, change)
+            done = writer.edit(api, part, planned, change)
             return part.compare(done.before, done.after)
 
         return Step(task, write, needs) if planned.changed else None

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import cast
 
-from osc_placement.api import BadRequest, Client, Provider, RequestGroup, Since
-from osc_placement.changes.plan import Change, Kind, Task
-from osc_placement.model.ownership import COMPUTE_TRAIT, is_cpu_feature, is_node
+from osc_placement.api import Client, Provider, Since
+from osc_placement.changes.plan import Change, Subject, Task
+from osc_placement.model.ownership import is_cpu_feature, is_node, is_nova_host
 from osc_placement.model.phrases import some_of
 
 _DRIVER_PREFIX = "COMPUTE_"
@@ -20,24 +20,13 @@ _NAME = "finds {} by its old name; if it still runs there, boots on that host wi
 _NODE_TRAITS = "will undo this change of traits on bare metal ({}); set them in Ironic"
 
 
-def compute_nodes(api: Client) -> Collection[str]:
-    """The UUIDs of the providers that nova-compute has marked as its own."""
-    if not api.supports(Since.PROVIDERS_BY_TRAIT):
-        return ()
-    try:
-        return {found.uuid for found in api.providers.list(RequestGroup(required=(COMPUTE_TRAIT,)))}
-    except BadRequest:
-        # The service is older than the trait.
-        return ()
-
-
 def undo_warnings(
     tasks: Iterable[Task], providers: Mapping[str, Provider], managed: Collection[str]
 ) -> list[str]:
     """One warning for each cause, however many providers it concerns."""
     names: dict[str, set[str]] = defaultdict(set)
     for task in tasks:
-        provider = providers.get(task.uuid or "") if task.kind is Kind.PROVIDER else None
+        provider = providers.get(task.uuid or "") if task.kind is Subject.PROVIDER else None
         if provider and provider.parent_uuid is None and task.error is None:
             for change in task.changes:
                 for cause in _causes(change, provider, is_managed=provider.uuid in managed):
@@ -49,7 +38,7 @@ def rename_warning(api: Client, uuid: str, new_name: str) -> str | None:
     provider = api.providers.get(uuid)
     if provider.name == new_name or not api.supports(Since.TRAITS):
         return None
-    is_managed = COMPUTE_TRAIT in api.provider_traits.list(uuid).value
+    is_managed = is_nova_host(api.provider_traits.list(uuid).value)
     return f"nova-compute {_NAME.format(provider.name)}" if is_managed else None
 
 

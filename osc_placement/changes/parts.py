@@ -1,22 +1,23 @@
 """Guarded writes of a provider's traits, aggregates and inventories."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from osc_placement.api import Client, Edit, Inventory, Versioned
+from osc_placement.api import Client, Edit, Versioned
 from osc_placement.api.editing import edit_versioned
 from osc_placement.api.memberships import ProviderAggregates, ProviderTraits
 from osc_placement.changes.plan import Change
-from osc_placement.model.inventories import same_ratio
+from osc_placement.model.inventories import InventoryMap
 
 T = TypeVar("T")
-Inventories = Mapping[str, Inventory]
 
 
 @dataclass(frozen=True)
 class Part(Generic[T]):
+    """How one part of a provider is read, written and compared."""
+
     #: Its key in the snapshot format.
     key: str
     read: Callable[[Client, str], Versioned[T]]
@@ -24,8 +25,8 @@ class Part(Generic[T]):
     compare: Callable[[T, T], list[Change]]
 
 
-class Tracked:
-    """A provider as a plan read it. While nobody else writes to it, no write needs a new read."""
+class ProviderWriter:
+    """Writes one provider's parts. While nobody else writes to it, no write needs a new read."""
 
     def __init__(self, uuid: str, generation: int | None) -> None:
         self.uuid = uuid
@@ -54,16 +55,6 @@ class Tracked:
         )
 
 
-def amended(current: Inventory | None, fields: Mapping[str, float]) -> Inventory:
-    """``current`` with these fields. Without one, they must include the total."""
-    if current is None:
-        return Inventory(**fields)  # type: ignore[arg-type]
-    wanted = dataclasses.replace(current, **fields)  # type: ignore[arg-type]
-    if same_ratio(current.allocation_ratio, wanted.allocation_ratio):
-        return dataclasses.replace(wanted, allocation_ratio=current.allocation_ratio)
-    return wanted
-
-
 def _set_part(
     key: str, routes: Callable[[Client], ProviderTraits | ProviderAggregates]
 ) -> Part[frozenset[str]]:
@@ -79,19 +70,19 @@ def _as_set(members: Versioned[Sequence[str]]) -> Versioned[frozenset[str]]:
     return Versioned(frozenset(members.value), members.generation)
 
 
-def _read_inventories(api: Client, uuid: str) -> Versioned[Inventories]:
+def _read_inventories(api: Client, uuid: str) -> Versioned[InventoryMap]:
     stored = api.inventories.list(uuid)
     return Versioned(stored.value, stored.generation)
 
 
 def _write_inventories(
-    api: Client, uuid: str, wanted: Inventories, generation: int | None
-) -> Versioned[Inventories]:
+    api: Client, uuid: str, wanted: InventoryMap, generation: int | None
+) -> Versioned[InventoryMap]:
     # What was sent, so that a database's rounding of a ratio is not reported as our change.
     return Versioned(wanted, api.inventories.replace(uuid, wanted, generation).generation)
 
 
-def _compare_inventories(old: Inventories, new: Inventories) -> list[Change]:
+def _compare_inventories(old: InventoryMap, new: InventoryMap) -> list[Change]:
     changes = []
     for name in sorted(old.keys() | new.keys()):
         if old.get(name) == new.get(name):

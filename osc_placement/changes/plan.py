@@ -7,19 +7,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from osc_placement.api import Client, Edit, PlacementError
-
-#: In a report's detail, what follows this is a command line to paste.
-RUN = "make room and run: "
+from osc_placement.model.remedy import Remedy
 
 
 class Result(enum.StrEnum):
+    """How a task ended."""
+
     CHANGED = "changed"
+    #: What it was to mend is gone, without a write of its own.
+    RESOLVED = "resolved"
     UNCHANGED = "unchanged"
     SKIPPED = "skipped"
     FAILED = "failed"
 
 
-class Kind(enum.StrEnum):
+class Subject(enum.StrEnum):
+    """The kinds of object that a task changes."""
+
     PROVIDER = "provider"
     CONSUMER = "consumer"
     TRAIT = "trait"
@@ -29,9 +33,17 @@ class Kind(enum.StrEnum):
 class Skip(PlacementError):
     """Raised where something is left alone on purpose."""
 
+    def __init__(self, why: str, result: Result = Result.SKIPPED) -> None:
+        super().__init__(why)
+        self.result = result
+
 
 class PartlyDone(PlacementError):
     """Raised where a change of several writes failed after its first."""
+
+    def __init__(self, message: str, remedy: Remedy | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
 
 
 def may_have_written(error: PlacementError) -> bool:
@@ -47,7 +59,7 @@ class Overtaken(PlacementError):
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """``field`` is a dotted path into the snapshot format, or None for a whole object."""
+    """One value that changes. ``field`` is its dotted path in a file; None is a whole object."""
 
     field: str | None
     old: object
@@ -66,7 +78,7 @@ class Change:
 class Task:
     """Changes to one object that are reported together."""
 
-    kind: Kind
+    kind: Subject
     name: str
     changes: Sequence[Change] = ()
     uuid: str | None = None
@@ -89,6 +101,8 @@ Write = Callable[[Client], Sequence[Change] | None]
 
 @dataclass(eq=False, slots=True)
 class Step:
+    """One write, for one task."""
+
     task: Task
     write: Write
     #: It is not tried unless all of these went through.
@@ -109,6 +123,8 @@ class Stage:
 
 @dataclass
 class Plan:
+    """What will change, and the stages of writes that bring it about."""
+
     tasks: list[Task] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from osc_placement.api import Client, InvalidInput, PlacementError
 from osc_placement.changes.plan import (
     Change,
+    PartlyDone,
     Plan,
     Result,
     Skip,
@@ -15,6 +16,7 @@ from osc_placement.changes.plan import (
     Task,
     may_have_written,
 )
+from osc_placement.model.remedy import Remedy
 from osc_placement.sources.parallel import Runner
 
 _READ_AGAIN = "it had changed since the plan was made, and was read again"
@@ -25,6 +27,8 @@ _Ending = PlacementError | Sequence[Change] | None
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """What became of one task."""
+
     task: Task
     result: Result
     #: What was done or, where nothing was, what had been planned.
@@ -32,6 +36,7 @@ class Report:
     detail: str
     #: Whether some of ``changes`` are made, or may yet be.
     may_have_written: bool = False
+    remedy: Remedy | None = None
 
 
 def refuse_obstacles(plan: Plan) -> None:
@@ -90,7 +95,7 @@ def _run_stage(stage: Stage, api: Client, runner: Runner, endings: dict[Step, _E
 
 
 class _HeldUp(PlacementError):
-    pass
+    """The error of a step that was not tried, because one that it needs failed."""
 
 
 def _held_up(step: Step, needed: Step, cause: PlacementError) -> PlacementError:
@@ -105,10 +110,11 @@ def _report(
     tried = {step: endings[step] for step in steps if step in endings}
     errors = {step: end for step, end in tried.items() if isinstance(end, PlacementError)}
     if error := task.error or next(iter(errors.values()), None):
-        result = Result.SKIPPED if isinstance(error, Skip) else Result.FAILED
+        result = error.result if isinstance(error, Skip) else Result.FAILED
         caveats = [step.caveat for step in errors if step.caveat]
         written = len(errors) < len(tried) or any(map(may_have_written, errors.values()))
-        return Report(task, result, task.changes, " ".join([str(error), *caveats]), written)
+        remedy = error.remedy if isinstance(error, PartlyDone) else None
+        return Report(task, result, task.changes, " ".join([str(error), *caveats]), written, remedy)
     if len(tried) < len(steps):
         if tried and task.changes:
             return Report(task, Result.FAILED, task.changes, f"{stopped} when partly done", True)

@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from osc_placement.api import Consumer, Edit
-from osc_placement.changes.consumers import in_order
-from osc_placement.changes.plan import Change, Kind, Task
+from osc_placement.changes.plan import Change, Subject, Task
 from osc_placement.changes.running import Report
 from osc_placement.model import widening
 from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT
-from osc_placement.snapshots.writing import Plain, consumer_entry, save
+from osc_placement.snapshots.writing import Plain, consumer_entry, in_order, save
 
-_NAME_SECTIONS = {Kind.RESOURCE_CLASS: "resource_classes", Kind.TRAIT: "traits"}
+_NAME_SECTIONS = {Subject.RESOURCE_CLASS: "resource_classes", Subject.TRAIT: "traits"}
 
 
 class Undo:
-    """Each entry has the values from before a command, and as its guard those that it wrote."""
+    """An undo file. Each entry has the values from before a command, guarded by those after."""
 
-    def __init__(self, reports: Iterable[Report] = ()) -> None:
+    def __init__(self, reports: Iterable[Report]) -> None:
         self._providers: dict[str, dict[str, Any]] = {}
         self._consumers: dict[str, Plain] = {}
         self._deleted_names: dict[str, list[str]] = {}
@@ -31,10 +30,7 @@ class Undo:
     def has_consumers(self) -> bool:
         return bool(self._consumers)
 
-    def add_deleted(self, provider: Plain) -> None:
-        self._providers[str(provider["uuid"])] = provider
-
-    def add_consumer(self, edit: Edit[Consumer]) -> None:
+    def _add_consumer(self, edit: Edit[Consumer]) -> None:
         old, new = edit.before, edit.after
         if old.allocations:
             # No type may only mean that it was read at a microversion that shows none.
@@ -66,14 +62,14 @@ class Undo:
 
     def _add(self, task: Task, change: Change) -> None:
         edit: Edit[Any] = change.stored or Edit(change.old, change.new)
-        if task.kind is Kind.CONSUMER:
-            self.add_consumer(edit)
-        elif task.kind is not Kind.PROVIDER:
+        if task.kind is Subject.CONSUMER:
+            self._add_consumer(edit)
+        elif task.kind is not Subject.PROVIDER:
             if not widening.is_record(task.name):
                 names = self._defined_names if edit.before is None else self._deleted_names
                 names.setdefault(_NAME_SECTIONS[task.kind], []).append(task.name)
         elif change.action == "delete":
-            self.add_deleted(edit.before)
+            self._providers[edit.before["uuid"]] = edit.before
         elif change.action == "create":
             made = dict(edit.after)
             uuid = made.pop("uuid")

@@ -24,6 +24,7 @@ from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.sources.live import LiveSource
 
 Args = argparse.Namespace
 Parser = argparse.ArgumentParser
@@ -33,6 +34,7 @@ Record = tuple[Sequence[str], Row]
 EXIT_FAILED = 1
 EXIT_FOUND = 3
 EXIT_INTERRUPTED = 130
+DRY_RUN = "Dry run: nothing was written."
 
 
 def needs(version: Version) -> str:
@@ -52,6 +54,8 @@ class Command(command.Command):
 
     #: ``take_action`` sets this to print its rows and still exit with another code than 0.
     exit_code = 0
+    #: False for one that may answer from a file. ``connect`` then logs in when it is called.
+    auth_required = True
     _runner: Runner | None = None
 
     def add_arguments(self, parser: Parser) -> None:
@@ -95,6 +99,9 @@ class Command(command.Command):
         ``additions`` are the versions that options beyond the classic ones need. Using one
         counts as asking for its version, unless the user pinned another.
         """
+        if not self.auth_required:
+            self.auth_required = True
+            self.app.prepare_to_run_command(self)
         api = self.manager.placement
         if self.uses_newest:
             api = api.raised_to()
@@ -108,6 +115,11 @@ class Command(command.Command):
         self._runner = Runner(parallel, progress_on(self.app.stderr))
         return self._runner
 
+    def live_source(self, api: Client, parallel: int = DEFAULT_PARALLEL) -> "LiveSource":
+        from osc_placement.sources.live import LiveSource
+
+        return LiveSource(api, self.runner(api, parallel))
+
     @property
     def on_terminal(self) -> bool:
         """Whether someone is likely to be reading stderr."""
@@ -115,6 +127,15 @@ class Command(command.Command):
 
     def warn(self, message: str) -> None:
         self.log.warning("%s", printable(message))
+
+    def warn_all(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.warn(f"Warning: {warning}.")
+
+    def remark(self, text: str) -> None:
+        """Something that a person would like to know, and a script has no use for."""
+        if self.on_terminal:
+            print(printable(text), file=self.app.stderr)
 
     def usage_error(self, message: str) -> NoReturn:
         self._parser.error(printable(message))
@@ -211,7 +232,7 @@ def _keeping_layout(base: type) -> type[argparse.HelpFormatter]:
 
 
 class Drawn(Command, abc.ABC):
-    """Goes before Lister or ShowOne among the bases."""
+    """A command that draws its result in place of a table. It goes before Lister or ShowOne."""
 
     def is_drawn(self, args: Args) -> bool:
         """Whether the user left the look to us."""

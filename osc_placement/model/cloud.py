@@ -1,25 +1,28 @@
-"""Reads all that the service stores about providers."""
+"""A cloud as one value: its providers, what each has, and who holds what."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import uuid as uuids
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from osc_placement.api import Client, Inventory, Provider, Share
-from osc_placement.sources.parallel import Runner
-
-_READS_OF_A_BUSY_PROVIDER = 3
+from osc_placement.api import Consumer, Inventory, Provider, Share
+from osc_placement.api.models import SHARING_TRAIT
+from osc_placement.model.topology import Topology
 
 
 @dataclass(frozen=True, slots=True)
 class ProviderState:
+    """All that Placement stores about one provider."""
+
     provider: Provider
-    inventories: Mapping[str, Inventory]
-    traits: frozenset[str]
-    aggregates: frozenset[str]
+    inventories: Mapping[str, Inventory] = field(default_factory=dict)
+    traits: frozenset[str] = frozenset()
+    aggregates: frozenset[str] = frozenset()
     #: By consumer UUID.
-    shares: Mapping[str, Share]
-    #: The generation that every part was read at, or None if the provider kept changing.
-    generation: int | None
+    shares: Mapping[str, Share] = field(default_factory=dict)
+    #: The generation that every part was read at. None if it kept changing, or is from a file.
+    generation: int | None = None
 
     @property
     def usage(self) -> Counter[str]:
@@ -29,29 +32,68 @@ class ProviderState:
         return used
 
 
-def read_state(api: Client, provider: Provider) -> ProviderState:
-    """Four requests, and four more each time that a write came between them."""
-    for _ in range(_READS_OF_A_BUSY_PROVIDER):
-        inventories = api.inventories.list(provider.uuid)
-        traits = api.provider_traits.list(provider.uuid)
-        aggregates = api.provider_aggregates.list(provider.uuid)
-        shares = api.allocations.on_provider(provider.uuid)
-        settled = inventories.generation == shares.generation
-        if settled:
-            break
-    return ProviderState(
-        provider,
-        inventories.value,
-        frozenset(traits.value),
-        frozenset(aggregates.value),
-        shares.value,
-        shares.generation if settled else None,
-    )
+@dataclass(frozen=True)
+class Cloud:
+    """What was read of a cloud, by UUID. A what-if returns another, and leaves this one as it is.
 
+    A command that concerns few providers may have read the states and consumers of only those.
+    """
 
-def read_states(
-    api: Client, runner: Runner, providers: Iterable[Provider]
-) -> dict[str, ProviderState]:
-    """By UUID. A provider that is deleted meanwhile is left out."""
-    states = runner.read("Reading providers", providers, lambda found: read_state(api, found))
-    return {provider.uuid: state for provider, state in states.items()}
+    topology: Topology = field(default_factory=Topology)
+    states: Mapping[str, ProviderState] = field(default_factory=dict)
+    consumers: Mapping[str, Consumer] = field(default_factory=dict)
+    #: The names that are defined.
+    traits: frozenset[str] = frozenset()
+    resource_classes: frozenset[str] = frozenset()
+
+    @cached_property
+    def links(self) -> Mapping[str, list[str]]:
+        """The pools outside each tree that it can draw on, by its root."""
+        members = defaultdict(list)
+        for uuid, state in self.states.items():
+            for aggregate in state.aggregates:
+                members[aggregate].append(uuid)
+        return self.topology.links(
+            (pool, member)
+            for pool in self.topology.pools & self.states.keys()
+            for aggregate in self.states[pool].aggregates
+            for member in members[aggregate]
+        )
+
+    def with_states(self, states: Iterable[ProviderState]) -> "Cloud":
+        """With these providers added, or in place of what was known of them."""
+        new = {state.provider.uuid: state for state in states}
+        providers = [*self.topology.values(), *(state.provider for state in new.values())]
+        pools = {uuid for uuid, state in new.items() if SHARING_TRAIT in state.traits}
+        topology = Topology(providers, pools | self.topology.pools.difference(new))
+        return replace(self, topology=topology, states={**self.states, **new})
+
+    def without(self, providers: Collection[str]) -> "Cloud":
+        """Without these providers and all below them. Their consumers still name them."""
+        gone = set(self.topology.with_descendants(providers))
+        kept = (provider for uuid, provider in self.topology.items() if uuid not in gone)
+        states = {uuid: state for uuid, state in self.states.items() if uuid not in gone}
+        return replace(self, topology=Topology(kept, self.topology.pools), states=states)
+
+    def with_copies(self, host: str, count: int) -> "Cloud":
+        """With that many more empty hosts like this one, children included."""
+        copies = []
+        for number in range(len(self.topology), len(self.topology) + count):
+            tree = self.topology.trees[host]
+            new = {uuid: str(uuids.uuid5(uuids.UUID(uuid), str(number))) for uuid in tree}
+            for state in (self.states[uuid] for uuid in tree):
+                old = state.provider
+                parent = new.get(old.parent_uuid or "")
+                copy = Provider(new[old.uuid], f"{old.name}+{number}", 0, parent, new[host])
+                copies.append(replace(state, provider=copy, shares={}))
+        return self.with_states(copies)
+
+    def with_claim(self, consumer: Consumer) -> "Cloud":
+        """With the consumer holding this in place of what it held, whether or not that fits."""
+        old, states = self.consumers.get(consumer.uuid, consumer), dict(self.states)
+        for uuid in states.keys() & {*old.allocations, *consumer.allocations}:
+            shares = {who: held for who, held in states[uuid].shares.items() if who != old.uuid}
+            if uuid in consumer.allocations:
+                shares[consumer.uuid] = Share(consumer.allocations[uuid])
+            states[uuid] = replace(states[uuid], shares=shares)
+        return replace(self, states=states, consumers={**self.consumers, consumer.uuid: consumer})

@@ -23,6 +23,11 @@ def is_node(provider: Provider) -> bool:
     return provider.name == provider.uuid and provider.parent_uuid is None
 
 
+def is_nova_host(traits: Collection[str]) -> bool:
+    """Whether a nova-compute reports the provider that has these traits."""
+    return COMPUTE_TRAIT in traits
+
+
 def is_set_by_nova(trait: str) -> bool:
     """Whether nova-compute decides it on every root of its own, whatever the driver."""
     return trait.startswith("COMPUTE_") or trait == "OWNER_NOVA"

@@ -12,21 +12,23 @@ import re
 import struct
 import uuid as uuids
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from osc_placement.api import Client, Inventory
+from osc_placement.api import Inventory
 from osc_placement.api.models import MAX_INT
-from osc_placement.changes.parts import Inventories
-from osc_placement.model.inventories import roundings, same_ratio
+from osc_placement.model.cloud import ProviderState
+from osc_placement.model.inventories import InventoryMap, roundings, same_ratio
 
-_PREFIX = "CUSTOM_WIDENED_"
-_RECORD = re.compile(_PREFIX + "([0-9A-F]{32})_([0-9A-F]{16})_([0-9A-F]{56})_([0-9A-F]{56})")
+RECORD_PREFIX = "CUSTOM_WIDENED_"
+_RECORD = re.compile(RECORD_PREFIX + "([0-9A-F]{32})_([0-9A-F]{16})_([0-9A-F]{56})_([0-9A-F]{56})")
 _INVENTORY = struct.Struct(">5Id")
 
 
 @dataclass(frozen=True)
 class Widening:
+    """One class of one provider: its real inventory, and the wider one that stands in for it."""
+
     provider: str
     #: Of the class's name, which alone can be as long as a trait's.
     digest: str
@@ -47,7 +49,9 @@ class Widening:
     @property
     def record(self) -> str:
         packed = (_INVENTORY.pack(*dataclasses.astuple(i)).hex() for i in (self.real, self.wide))
-        return _PREFIX + "_".join([uuids.UUID(self.provider).hex, self.digest, *packed]).upper()
+        return (
+            RECORD_PREFIX + "_".join([uuids.UUID(self.provider).hex, self.digest, *packed]).upper()
+        )
 
     def concerns(self, name: str) -> bool:
         return self.digest == _digest(name)
@@ -77,16 +81,23 @@ def on_record(traits: Iterable[str]) -> dict[str, list[Widening]]:
     return dict(found)
 
 
-def read_records(api: Client) -> dict[str, list[Widening]]:
-    return on_record(api.traits.list(name=f"startswith:{_PREFIX}"))
-
-
-def narrowed(inventories: Inventories, widenings: Iterable[Widening]) -> Inventories:
+def narrowed(inventories: InventoryMap, widenings: Iterable[Widening]) -> InventoryMap:
     result = dict(inventories)
     for widening in widenings:
         for name in filter(widening.concerns, inventories):
             result[name] = widening.narrow(result[name])
     return result
+
+
+def narrowed_states(
+    states: Mapping[str, ProviderState], widened: Mapping[str, Iterable[Widening]]
+) -> dict[str, ProviderState]:
+    """Those of ``states`` that are on record as widened, with their real inventories."""
+    return {
+        uuid: dataclasses.replace(state, inventories=narrowed(state.inventories, widened[uuid]))
+        for uuid, state in states.items()
+        if uuid in widened
+    }
 
 
 def roomy(inventory: Inventory, usage: int, amounts: Collection[int]) -> Inventory:

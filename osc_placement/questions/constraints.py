@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.request import UNNUMBERED
-from osc_placement.questions.facts import Facts
-from osc_placement.questions.landscape import Landscape
+from osc_placement.model.topology import Topology
 from osc_placement.questions.matching import Matcher
+from osc_placement.sources.source import Source
 
 
-class Kind(enum.Enum):
+class Rule(enum.Enum):
+    """The kinds of constraint."""
+
     RESOURCE = enum.auto()
     REQUIRED = enum.auto()
     FORBIDDEN = enum.auto()
@@ -24,8 +26,10 @@ class Kind(enum.Enum):
 
 @dataclass(frozen=True)
 class Constraint:
+    """One single thing that a request asks for."""
+
     label: str
-    kind: Kind
+    kind: Rule
     #: None for a trait of the root.
     group: str | None
     #: The class, or the traits or aggregates of which one will do, or the tree's provider.
@@ -33,11 +37,11 @@ class Constraint:
     amount: int = 0
 
 
-def constraints_of(request: Request, land: Landscape) -> list[Constraint]:
-    found = [c for name, group in request.groups.items() for c in _of_group(name, group, land)]
+def constraints_of(request: Request, topology: Topology) -> list[Constraint]:
+    found = [c for name, group in request.groups.items() for c in _of_group(name, group, topology)]
     for kind, mark, traits in (
-        (Kind.REQUIRED, "", request.root_required),
-        (Kind.FORBIDDEN, "!", request.root_forbidden),
+        (Rule.REQUIRED, "", request.root_required),
+        (Rule.FORBIDDEN, "!", request.root_forbidden),
     ):
         for trait in traits:
             taken = any(other.label == mark + trait for other in found)
@@ -45,42 +49,42 @@ def constraints_of(request: Request, land: Landscape) -> list[Constraint]:
     return list(dict.fromkeys(found))
 
 
-def _of_group(name: str, group: RequestGroup, land: Landscape) -> Iterator[Constraint]:
-    def made(label: str, kind: Kind, *names: str, amount: int = 0) -> Constraint:
+def _of_group(name: str, group: RequestGroup, topology: Topology) -> Iterator[Constraint]:
+    def made(label: str, kind: Rule, *names: str, amount: int = 0) -> Constraint:
         return Constraint(f"{name}:{label}" if name else label, kind, name, names, amount)
 
     for key, amount in group.resources.items():
-        yield made(f"{key}={amount}", Kind.RESOURCE, key, amount=amount)
-    yield from (made(trait, Kind.REQUIRED, trait) for trait in group.required)
-    yield from (made(f"in:{','.join(some)}", Kind.REQUIRED, *some) for some in group.any_of)
-    yield from (made(f"!{trait}", Kind.FORBIDDEN, trait) for trait in group.forbidden)
+        yield made(f"{key}={amount}", Rule.RESOURCE, key, amount=amount)
+    yield from (made(trait, Rule.REQUIRED, trait) for trait in group.required)
+    yield from (made(f"in:{','.join(some)}", Rule.REQUIRED, *some) for some in group.any_of)
+    yield from (made(f"!{trait}", Rule.FORBIDDEN, trait) for trait in group.forbidden)
     for some in group.member_of:
-        yield made(f"member_of={','.join(some)}", Kind.MEMBER_OF, *some)
+        yield made(f"member_of={','.join(some)}", Rule.MEMBER_OF, *some)
     for uuid in group.not_member_of:
-        yield made(f"member_of=!{uuid}", Kind.NOT_MEMBER_OF, uuid)
+        yield made(f"member_of=!{uuid}", Rule.NOT_MEMBER_OF, uuid)
     if tree := group.in_tree:
-        shown = land.name(tree) if tree in land.providers else tree
-        yield made(f"in_tree={shown}", Kind.IN_TREE, tree)
+        shown = topology.name_of(tree)
+        yield made(f"in_tree={shown}", Rule.IN_TREE, tree)
 
 
 def request_of(constraints: Collection[Constraint], whole: Request) -> Request:
     """The part of ``whole`` that these make up. Its rules between groups stay in force."""
-    parts: dict[tuple[str | None, Kind], list[Constraint]] = defaultdict(list)
+    parts: dict[tuple[str | None, Rule], list[Constraint]] = defaultdict(list)
     for constraint in constraints:
         parts[constraint.group, constraint.kind].append(constraint)
 
-    def single(group: str | None, kind: Kind) -> tuple[str, ...]:
+    def single(group: str | None, kind: Rule) -> tuple[str, ...]:
         return tuple(c.names[0] for c in parts[group, kind] if len(c.names) == 1)
 
     groups = {
         name: RequestGroup(
-            resources={c.names[0]: c.amount for c in parts[name, Kind.RESOURCE]},
-            required=single(name, Kind.REQUIRED),
-            any_of=tuple(c.names for c in parts[name, Kind.REQUIRED] if len(c.names) > 1),
-            forbidden=single(name, Kind.FORBIDDEN),
-            member_of=tuple(c.names for c in parts[name, Kind.MEMBER_OF]),
-            not_member_of=single(name, Kind.NOT_MEMBER_OF),
-            in_tree=next(iter(single(name, Kind.IN_TREE)), None),
+            resources={c.names[0]: c.amount for c in parts[name, Rule.RESOURCE]},
+            required=single(name, Rule.REQUIRED),
+            any_of=tuple(c.names for c in parts[name, Rule.REQUIRED] if len(c.names) > 1),
+            forbidden=single(name, Rule.FORBIDDEN),
+            member_of=tuple(c.names for c in parts[name, Rule.MEMBER_OF]),
+            not_member_of=single(name, Rule.NOT_MEMBER_OF),
+            in_tree=next(iter(single(name, Rule.IN_TREE)), None),
         )
         for name in whole.groups
         if any(constraint.group == name for constraint in constraints)
@@ -89,8 +93,8 @@ def request_of(constraints: Collection[Constraint], whole: Request) -> Request:
     return dataclasses.replace(
         whole,
         groups=groups,
-        root_required=single(None, Kind.REQUIRED),
-        root_forbidden=single(None, Kind.FORBIDDEN),
+        root_required=single(None, Rule.REQUIRED),
+        root_forbidden=single(None, Rule.FORBIDDEN),
         same_subtree=tuple(filter(None, subtrees)),
     )
 
@@ -99,10 +103,10 @@ class Judge:
     """Tells whether a host meets some of a request's constraints together."""
 
     def __init__(
-        self, land: Landscape, facts: Facts, request: Request, unknown_names: Collection[str] = ()
+        self, source: Source, request: Request, unknown_names: Collection[str] = ()
     ) -> None:
-        self.land, self.facts, self.request = land, facts, request
-        self.constraints = constraints_of(request, land)
+        self.source, self.topology, self.request = source, source.topology, request
+        self.constraints = constraints_of(request, self.topology)
         #: The service refuses any request with one of these, so no host meets them.
         self.refused = [c for c in self.constraints if any(n in unknown_names for n in c.names)]
 
@@ -110,11 +114,11 @@ class Judge:
         if any(constraint in self.refused for constraint in some):
             return lambda _root: False
         # With no resource there is no supplier to judge, and the service can't be asked.
-        has_supplier = any(c.group == UNNUMBERED and c.kind is Kind.RESOURCE for c in some)
+        has_supplier = any(c.group == UNNUMBERED and c.kind is Rule.RESOURCE for c in some)
         loose = [] if has_supplier else [c for c in some if c.group == UNNUMBERED]
         part = request_of([c for c in some if c not in loose], self.request)
         tests = [self._loose_test(constraint) for constraint in loose]
-        tests.append(Matcher(self.land, self.facts, part, lenient=lenient).matches)
+        tests.append(Matcher(self.source, part, lenient=lenient).matches)
         return tests[0] if len(tests) == 1 else lambda root: all(test(root) for test in tests)
 
     def smallest_conflict(
@@ -138,23 +142,25 @@ class Judge:
         return kept
 
     def _loose_test(self, constraint: Constraint) -> Callable[[str], bool]:
-        land, facts, names = self.land, self.facts, constraint.names
-        if constraint.kind is Kind.IN_TREE:
-            return lambda root: land.root_of.get(names[0]) == root
-        is_trait = constraint.kind in (Kind.REQUIRED, Kind.FORBIDDEN)
-        holders = facts.having_any(names) if is_trait else facts.in_any(names)
-        if constraint.kind is Kind.REQUIRED:
-            return lambda root: not holders.isdisjoint(land.reach(root))
-        if constraint.kind is Kind.MEMBER_OF:
-            return lambda root: not holders.isdisjoint(land.trees[root])
+        topology, source, names = self.topology, self.source, constraint.names
+        if constraint.kind is Rule.IN_TREE:
+            return lambda root: topology.root_of(names[0]) == root
+        is_trait = constraint.kind in (Rule.REQUIRED, Rule.FORBIDDEN)
+        holders = source.having_any(names) if is_trait else source.in_any(names)
+        if constraint.kind is Rule.REQUIRED:
+            return lambda root: not holders.isdisjoint(source.reach(root))
+        if constraint.kind is Rule.MEMBER_OF:
+            return lambda root: not holders.isdisjoint(topology.trees[root])
         amounts = self.request.groups[UNNUMBERED].resources.items()
-        takers = [facts.taking(name, amount) for name, amount in amounts]
+        takers = [source.taking(name, amount) for name, amount in amounts]
 
         def avoids(root: str) -> bool:
             """Each class can come from a provider without it; the root stands in for none."""
             if not is_trait and root in holders:
                 return False
-            suppliers = ([p for p in land.trees[root] if p in able] or [root] for able in takers)
+            suppliers = (
+                [p for p in topology.trees[root] if p in able] or [root] for able in takers
+            )
             return not any(all(uuid in holders for uuid in some) for some in suppliers)
 
         return avoids

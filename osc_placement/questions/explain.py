@@ -1,196 +1,217 @@
 """Why a request has no candidates."""
 
-import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from osc_placement.api import Client, InvalidInput, Provider, Request
+from osc_placement.api import InvalidInput, Provider, Request
 from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.model.context import Context
+from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.remedy import Remedy
+from osc_placement.model.topology import Topology
 from osc_placement.questions import summary
-from osc_placement.questions.advice import Advisor, Peers
+from osc_placement.questions.advice import Advisor
 from osc_placement.questions.constraints import Constraint, Judge, request_of
-from osc_placement.questions.facts import Facts, unknown_names
-from osc_placement.questions.holdings import Holdings
-from osc_placement.questions.landscape import Landscape
+from osc_placement.questions.matching import Matcher, mishandles_mix, service_may_find_fewer
 from osc_placement.questions.nearness import by_nearness
-from osc_placement.questions.offers import ask_for_offer, service_may_err
 from osc_placement.questions.reasons import Reason, Reasoner
-from osc_placement.sources.parallel import Runner
-from osc_placement.sources.pool_links import read_pool_links
-from osc_placement.sources.selection import Directory
+from osc_placement.sources.source import Source
 
 DEFAULT_NEAREST = 5
-# The list of nearest hosts is cut short rather than take more, unless a longer one is asked for.
-_MOST_REQUESTS = 95
 # A close look can show a second obstacle, such as a unit limit, that sends a host down the list.
 _SPARE_HOSTS = 2
+_NOT_OFFERED = Phrase("it meets every constraint, yet the service does not offer it")
+_ASK_OTHERWISE = Remedy(
+    "Try again, in case it has just filled up. Otherwise put each class in a named group, and give "
+    "a group without resources a required trait; the service misses candidates in other forms."
+)
 
 
 @dataclass(frozen=True)
 class Tally:
+    """How many hosts meet one constraint, and how many would match without it."""
+
     constraint: str
     alone: int
     without: int
 
 
+class NearHost(NamedTuple):
+    """A host, and why it does not match. One that matches has no reasons."""
+
+    provider: Provider
+    reasons: tuple[Reason, ...]
+
+
 @dataclass(frozen=True)
 class Explanation:
+    """How many hosts match a request, and what stands in the way of the others."""
+
     hosts: int
     matching: int
-    #: The cause; the summary adds the nearest host's case.
-    verdict: str
-    summary: str
-    constraints: list[Tally]
-    blocking: list[str]
-    nearest: list[tuple[Provider, list[Reason]]]
+    #: Sentences: the cause, and then any caveats.
+    verdict: tuple[Words, ...]
+    constraints: tuple[Tally, ...]
+    blocking: tuple[str, ...]
+    nearest: tuple[NearHost, ...]
+
+    @property
+    def summary(self) -> str:
+        return " ".join(map(str, self.verdict))
 
 
 def explain(
-    api: Client,
-    runner: Runner,
+    source: Source,
     request: Request,
     *,
     providers: Sequence[str] = (),
     nearest: int | None = None,
-    program: str = "openstack",
-    peers: Peers | None = None,
+    context: Context | None = None,
 ) -> Explanation:
-    """``providers`` name the hosts to give reasons for. Otherwise it is the ``nearest``: by
-    default five, or none if some host matches. ``program`` starts the commands in remedies."""
-    inquiry = _Inquiry(api, runner, request, program, peers or Peers())
-    land, judge = inquiry.land, inquiry.judge
-    named = _hosts_named(land, providers)
-    matching = inquiry.ask_service()
-    alone = {c: set(filter(judge.test([c]), land.hosts)) | matching for c in judge.constraints}
+    """Explain a request, with reasons for the hosts that ``providers`` name.
+
+    Without those, they are the ``nearest``: by default five, or none if some host matches.
+    """
+    inquiry = _Inquiry(source, request, context or Context())
+    hosts, judge = source.topology.hosts, inquiry.judge
+    named = _hosts_named(source.topology, providers)
+    matching = inquiry.matching_hosts()
+    alone = {c: set(filter(judge.test([c]), hosts)) | matching for c in judge.constraints}
     tallies = [Tally(c.label, len(alone[c]), inquiry.count_without(c)) for c in judge.constraints]
-    blocking = [] if matching else judge.smallest_conflict(judge.constraints, land.hosts)
+    blocking = [] if matching else judge.smallest_conflict(judge.constraints, hosts)
     if nearest is None:
         nearest = 0 if matching else DEFAULT_NEAREST
     misses = {
         root: [c for c in judge.constraints if root not in alone[c]]
-        for root in named or land.hosts
+        for root in named or hosts
         if root not in matching
     }
     if named:
-        hosts = [(root, inquiry.reasons(root, misses.get(root))) for root in named]
+        near = [inquiry.look_at(root, misses.get(root)) for root in named]
     else:
-        hosts = inquiry.nearest(misses, nearest, blocking)
+        near = inquiry.nearest(misses, nearest, blocking)
     cause = inquiry.verdict(matching, blocking, {c: len(alone[c]) for c in alone})
-    sentences = [" ".join([cause, *inquiry.caveats])]
-    if hosts and not matching:
-        root, reasons = hosts[0]
-        labels = [c.label for c in blocking]
-        reason = min(reasons, key=lambda found: found.constraint not in labels)
-        opening = "On" if named else "The nearest is"
-        detail = reason.detail.partition("; largest")[0]
-        sentences.append(f"{opening} {land.name(root)}: {detail}. {reason.remedy}")
-    return Explanation(
-        len(land.hosts),
-        len(matching),
-        sentences[0],
-        " ".join(sentences),
-        tallies,
-        [constraint.label for constraint in blocking],
-        [(land.providers[root], reasons) for root, reasons in hosts],
-    )
+    verdict, labels = (cause, *inquiry.caveats), tuple(c.label for c in blocking)
+    return Explanation(len(hosts), len(matching), verdict, tuple(tallies), labels, tuple(near))
 
 
-def _hosts_named(land: Landscape, providers: Sequence[str]) -> list[str]:
-    directory = Directory(list(land.providers.values()))
-    roots = [land.root_of[directory.find(name).uuid] for name in providers]
+def _hosts_named(topology: Topology, providers: Sequence[str]) -> list[str]:
+    roots = [topology.root_of(topology.find(name).uuid) for name in providers]
     for name, root in zip(providers, roots, strict=True):
-        if root in land.pools:
+        if root in topology.pools:
             raise InvalidInput(f"{name!r} is a sharing provider; name a host that draws on it.")
     return list(dict.fromkeys(roots))
 
 
-class _Inquiry:
-    def __init__(
-        self, api: Client, runner: Runner, request: Request, program: str, peers: Peers
-    ) -> None:
-        self._api, self._runner, self._request = api, runner, request
-        self._sent_before = api.transport.requests_sent
-        self.land = Landscape(api, runner)
-        self._unknown = unknown_names(api, request)
-        facts = Facts(api, self._unknown)
-        facts.read(runner, request)
-        self.judge = Judge(self.land, facts, request, self._unknown)
-        self._holdings = Holdings(api, self.land, facts)
-        advisor = Advisor(self.land, self._holdings, program, peers)
-        self._reasoner = Reasoner(self.judge, self._holdings, self._unknown, advisor)
-        self.caveats: list[str] = []
-        self._has_candidates = False
-        if unlinked := read_pool_links(api, self.land, facts, request):
-            self.caveats.append(
-                f"{len(unlinked)} hosts with no room at all are not counted as reaching a pool."
-            )
+class _Offer(NamedTuple):
+    """The service's own answer to a request."""
 
-    def ask_service(self) -> Set[str]:
-        """The hosts that the service finds, completed where it has cut its answer short."""
+    candidates: int
+    hosts: Set[str]
+    #: Hosts that meet every constraint and yet have no candidate in the answer.
+    absent: Set[str]
+
+
+class _Inquiry:
+    """One explanation in the making. It gathers ``caveats`` as it goes."""
+
+    def __init__(self, source: Source, request: Request, context: Context) -> None:
+        self._source, self._request, self._topology = source, request, source.topology
+        unknown = source.unknown_names(request)
+        source.read_conditions(request)
+        self.judge = Judge(source, request, unknown)
+        self._reasoner = Reasoner(self.judge, unknown, Advisor(source, context))
+        self.caveats: list[Phrase] = []
+        self._has_candidates, self._is_sure = False, True
+        if unlinked := source.read_links_for(request):
+            text = "{hosts} hosts with no room at all are not counted as reaching a pool."
+            self.caveats.append(Phrase(text, hosts=len(unlinked)))
+
+    def matching_hosts(self) -> Set[str]:
+        """Those that the service finds, completed where it has cut its answer short."""
+        source, request = self._source, self._request
         if self.judge.refused:
             return frozenset()
-        offer = ask_for_offer(self._api, self.land, self.judge.facts, self._request)
+        if (offer := self._offer(request)) is None:
+            trees = set(filter(Matcher(source, request).matches, self._topology.trees))
+            self._has_candidates = bool(trees)
+            if trees and service_may_find_fewer(source, request):
+                self._is_sure = False
+                self.caveats.append(Phrase(summary.FEWER, opening="The"))
+            return trees - self._topology.pools
         self._has_candidates = bool(offer.candidates)
-        if not (offer.candidates and (absent := self._still_matching(offer.absent))):
+        if not (offer.candidates and offer.absent):
             return offer.hosts
-        if service_may_err(self.land, self.judge.facts, self._request):
-            self.caveats.append(summary.of_absent(len(absent)))
+        # A host may merely have filled up between two reads.
+        source.read_conditions(request)
+        if not (absent := set(filter(Matcher(source, request).matches, offer.absent))):
             return offer.hosts
-        self.caveats.append(summary.of_cut(offer.candidates, len(offer.hosts)))
+        if mishandles_mix(source, request):
+            self.caveats.append(Phrase(summary.ABSENT, opening="The", hosts=len(absent)))
+            return offer.hosts
+        self.caveats.append(
+            Phrase(summary.CUT, candidates=offer.candidates, hosts=len(offer.hosts))
+        )
         return offer.hosts | absent
-
-    def _still_matching(self, absent: Set[str]) -> Set[str]:
-        """Those of the ``absent`` hosts that did not merely fill up between two reads."""
-        if not absent:
-            return absent
-        facts = Facts(self._api, self._unknown)
-        facts.read(self._runner, self._request)
-        again = Judge(self.land, facts, self._request)
-        return set(filter(again.test(again.constraints), absent))
 
     def count_without(self, dropped: Constraint) -> int:
         rest = [constraint for constraint in self.judge.constraints if constraint != dropped]
-        count = sum(map(self.judge.test(rest), self.land.hosts))
-        part, facts = request_of(rest, self._request), self.judge.facts
-        if count and service_may_err(self.land, facts, part):
-            offer = ask_for_offer(self._api, self.land, facts, part)
-            if offer.absent:
-                self.caveats.append(summary.of_absent(len(offer.absent), without=dropped.label))
-            return len(offer.hosts)
-        return count
+        count = sum(map(self.judge.test(rest), self._topology.hosts))
+        part, opening = request_of(rest, self._request), f"Without {dropped.label}, the"
+        if not (count and mishandles_mix(self._source, part)):
+            return count
+        if (offer := self._offer(part)) is None:
+            self.caveats += [Phrase(summary.FEWER, opening=opening)] * self._is_sure
+            return count
+        if offer.absent:
+            self.caveats.append(Phrase(summary.ABSENT, opening=opening, hosts=len(offer.absent)))
+        return len(offer.hosts)
 
-    def reasons(self, root: str, missed: Sequence[Constraint] | None) -> list[Reason]:
-        if missed is None:
-            return []
-        label = self.judge.constraints[-1].label
-        return self._reasoner.reasons(root, missed) or [Reason("topology", label, *_NOT_OFFERED)]
+    def _offer(self, request: Request) -> _Offer | None:
+        source, topology = self._source, self._topology
+        if (candidates := source.list_candidates(request)) is None:
+            return None
+        expected = set(filter(Matcher(source, request).matches, topology.hosts))
+        found: set[str] = set()
+        for used in (candidate.allocations.keys() for candidate in candidates):
+            if own := used - topology.pools:
+                found.update(map(topology.root_of, own))
+            else:
+                # Pools alone serve it, and the answer doesn't say through which hosts.
+                found.update(root for root in expected if used <= set(source.reach(root)))
+        hosts = found.intersection(topology.hosts)
+        return _Offer(len(candidates), hosts, expected - hosts)
+
+    def look_at(self, root: str, missed: Sequence[Constraint] | None) -> NearHost:
+        """``missed`` are the constraints that it fails by themselves; None if it matches."""
+        unoffered = Reason(
+            "topology", self.judge.constraints[-1].label, _NOT_OFFERED, _ASK_OTHERWISE
+        )
+        reasons = [] if missed is None else self._reasoner.reasons(root, missed) or [unoffered]
+        return NearHost(self._topology[root], tuple(reasons))
 
     def nearest(
         self, misses: Mapping[str, list[Constraint]], count: int, blocking: Sequence[Constraint]
-    ) -> list[tuple[str, list[Reason]]]:
-        if not count:
-            return []
-        order = by_nearness(misses, blocking, self.judge, self._holdings)
-        budget = _MOST_REQUESTS if count <= DEFAULT_NEAREST else math.inf
-        found: list[tuple[str, list[Reason]]] = []
-        for root in order:
-            spent = self._api.transport.requests_sent - self._sent_before
-            # Each miss may take an inventory and a list of consumers.
-            cost = self._holdings.cost_of(root) + 2 * len(misses[root])
-            if len(found) == count + _SPARE_HOSTS or (found and spent + cost >= budget):
+    ) -> list[NearHost]:
+        """The list is cut short where it would be costly, unless a long one was asked for."""
+        found: list[NearHost] = []
+        for root in by_nearness(misses, blocking, self.judge) if count else ():
+            affordable = count > DEFAULT_NEAREST or self._source.can_afford(root, len(misses[root]))
+            if len(found) == count + _SPARE_HOSTS or (found and not affordable):
                 break
-            reasons = self.reasons(root, misses[root])
-            if root not in self._holdings.deleted:
-                found.append((root, reasons))
-        return sorted(found, key=lambda host: len(host[1]))[:count]
+            host = self.look_at(root, misses[root])
+            if root not in self._source.gone:
+                found.append(host)
+        return sorted(found, key=lambda host: len(host.reasons))[:count]
 
     def verdict(
         self, matching: Set[str], blocking: Sequence[Constraint], alone: Mapping[Constraint, int]
-    ) -> str:
-        hosts = self.land.hosts
+    ) -> Words:
+        hosts = self._topology.hosts
         if matching:
-            disabled = matching & self.judge.facts.having(DISABLED_TRAIT)
-            return summary.of_match(len(matching), len(hosts), len(disabled))
+            disabled = matching & self._source.having(DISABLED_TRAIT)
+            return summary.of_match(len(matching), len(hosts), len(disabled), is_sure=self._is_sure)
         if self._has_candidates:
             return "No host matches: only sharing providers that no host draws on can serve this."
         if not hosts:
@@ -199,11 +220,4 @@ class _Inquiry:
             )
         if any(map(self.judge.test(blocking), hosts)):
             return "No host is offered by the service, though some meet every constraint."
-        return summary.of_conflict(blocking, alone, self.judge, self._holdings)
-
-
-_NOT_OFFERED = (
-    "it meets every constraint, yet the service does not offer it",
-    "Try again, in case it has just filled up. Otherwise put each class in a named group, and give "
-    "a group without resources a required trait; the service misses candidates in other forms.",
-)
+        return summary.of_conflict(blocking, alone, self.judge)

@@ -3,18 +3,15 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from osc_placement.api import BadRequest, Client, Provider, Request
-from osc_placement.model.phrases import either
-from osc_placement.questions.constraints import Judge, Kind
-from osc_placement.questions.facts import Facts, unknown_names
-from osc_placement.questions.landscape import Landscape
-from osc_placement.questions.matching import Matcher, Way
+from osc_placement.api import Provider, Request
+from osc_placement.questions.constraints import Judge, Rule
+from osc_placement.questions.matching import Matcher, Way, service_may_find_fewer
 from osc_placement.questions.packing import Pattern, pack
-from osc_placement.sources.parallel import Runner
-from osc_placement.sources.summaries import survey
+from osc_placement.sources.source import Source
 
 #: The slots that a claim must fill from pools, each with the pools that it may use.
 Draw = tuple[tuple[int, tuple[str, ...]], ...]
@@ -23,30 +20,36 @@ Choices = Sequence[Sequence[str]]
 _MOST_WAYS = 2000
 
 
+class HostFit(NamedTuple):
+    """How many of the claims one host takes."""
+
+    provider: Provider
+    fits: int
+
+
 @dataclass(frozen=True)
 class Fit:
+    """A number of claims that fit together, and where."""
+
     fits: int
+    #: Whether that is proven to be the most.
     exact: bool
-    limited_by: list[str]
-    hosts: list[tuple[Provider, int]]
+    limited_by: tuple[str, ...]
+    hosts: tuple[HostFit, ...] = ()
+    service_may_find_fewer: bool = False
 
 
-def fit(api: Client, runner: Runner, request: Request) -> Fit:
-    land = Landscape(api, runner)
-    facts = Facts(api)
-    try:
-        facts.read(runner, request)
-    except BadRequest as refusal:
-        for name, guesses in unknown_names(api, request).items():
-            if guesses and name in refusal.message:
-                refusal.message += f" Did you mean {either(guesses)}?"
-        raise
-    land.read_links(land.pools & facts.suppliers(request))
-    matcher = Matcher(land, facts, request)
-    choices = {root: matcher.choices(root) or [] for root in land.trees if matcher.matches(root)}
+def fit(source: Source, request: Request) -> Fit:
+    topology = source.topology
+    source.read_conditions(request)
+    source.read_links(topology.pools & source.suppliers(request))
+    matcher = Matcher(source, request)
+    choices = {
+        root: matcher.choices(root) or [] for root in filter(matcher.matches, topology.trees)
+    }
     suppliers = {uuid for found in choices.values() for able in found for uuid in able}
     probe = next(amount for slot in matcher.slots for amount in slot.amounts.items())
-    summaries = survey(api, runner, sorted(suppliers), fleet_size=len(land.providers), probe=probe)
+    summaries = source.read_summaries(sorted(suppliers), probe)
     room: Counter[Hashable] = Counter(
         {
             (uuid, name): use.free
@@ -54,25 +57,29 @@ def fit(api: Client, runner: Runner, request: Request) -> Fit:
             for name, use in s.resources.items()
         }
     )
-    packer = _Packer(matcher, land.pools, room)
+    packer = _Packer(matcher, topology.pools, room)
     counts = packer.pack(choices)
     if not counts:
-        return Fit(0, packer.exact, _obstacles(Judge(land, facts, request)), [])
-    hosts = [(land.providers[root], count) for root, count in counts.items()]
-    hosts.sort(key=lambda pair: (-pair[1], pair[0].name))
-    return Fit(counts.total(), packer.exact, packer.exhausted_classes(choices, counts), hosts)
+        return Fit(0, packer.exact, _obstacles(Judge(source, request)))
+    hosts = [HostFit(topology[root], count) for root, count in counts.items()]
+    hosts.sort(key=lambda host: (-host.fits, host.provider.name))
+    limits, doubt = (
+        packer.exhausted_classes(choices, counts),
+        service_may_find_fewer(source, request),
+    )
+    return Fit(counts.total(), packer.exact, tuple(limits), tuple(hosts), doubt)
 
 
-def _obstacles(judge: Judge) -> list[str]:
-    conflict = judge.smallest_conflict(judge.constraints, judge.land.hosts)
-    names = (c.names[0] if c.kind is Kind.RESOURCE else c.label for c in conflict)
-    return list(dict.fromkeys(names))
+def _obstacles(judge: Judge) -> tuple[str, ...]:
+    conflict = judge.smallest_conflict(judge.constraints, judge.topology.hosts)
+    names = (c.names[0] if c.kind is Rule.RESOURCE else c.label for c in conflict)
+    return tuple(dict.fromkeys(names))
 
 
 class _Packer:
-    """Settles each tree by itself as far as it can, and only what pools couple in one search."""
+    """Counts the claims that fit. Only trees that pools couple go into one joint search."""
 
-    def __init__(self, matcher: Matcher, pools: set[str], room: Counter[Hashable]) -> None:
+    def __init__(self, matcher: Matcher, pools: Set[str], room: Counter[Hashable]) -> None:
         self._matcher, self._slots, self._pools, self._room = matcher, matcher.slots, pools, room
         self.exact = True
         self._counts: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""The service's rules for putting a request on a tree, applied to facts that it gave."""
+"""The service's rules for putting a request on a tree."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.models import Amounts
 from osc_placement.api.request import UNNUMBERED
-from osc_placement.questions.facts import Facts
-from osc_placement.questions.landscape import Landscape
+from osc_placement.sources.source import Source
 
 #: The provider chosen for each slot.
 Way = tuple[str, ...]
@@ -25,22 +24,24 @@ class Slot:
 
 
 class Matcher:
-    """With ``lenient``, a required trait also counts on a provider that supplies nothing."""
+    """Finds the ways in which a tree, with its pools, can serve one request.
 
-    def __init__(
-        self, land: Landscape, facts: Facts, request: Request, *, lenient: bool = False
-    ) -> None:
-        self._land, self._facts, self._request, self._lenient = land, facts, request, lenient
+    With ``lenient``, a required trait also counts on a provider that supplies nothing.
+    """
+
+    def __init__(self, source: Source, request: Request, *, lenient: bool = False) -> None:
+        self._source, self._request, self._lenient = source, request, lenient
+        self._topology = source.topology
         self._unnumbered = unnumbered = request.groups.get(UNNUMBERED, RequestGroup())
-        self._traits = _trait_holders(facts, unnumbered)
-        self._members = _in_all(facts, unnumbered.member_of) if unnumbered.member_of else None
-        self._outcasts = facts.in_any(unnumbered.not_member_of)
-        self._root_traits = [facts.having(trait) for trait in request.root_required]
-        self._barred_roots = facts.having_any(request.root_forbidden)
+        self._traits = _trait_holders(source, unnumbered)
+        self._members = _in_all(source, unnumbered.member_of) if unnumbered.member_of else None
+        self._in_barred_aggregate = source.in_any(unnumbered.not_member_of)
+        self._root_traits = [source.having(trait) for trait in request.root_required]
+        self._barred_roots = source.having_any(request.root_forbidden)
         self._isolate = request.group_policy == "isolate"
-        barred = facts.having_any(unnumbered.forbidden) | self._outcasts
+        barred = source.having_any(unnumbered.forbidden) | self._in_barred_aggregate
         self.slots = [
-            Slot(UNNUMBERED, {name: amount}, facts.taking(name, amount) - barred)
+            Slot(UNNUMBERED, {name: amount}, source.taking(name, amount) - barred)
             for name, amount in unnumbered.resources.items()
         ]
         self._unnumbered_slots = len(self.slots)
@@ -62,7 +63,7 @@ class Matcher:
         """The providers that could serve each slot on this tree; None if some slot has none."""
         if root in self._barred_roots or not all(root in found for found in self._root_traits):
             return None
-        reach = self._land.reach(root)
+        reach = self._source.reach(root)
         if self._lenient and any(holders.isdisjoint(reach) for holders in self._traits):
             return None
         spread = self._unnumbered_reach(root) if self._unnumbered_slots else []
@@ -115,23 +116,23 @@ class Matcher:
             picks = zip(self.slots, way, strict=False)
             before = sum(other.amounts.get(name, 0) for other, pick in picks if pick == uuid)
             # Amounts on one provider become one allocation, which must fit as a whole.
-            if before and uuid not in self._facts.taking(name, before + slot.amounts[name]):
+            if before and uuid not in self._source.taking(name, before + slot.amounts[name]):
                 return False
         return True
 
     def _in_subtrees(self, way: Way) -> bool:
         for names in self._request.same_subtree:
             picked = {p for slot, p in zip(self.slots, way, strict=True) if slot.group in names}
-            if picked and not picked.intersection(*map(self._land.ancestry, picked)):
+            if picked and not picked.intersection(*map(self._topology.lineage, picked)):
                 return False
         return True
 
     def _unnumbered_reach(self, root: str) -> list[str]:
-        own, pools = self._land.trees[root], self._land.links.get(root, [])
-        if root in self._outcasts:
+        own, pools = self._topology.trees[root], self._source.links.get(root, [])
+        if root in self._in_barred_aggregate:
             return []
         if self._unnumbered.in_tree:
-            if self._land.root_of.get(self._unnumbered.in_tree) != root:
+            if self._topology.root_of(self._unnumbered.in_tree) != root:
                 return []
             pools = []
         if (members := self._members) is not None:
@@ -141,20 +142,42 @@ class Matcher:
         return own + pools
 
     def _named_slot(self, name: str) -> Slot:
-        land, facts, group = self._land, self._facts, self._request.groups[name]
-        conditions = [facts.taking(*amount) for amount in group.resources.items()]
-        conditions += [*_trait_holders(facts, group), *map(facts.in_any, group.member_of)]
+        topology, source, group = self._topology, self._source, self._request.groups[name]
+        conditions = [source.taking(*amount) for amount in group.resources.items()]
+        conditions += [*_trait_holders(source, group), *map(source.in_any, group.member_of)]
         if group.in_tree:
-            conditions.append(set(land.trees.get(land.root_of.get(group.in_tree, ""), ())))
-        able = set(land.providers).intersection(*conditions)
-        able -= facts.having_any(group.forbidden) | facts.in_any(group.not_member_of)
+            conditions.append(set(topology.trees.get(topology.root_of(group.in_tree), ())))
+        able = set(topology).intersection(*conditions)
+        able -= source.having_any(group.forbidden) | source.in_any(group.not_member_of)
         return Slot(name, group.resources, able)
 
 
-def _trait_holders(facts: Facts, group: RequestGroup) -> list[Set[str]]:
-    return [*map(facts.having, group.required), *map(facts.having_any, group.any_of)]
+def _trait_holders(source: Source, group: RequestGroup) -> list[Set[str]]:
+    return [*map(source.having, group.required), *map(source.having_any, group.any_of)]
 
 
-def _in_all(facts: Facts, member_of: Sequence[tuple[str, ...]]) -> Set[str]:
-    first, *others = map(facts.in_any, member_of)
+def _in_all(source: Source, member_of: Sequence[tuple[str, ...]]) -> Set[str]:
+    first, *others = map(source.in_any, member_of)
     return set(first).intersection(*others)
+
+
+def mishandles_mix(source: Source, request: Request) -> bool:
+    """Whether the service is known to miss candidates for this mix of groups.
+
+    It keeps only one host for an unnumbered group that pools alone serve. Under isolate it
+    inflates a class that the unnumbered group has in common with a named one.
+    """
+    named = [group for name, group in request.groups.items() if name != UNNUMBERED]
+    if UNNUMBERED not in request.groups or not all(g.resources for g in request.groups.values()):
+        return False
+    amounts = request.groups[UNNUMBERED].resources
+    pooled = all(source.topology.pools & source.taking(*amount) for amount in amounts.items())
+    shared = any(amounts.keys() & group.resources.keys() for group in named)
+    return bool(named) and (pooled or (shared and request.group_policy == "isolate"))
+
+
+def service_may_find_fewer(source: Source, request: Request) -> bool:
+    """Whether a known fault of the service can hide hosts that our own matching finds."""
+    # A group that has nothing but forbidden traits matches nothing there.
+    bare = (g for g in request.groups.values() if g == RequestGroup(forbidden=g.forbidden))
+    return any(group.forbidden for group in bare) or mishandles_mix(source, request)

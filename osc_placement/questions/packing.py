@@ -20,6 +20,8 @@ _EFFORT = 2_000_000
 
 @dataclass(frozen=True)
 class Packing:
+    """The claims that were packed, and whether no more can be."""
+
     #: How many claims of each pattern.
     counts: list[int]
     exact: bool
@@ -55,10 +57,12 @@ def _independent_parts(patterns: Sequence[Pattern]) -> Iterator[list[int]]:
 
 
 class _OutOfEffort(Exception):
-    pass
+    """The search has reached its limit."""
 
 
 class _Search:
+    """Branch and bound over patterns that share cells."""
+
     def __init__(self, patterns: Sequence[Pattern], room: Mapping[Hashable, int]) -> None:
         by_cell: dict[Hashable, dict[int, int]] = defaultdict(dict)
         for index, pattern in enumerate(patterns):

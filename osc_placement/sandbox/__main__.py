@@ -1,3 +1,5 @@
+"""Runs the sandbox as ``python -m osc_placement.sandbox``."""
+
 import sys
 
 from osc_placement.sandbox.cli import main

@@ -30,6 +30,8 @@ examples:
 
 
 class _Stopped(BaseException):
+    """Raised when a signal ends the sandbox."""
+
     def __init__(self, number: int) -> None:
         self.number = number
 
@@ -123,7 +125,7 @@ def _seed(options: argparse.Namespace) -> Callable[[str, str], None] | None:
         return None
     from osc_placement.sandbox import seeding
 
-    return seeding.seed_demo if options.demo else seeding.Snapshot(options.load).seed
+    return seeding.seed_demo if options.demo else seeding.FileToLoad(options.load).seed
 
 
 def _run(options: argparse.Namespace, command: Sequence[str]) -> int:

@@ -30,7 +30,9 @@ def _disk(total: int) -> dict[str, Inventory]:
     return {"DISK_GB": Inventory(total, max_unit=total)}
 
 
-class _Builder:
+class _DemoCloud:
+    """Creates the demo's providers and consumers."""
+
     def __init__(self, api: Client) -> None:
         self._api = api
         self._uuids: dict[str, str] = {}
@@ -67,13 +69,13 @@ def build(api: Client) -> None:
         api.resource_classes.ensure(name)
     for name in ("CUSTOM_GOLD", "CUSTOM_RAID1", "CUSTOM_RETIRED"):
         api.traits.ensure(name)
-    cloud = _Builder(api)
+    cloud = _DemoCloud(api)
     _add_providers(cloud)
     _add_servers(cloud)
     api.allocations.set_many(cloud.consumers)
 
 
-def _add_providers(cloud: _Builder) -> None:
+def _add_providers(cloud: _DemoCloud) -> None:
     add = cloud.provider
     diskless = _cpus(32, 4.0) | _memory(128)
     add("cn1", diskless, [*_HOST, "CUSTOM_GOLD"], [RACK_1, STORAGE])
@@ -94,7 +96,7 @@ def _add_providers(cloud: _Builder) -> None:
         add(node_uuid, metal, ["COMPUTE_NODE", "CUSTOM_RAID1"], uuid=node_uuid)
 
 
-def _add_servers(cloud: _Builder) -> None:
+def _add_servers(cloud: _DemoCloud) -> None:
     def flavor(cpus: int, gib: int, disk: int = 0) -> dict[str, int]:
         return {"VCPU": cpus, "MEMORY_MB": gib * GIB} | ({"DISK_GB": disk} if disk else {})
 

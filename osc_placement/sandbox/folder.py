@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from osc_placement.files import written_whole
 from osc_placement.sandbox import SandboxError
 
 _PRIVATE = 0o700
@@ -20,6 +21,8 @@ _LOCK = "sandbox.lock"
 
 @dataclass(frozen=True)
 class Folder:
+    """A sandbox's folder, and the paths in it."""
+
     path: Path
     temporary: bool
 
@@ -59,9 +62,8 @@ class Folder:
             return
         for (section, option), value in owned.items():
             config.read_dict({section: {option: value}})
-        with tempfile.NamedTemporaryFile("w", dir=self.path, delete=False) as draft:
+        with written_whole(self.config) as draft:
             config.write(draft)
-        os.replace(draft.name, self.config)
 
 
 def check_sqlite(database: Path) -> None:

@@ -8,15 +8,17 @@ from keystoneauth1 import session, token_endpoint
 
 from osc_placement.api import Client, PlacementError
 from osc_placement.api.versions import LATEST
-from osc_placement.changes.apply import present
 from osc_placement.changes.apply.planner import plan_apply
-from osc_placement.changes.apply.wishes import Options
+from osc_placement.changes.apply.wanted import Options
 from osc_placement.changes.plan import Result
 from osc_placement.changes.running import run
 from osc_placement.commands.output.progress import progress_on
+from osc_placement.model.cloud import Cloud
 from osc_placement.sandbox import SandboxError, demo
 from osc_placement.snapshots.document import read_document
-from osc_placement.snapshots.text import Source
+from osc_placement.snapshots.text import FileText
+from osc_placement.sources.live import LiveSource
+from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.parallel import Runner
 
 
@@ -25,15 +27,15 @@ def seed_demo(endpoint: str, token: str) -> None:
         demo.build(api)
 
 
-class Snapshot:
+class FileToLoad:
     """A file to load. All that can be judged without a service is judged on construction."""
 
     _OPTIONS = Options(allocations=True)
 
     def __init__(self, name: str) -> None:
         try:
-            self._document = read_document(Source.of_file(name))
-            plan_apply(present.of_file(None, self._document, self._OPTIONS), self._OPTIONS)
+            self._document = read_document(FileText.of_file(name))
+            plan_apply(MemorySource(Cloud()), self._document, self._OPTIONS)
         except PlacementError as error:
             raise SandboxError(str(error)) from error
 
@@ -41,8 +43,8 @@ class Snapshot:
         # The service runs in this process, so more than a few requests at a time gain nothing.
         runner = Runner(2, progress_on(sys.stderr))
         with _empty_service(endpoint, token, "--load") as api:
-            found = present.of_service(api, runner, self._document, self._OPTIONS)
-            for report in run(plan_apply(found, self._OPTIONS), api, runner):
+            plan = plan_apply(LiveSource(api, runner), self._document, self._OPTIONS)
+            for report in run(plan, api, runner):
                 if report.result in (Result.FAILED, Result.SKIPPED):
                     raise PlacementError(f"{report.task.object}: {report.detail}")
 

@@ -1,24 +1,34 @@
-"""Loads the published Placement service and serves it with waitress."""
+"""Loads the published Placement service, and serves it with waitress behind a token check."""
 
 import contextlib
+import hmac
 import importlib.util
+import json
 import logging
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
-from wsgiref.types import WSGIApplication
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from osc_placement.sandbox import SandboxError
 from osc_placement.sandbox.folder import Folder, check_sqlite
-from osc_placement.sandbox.guard import guard
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
 LOOPBACK = "127.0.0.1"
 _THREADS = 8
+_REFUSAL = json.dumps(
+    {
+        "error": {
+            "code": 401,
+            "title": "Unauthorized",
+            "message": "The request does not carry this sandbox's token.",
+        }
+    }
+).encode()
 
 
 def require_extra() -> None:
@@ -121,4 +131,22 @@ def _load(folder: Folder, url: "URL") -> WSGIApplication:
             cause = cause.replace(url.password, "***")
         place = url.set(query={}).render_as_string(hide_password=True)
         raise SandboxError(f"Placement cannot start on {place}: {cause}") from error
+    return application
+
+
+def guard(service: WSGIApplication, token: str) -> WSGIApplication:
+    """Let in only ``token``, as an admin with the service role. ``noauth2`` trusts anyone."""
+
+    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        offered = environ.get("HTTP_X_AUTH_TOKEN", "").encode("latin-1")
+        # The version document is public behind Keystone too.
+        public = environ["PATH_INFO"] == "/"
+        if not public and not hmac.compare_digest(offered, token.encode()):
+            start_response("401 Unauthorized", [("Content-Type", "application/json")])
+            return [_REFUSAL]
+        # noauth2 takes the token for the user's name, and would log it as such.
+        environ["HTTP_X_AUTH_TOKEN"] = "admin"
+        environ["HTTP_X_ROLES"] = "admin,service"
+        return service(environ, start_response)
+
     return application

@@ -40,6 +40,8 @@ class Specs:
 
 @dataclass
 class GroupDraft:
+    """One group of the request so far."""
+
     #: A zero stays until the end, since it switches off the flavor's own size.
     resources: dict[str, int] = field(default_factory=dict)
     required: set[str] = field(default_factory=set)
@@ -48,6 +50,8 @@ class GroupDraft:
 
 @dataclass
 class Draft:
+    """The request so far."""
+
     groups: defaultdict[str, GroupDraft] = field(default_factory=lambda: defaultdict(GroupDraft))
     group_policy: str | None = None
     root_required: set[str] = field(default_factory=set)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import os_resource_classes
+
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED
@@ -12,32 +14,6 @@ from osc_placement.scheduler.draft import Draft, GroupDraft, Rejected, Specs
 from osc_placement.scheduler.features import PARTLY_JUDGED, add_features
 from osc_placement.services.flavors import Flavor, UnusableFlavor
 
-#: Nova drops a spec for any other class, unless its name begins with CUSTOM_.
-STANDARD_CLASSES = frozenset(
-    {
-        "DISK_GB",
-        "FPGA",
-        "IPV4_ADDRESS",
-        "MEMORY_MB",
-        "MEM_ENCRYPTION_CONTEXT",
-        "NET_BW_EGR_KILOBIT_PER_SEC",
-        "NET_BW_IGR_KILOBIT_PER_SEC",
-        "NET_PACKET_RATE_EGR_KILOPACKET_PER_SEC",
-        "NET_PACKET_RATE_IGR_KILOPACKET_PER_SEC",
-        "NET_PACKET_RATE_KILOPACKET_PER_SEC",
-        "NUMA_CORE",
-        "NUMA_MEMORY_MB",
-        "NUMA_SOCKET",
-        "NUMA_THREAD",
-        "PCI_DEVICE",
-        "PCPU",
-        "PGPU",
-        "SRIOV_NET_VF",
-        "VCPU",
-        "VGPU",
-        "VGPU_DISPLAY_HEAD",
-    }
-)
 _GROUP_SPEC = re.compile(r"(resources|trait)([^:]*):(.*)")
 #: Anything else would be read as the punctuation of a query.
 _ONE_NAME = re.compile(r"[^\s,:!]+")
@@ -46,6 +22,8 @@ _MB_PER_GB = 1024
 
 @dataclass(frozen=True)
 class Translation:
+    """A flavor's request, and what it leaves out."""
+
     request: Request
     #: The keys of the extra specs that the request does not express, or only in part.
     unjudged: tuple[str, ...]
@@ -105,7 +83,8 @@ def _set_group_policy(draft: Draft, value: str) -> str | None:
 
 
 def _add_resource(group: GroupDraft, name: str, value: str) -> str | None:
-    if name not in STANDARD_CLASSES and not name.startswith("CUSTOM_"):
+    # Nova drops a spec for any other class.
+    if name not in os_resource_classes.STANDARDS and not name.startswith("CUSTOM_"):
         return "the class is not a standard one, and does not begin with CUSTOM_"
     try:
         amount = int(value)

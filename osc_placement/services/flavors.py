@@ -1,12 +1,12 @@
 """Nova's flavors, as far as scheduling cares, and how to find one by its ID or name."""
 
-import difflib
 import re
 import urllib.parse
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from osc_placement.api import InvalidInput, NotFound, replies
+from osc_placement.model.phrases import closest
 from osc_placement.services.nova import Nova
 
 # What Nova allows in an ID, less what would name another route.
@@ -16,6 +16,8 @@ _MOST_SUGGESTIONS = 3
 
 @dataclass(frozen=True)
 class Flavor:
+    """A flavor's sizes and extra specs."""
+
     name: str
     vcpus: int
     ram_mb: int
@@ -92,8 +94,6 @@ def _unlisted(nova: Nova, flavor_id: str) -> Flavor | None:
 
 
 def _closest_names(listed: Sequence[Flavor], wanted: str) -> list[str]:
-    names = {flavor.name.casefold(): flavor.name for flavor in listed}
-    wanted = wanted.casefold()
-    close = difflib.get_close_matches(wanted, names, n=_MOST_SUGGESTIONS, cutoff=0.7)
-    close = close or sorted(name for name in names if wanted in name)[:_MOST_SUGGESTIONS]
-    return [names[name] for name in close]
+    names = sorted((flavor.name for flavor in listed), key=str.casefold)
+    holding = [name for name in names if wanted.casefold() in name.casefold()]
+    return closest(wanted, names, _MOST_SUGGESTIONS, cutoff=0.7) or holding[:_MOST_SUGGESTIONS]

@@ -1,33 +1,37 @@
 """Nova's hypervisors and host aggregates."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping
 
+from osc_placement.api import PlacementError
 from osc_placement.api.identifiers import path
 from osc_placement.api.replies import field, optional, strings
-from osc_placement.services.nova import Nova
+from osc_placement.model.context import Aggregate, Context, Hypervisor
+from osc_placement.services.nova import Nova, T
 
 
-@dataclass(frozen=True, slots=True)
-class Hypervisor:
-    #: These two are also its provider's.
-    uuid: str
-    name: str
-    #: The host of the nova-compute service that manages it.
-    host: str
-    up: bool = True
-    bare_metal: bool = False
+class NovaContext(Context):
+    """Reads Nova when it is first asked. A failure leaves that part unread, and fails nothing."""
 
+    def __init__(self, find_nova: Callable[[], Nova | None]) -> None:
+        self._find_nova = functools.cache(find_nova)
+        self._aggregates: dict[str, Aggregate] | None = None
 
-@dataclass(frozen=True, slots=True)
-class Aggregate:
-    uuid: str
-    name: str
-    #: Service hosts.
-    hosts: frozenset[str]
-    #: What Nova's own commands take.
-    id: int | None = None
-    zone: str | None = None
+    def hypervisor(self, uuid: str) -> Hypervisor | None:
+        return self._ask(lambda nova: find_hypervisor(nova, uuid))
+
+    def aggregates(self) -> Mapping[str, Aggregate] | None:
+        if self._aggregates is None:
+            self._aggregates = self._ask(lambda nova: {a.uuid: a for a in list_aggregates(nova)})
+        return self._aggregates
+
+    def _ask(self, read: Callable[[Nova], T]) -> T | None:
+        with contextlib.suppress(PlacementError):
+            if nova := self._find_nova():
+                return read(nova)
+        self._find_nova = functools.cache(lambda: None)
+        return None
 
 
 def list_hypervisors(nova: Nova) -> Iterator[Hypervisor]:

@@ -28,6 +28,8 @@ _FIELDS = (
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """One of Ironic's bare-metal nodes."""
+
     uuid: str
     name: str | None
     resource_class: str | None
@@ -41,6 +43,8 @@ class Node:
 
 
 class Ironic(Peer):
+    """A client of Ironic that only reads."""
+
     version = Version(1, 37)
 
     def nodes(self) -> Iterator[Node]:

@@ -18,6 +18,8 @@ _VERSIONED = re.compile(r"/v2(\.[01])?(?=(/[^/]+)?$)")
 
 
 class Nova(Peer):
+    """A client of Nova that only reads."""
+
     version = Version(2, 61)
 
     def find(

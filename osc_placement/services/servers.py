@@ -36,6 +36,8 @@ _ENDED = frozenset({"cancelled", "completed", "confirmed", "done", "error", "fai
 
 @dataclass(frozen=True, slots=True)
 class Server:
+    """One of Nova's servers."""
+
     uuid: str
     status: str
     project_id: str | None = None
@@ -61,6 +63,8 @@ class Server:
 
 @dataclass(frozen=True, slots=True)
 class Migration:
+    """A move of a server: a resize, a migration or an evacuation."""
+
     #: None for one that is older than Nova's use of Placement for moves.
     uuid: str | None
     server: str

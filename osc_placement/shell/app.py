@@ -21,6 +21,8 @@ _EXIT_USAGE = 2
 
 
 class Program(app.App):
+    """The ``placement`` program."""
+
     NAME = PROGRAM
 
     command_manager: Commands

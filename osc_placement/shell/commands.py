@@ -11,6 +11,8 @@ _MOST_SUGGESTIONS = 5
 
 
 class Commands(commandmanager.CommandManager):
+    """Finds a command by the words that were typed."""
+
     def __init__(self) -> None:
         super().__init__("")
         # Where cliff looks for a command's hooks. It would load the group if it had it sooner.

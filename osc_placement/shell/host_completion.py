@@ -40,6 +40,8 @@ end
 
 
 class _Script(CompleteShellBase):
+    """A completion script for ``openstack``."""
+
     row: str
 
     def write(self, cmdo: str, data: list[tuple[str, str]]) -> None:
@@ -50,6 +52,8 @@ class _Script(CompleteShellBase):
 
 
 class Zsh(_Script):
+    """The script for zsh."""
+
     row = "    {} {}\n"
 
     def get_header(self) -> str:
@@ -60,6 +64,8 @@ class Zsh(_Script):
 
 
 class Fish(_Script):
+    """The script for fish."""
+
     row = "        case {}\n            echo {}\n"
 
     def get_header(self) -> str:

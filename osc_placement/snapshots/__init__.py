@@ -1,6 +1,21 @@
-"""The snapshot format, and the way from a service to a file and back."""
+"""The format of snapshots and undo files: from a file to a ``Cloud``, and back."""
 
 #: What is written wherever it will do, so that every release can read it.
 PLAIN_FORMAT = 1
 #: It adds ``only_if`` and ``delete``, and is the newest that can be read.
 GUARDS_FORMAT = 2
+
+#: Keys and list positions, from the top of a file down to one value.
+Place = tuple[str | int, ...]
+
+#: The format itself goes six levels deep.
+MOST_NESTING = 32
+TOO_DEEP = f"it is nested more than {MOST_NESTING} levels deep"
+
+
+class Malformed(Exception):
+    """Text that cannot be read as data."""
+
+    def __init__(self, why: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(why)
+        self.line, self.column = line, column

@@ -2,17 +2,17 @@
 
 import enum
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Final, Literal, TypeVar
 
-from osc_placement.api import Inventory
+from osc_placement.api import Consumer, Inventory
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.api.models import Amounts
-from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT, scalars
+from osc_placement.model.widening import is_record
+from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT, Place, scalars
 from osc_placement.snapshots.scalars import BadValue
-from osc_placement.snapshots.syntax import Place
-from osc_placement.snapshots.text import Source
+from osc_placement.snapshots.text import FileText
 
 T = TypeVar("T")
 
@@ -32,6 +32,8 @@ _Keys = Callable[..., dict[str, object]]
 
 
 class _Keep(enum.Enum):
+    """The type of ``KEEP``."""
+
     KEEP = enum.auto()
 
 
@@ -41,6 +43,8 @@ KEEP: Final = _Keep.KEEP
 
 @dataclass(frozen=True, slots=True)
 class ProviderEntry:
+    """What a file states about one provider. None is a key that it leaves out."""
+
     name: str | None
     uuid: str | None
     #: A name or UUID.
@@ -63,6 +67,8 @@ class ProviderEntry:
 
 @dataclass(frozen=True, slots=True)
 class ConsumerEntry:
+    """What a file states about one consumer. None is a key that it leaves out."""
+
     uuid: str
     project_id: str | None
     user_id: str | None
@@ -72,11 +78,46 @@ class ConsumerEntry:
     only_if_holding: Mapping[str, Amounts] | None
     #: In an undo file: the project, user and type that the command wrote, if it changed them.
     only_if: "ConsumerEntry | None" = None
+    #: Its position among the file's consumers.
+    index: int = 0
+
+    @property
+    def place(self) -> Place:
+        return "consumers", self.index
+
+    def applied_to(self, now: Consumer, *, merge: bool = False) -> Consumer:
+        """The consumer as the entry wants it. Its providers must go by UUID by now."""
+        allocations = now.allocations if self.allocations is None else self.allocations
+        if merge:
+            stated = {u: {**now.allocations.get(u, {}), **held} for u, held in allocations.items()}
+            allocations = {**now.allocations, **stated}
+        if not (allocations or now.allocations):
+            return now
+        wanted = self._with_owner(now, allocations)
+        if merge and not wanted.consumer_type:
+            return replace(wanted, consumer_type=now.consumer_type)
+        return wanted
+
+    def may_write(self, now: Consumer) -> bool:
+        """An undo may only where the consumer is as its command left it."""
+        if self.only_if_holding is None:
+            return True
+        # The owner is the one that the command wrote or, where it wrote none, the one before it.
+        left = self._with_owner(now, now.allocations)
+        left = self.only_if._with_owner(left, now.allocations) if self.only_if else left
+        return now.allocations == self.only_if_holding and (not now.allocations or left == now)
+
+    def _with_owner(self, now: Consumer, allocations: Mapping[str, Amounts]) -> Consumer:
+        project, user = self.project_id or now.project_id, self.user_id or now.user_id
+        consumer_type = now.consumer_type if self.type is KEEP else self.type
+        return Consumer(now.uuid, allocations, project, user, consumer_type, now.generation)
 
 
 @dataclass(frozen=True)
 class Document:
-    source: Source
+    """A whole file. None is a section that it leaves out."""
+
+    text: FileText
     #: It lists only what a command changed, and never overrides a later change.
     is_undo: bool = False
     resource_classes: frozenset[str] | None = None
@@ -91,15 +132,28 @@ class Document:
     def is_guarded(self) -> bool:
         return self.is_undo or any(e.only_if_holding is not None for e in self.consumers or ())
 
+    def mentioned_names(self) -> Iterator[tuple[str, str, Place]]:
+        """Each "trait" and "resource_class" that it defines or gives a provider, and where."""
+        for name in sorted(self.resource_classes or ()):
+            yield "resource_class", name, ("resource_classes",)
+        for name in sorted(self.traits or ()):
+            if not is_record(name):
+                yield "trait", name, ("traits",)
+        for entry in self.providers or ():
+            for name in entry.inventories or ():
+                yield "resource_class", name, (*entry.place, "inventories", name)
+            for name in sorted(entry.traits or ()):
+                yield "trait", name, (*entry.place, "traits")
 
-def read_document(source: Source) -> Document:
+
+def read_document(text: FileText) -> Document:
     try:
-        return _document(source, source.parse())
+        return _document(text, text.parse())
     except BadValue as fault:
-        raise source.refusal(fault.place, str(fault)) from None
+        raise text.refusal(fault.place, str(fault)) from None
 
 
-def _document(source: Source, data: object) -> Document:
+def _document(text: FileText, data: object) -> Document:
     if not isinstance(data, dict):
         found = "it is empty" if data is None else "it is not a mapping of keys to values"
         raise BadValue((), f"{found}; a snapshot begins with 'format: {PLAIN_FORMAT}'")
@@ -129,7 +183,7 @@ def _document(source: Source, data: object) -> Document:
     _refuse_twins("consumers", consumers or (), "uuid")
     defined = scalars.mapping(data.get(_GUARD, {}), (_GUARD,), ("resource_classes", "traits"))
     return Document(
-        source,
+        text,
         is_undo=is_undo,
         resource_classes=_given(data, (), "resource_classes", _symbols),
         traits=_given(data, (), "traits", _symbols),
@@ -205,6 +259,7 @@ def _consumer_values(uuid: str, entry: Mapping[str, object], place: Place) -> Co
         type=_nullable(entry, place, "type", _consumer_type),
         allocations=_given(entry, place, "allocations", _allocations),
         only_if_holding=_given(entry, place, "only_if_holding", _allocations),
+        index=int(place[1]),
     )
 
 

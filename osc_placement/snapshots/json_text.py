@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import simplejson
 
-from osc_placement.snapshots.syntax import MOST_NESTING, TOO_DEEP, Malformed, Place
+from osc_placement.snapshots import MOST_NESTING, TOO_DEEP, Malformed, Place
 
 # An unclosed string or comment matches too, or each later opening would be scanned to the end.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
@@ -16,7 +16,7 @@ _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}},:]|[^\s"\[\]{{}},:]+')
 
 
 class _RepeatedKey(Exception):
-    pass
+    """A mapping has one key twice."""
 
 
 def parse(text: str) -> object:

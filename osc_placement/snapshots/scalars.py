@@ -8,7 +8,7 @@ from collections.abc import Collection
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.models import MAX_INT, MAX_RATIO
 from osc_placement.model.phrases import suggestion
-from osc_placement.snapshots.syntax import Place
+from osc_placement.snapshots import Place
 
 LONGEST_ID = 255
 
@@ -19,6 +19,8 @@ _AGGREGATE_LENGTH = 45
 
 
 class BadValue(Exception):
+    """A value that the format refuses, and its place in the file."""
+
     def __init__(self, place: Place, why: str) -> None:
         super().__init__(why)
         self.place = place

@@ -1,7 +1,7 @@
 """Turns a file's bytes into plain data, and a place in that data into a line of the file."""
 
-import codecs
 import contextlib
+import json
 import os
 import re
 import sys
@@ -10,23 +10,14 @@ import zlib
 from types import ModuleType
 
 from osc_placement.api import InvalidInput
-from osc_placement.snapshots import json_text, yaml_text
-from osc_placement.snapshots.syntax import Malformed, Place
+from osc_placement.snapshots import Malformed, Place, json_text, yaml_text
 
 STANDARD_INPUT = "-"
 MOST_MEBIBYTES = 256
 _MOST_BYTES = MOST_MEBIBYTES << 20
 
-# UTF-32's little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-)
 
-
-class Source:
+class FileText:
     """A file's content. ``name`` is how messages call it."""
 
     def __init__(self, name: str, content: bytes) -> None:
@@ -38,7 +29,7 @@ class Source:
         self._syntax: ModuleType = json_text
 
     @classmethod
-    def of_file(cls, name: str) -> "Source":
+    def of_file(cls, name: str) -> "FileText":
         try:
             if name == STANDARD_INPUT:
                 return cls("stdin", sys.stdin.buffer.read(_MOST_BYTES + 1))
@@ -79,14 +70,13 @@ class Source:
 
     def _text(self) -> str:
         content = zlib.decompress(self._packed)
-        encoding = _encoding(content)
+        encoding = json.detect_encoding(content)
         try:
             text = content.decode(encoding)
         except UnicodeDecodeError as error:
-            line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-            raise InvalidInput(
-                f"{self.name}, line {line}: this is not {encoding} text. Save it as UTF-8."
-            ) from None
+            line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+            why = f"this is not {encoding.upper().removesuffix('-SIG')} text. Save it as UTF-8."
+            raise InvalidInput(f"{self.name}, line {line}: {why}") from None
         # DOS tools end a file with Ctrl-Z.
         text = text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
         # Pasted from a ticket with its Markdown fence. The first line stays, so that all count.
@@ -114,14 +104,6 @@ def _pasting_hint(text: str, line: int | None) -> str:
 
 def _too_large(name: str) -> InvalidInput:
     return InvalidInput(f"{name} is larger than the limit of {MOST_MEBIBYTES} MiB.")
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero byte of the first character, which is ASCII.
-    return {0: "UTF-16-BE", 1: "UTF-16-LE"}.get(content.find(b"\0", 0, 2), "UTF-8")
 
 
 def _dotted(place: Place) -> str:

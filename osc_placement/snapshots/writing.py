@@ -1,10 +1,10 @@
-"""Spells providers and consumers in the snapshot format. Equal states give equal bytes."""
+"""Writes the snapshot format, as JSON or YAML. Equal clouds give equal bytes."""
 
 import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
@@ -12,14 +12,33 @@ import simplejson
 import yaml
 
 from osc_placement.api import Consumer, InvalidInput, Inventory
-from osc_placement.changes.consumers import in_order
-from osc_placement.model.cloud import ProviderState
+from osc_placement.api.models import Amounts
+from osc_placement.api.names import CUSTOM_PREFIX
+from osc_placement.files import written_whole
+from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.widening import is_record
+from osc_placement.snapshots import PLAIN_FORMAT
 
 Plain = dict[str, object]
 
 # Text that every YAML reader takes for text. All else is quoted.
 _BARE = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9_.-]*", re.I | re.A)
 _NO_FOLDING = 1 << 30
+
+
+def dump(cloud: Cloud, *, with_types: bool) -> Plain:
+    """A whole snapshot, ready for ``save``. Its long lists are generators."""
+    states = sorted(cloud.states.values(), key=lambda state: state.provider.name)
+    traits = cloud.traits.union(*(state.traits for state in states))
+    classes = cloud.resource_classes.union(*(state.inventories for state in states))
+    consumers = (cloud.consumers[uuid] for uuid in sorted(cloud.consumers))
+    return {
+        "format": PLAIN_FORMAT,
+        "resource_classes": sorted(name for name in classes if name.startswith(CUSTOM_PREFIX)),
+        "traits": sorted(n for n in traits if n.startswith(CUSTOM_PREFIX) and not is_record(n)),
+        "providers": map(provider_entry, states),
+        "consumers": (consumer_entry(consumer, with_type=with_types) for consumer in consumers),
+    }
 
 
 def inventory_entry(inventory: Inventory) -> dict[str, float]:
@@ -56,6 +75,14 @@ def consumer_entry(consumer: Consumer, *, with_type: bool) -> Plain:
         "user_id": consumer.user_id,
         **({"type": consumer.consumer_type} if with_type else {}),
         "allocations": in_order(consumer.allocations),
+    }
+
+
+def in_order(allocations: Mapping[str, Amounts]) -> dict[str, Amounts]:
+    """Sorted by provider and class. What is in order already is not copied, to save memory."""
+    return {
+        key: amounts if [*amounts] == sorted(amounts) else dict(sorted(amounts.items()))
+        for key, amounts in sorted(allocations.items())
     }
 
 
@@ -112,41 +139,9 @@ def check_destination(path: Path) -> None:
 def save(path: Path, document: Plain, *, overwrite: bool) -> None:
     """As YAML or JSON, by the name's ending. The file has mode 0600 and is on disk on return."""
     write = write_yaml if path.suffix.lower() in (".yaml", ".yml") else write_json
-    publish: Callable[[str, Path], None] = os.replace if overwrite else _publish_new
-    with _explained(path):
-        final = Path(os.path.realpath(path)) if overwrite else path
-        descriptor, draft = tempfile.mkstemp(dir=final.parent, prefix=".placement-", suffix=".tmp")
-        try:
-            with open(descriptor, "w", encoding="utf-8", newline="\n") as stream:
-                write(document, stream)
-                stream.flush()
-                os.fsync(descriptor)
-            publish(draft, final)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(draft)
-        _sync_folder(final.parent)
-
-
-def _publish_new(draft: str, final: Path) -> None:
-    try:
-        os.link(draft, final)
-    except FileExistsError:
-        raise
-    except OSError:
-        # This file system has no hard links: claim the name, then fill it.
-        final.touch(mode=0o600, exist_ok=False)
-        os.replace(draft, final)
-
-
-def _sync_folder(folder: Path) -> None:
-    # Some file systems cannot sync a folder; the file's own content is safe by now.
-    with contextlib.suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    final = Path(os.path.realpath(path)) if overwrite else path
+    with _explained(path), written_whole(final, overwrite=overwrite) as stream:
+        write(document, stream)
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from osc_placement.snapshots.syntax import MOST_NESTING, TOO_DEEP, Malformed, Place
+from osc_placement.snapshots import MOST_NESTING, TOO_DEEP, Malformed, Place
 
 #: How many values all aliases together may stand for.
 MOST_ALIASED = 5_000_000
@@ -86,6 +86,8 @@ class _Open:
 
 
 class _Builder:
+    """Builds plain data from the parser's events."""
+
     def __init__(self) -> None:
         self.document: object = None
         self.open: list[_Open] = []

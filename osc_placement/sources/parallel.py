@@ -39,6 +39,8 @@ class Outcome(Generic[T, R]):
 
 @dataclass
 class Runner:
+    """Runs reads or writes side by side, with progress, and stops them on Ctrl-C."""
+
     parallel: int = DEFAULT_PARALLEL
     progress: Progress = no_progress
     #: Set by Ctrl-C during ``write``. From then on no further write starts.

@@ -48,10 +48,9 @@ def survey(
     api: Client,
     runner: Runner,
     uuids: Sequence[str],
-    *,
     fleet_size: int,
-    probe: Probe = COMMON_PROBE,
-    with_traits: bool = False,
+    probe: Probe,
+    with_traits: bool,
 ) -> dict[str, ProviderSummary]:
     """A summary of each provider that still exists, in the order given."""
     found: dict[str, ProviderSummary] = {}

@@ -9,9 +9,20 @@ import tempfile
 from tests.support.case import ServiceCase
 from tests.support.catalogue import ROOT, command_classes
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# 3 means that a command ran well and found something.
-_TRAP = "trap 'code=$?; [ $code = 3 ] || { echo \"failed: $BASH_COMMAND\" >&2; exit 1; }' ERR\n"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+_TRAP = "trap 'echo \"unexpected exit code: $BASH_COMMAND\" >&2; exit 1' ERR\n"
+#: The examples in the help that find something, and so exit 3. Every other must exit 0.
+_FINDING = (
+    "allocation candidate explain --resource VCPU=48 --resource MEMORY_MB=65536",
+    "placement audit",
+    "placement audit --match 'cn*' -f json",
+)
+
+
+def checking_exit_codes(script):
+    """A command must exit 0, unless its line ends in a comment such as ``# exits 3``."""
+    check = r"code=0; \1 || code=$?; test $code = \2"
+    return _TRAP + re.sub(r"^(.*?) +# exits (\d)$", check, script.replace("\\\n", ""), flags=re.M)
 
 
 def blocks(page, opening):
@@ -40,21 +51,40 @@ class ManualTest(ServiceCase):
         for name, script in scripts.items():
             if script:
                 with self.subTest(name):
-                    self.run_in_a_new_folder("bash", "-c", f"{_TRAP}{script}\ntrue")
+                    self.run_in_a_new_folder("bash", "-c", checking_exit_codes(script))
 
     def test_checked_samples_are_todays_output(self):
-        samples = [s for page in PAGES for s in blocks(page, "<!-- checked -->\n```console")]
+        opening = r"<!-- checked; exits (\d) -->\n```console"
+        samples = [sample for page in PAGES for sample in blocks(page, opening)]
+        self.assertEqual(sum(p.read_text().count("\n<!-- checked") for p in PAGES), len(samples))
         self.assertGreater(len(samples), 3)
         self.program = "placement"
-        for sample in samples:
+        for code, sample in samples:
             line, _, output = sample.partition("\n")
             with self.subTest(line):
-                self.assertEqual(output, self.cli(line.removeprefix("$ placement ")).stdout)
+                self.assertEqual(
+                    (int(code), output), self.cli(line.removeprefix("$ placement "))[:2]
+                )
 
     def test_the_librarys_example_runs(self):
         (script,) = blocks(ROOT / "docs" / "library.md", "```python")
         output = self.run_in_a_new_folder(sys.executable, "-c", script)
         self.assertRegex(output, "(?=.*'VCPU': 2)(?=.*'DISK_GB': 20)")
+
+    def test_the_questions_in_python_print_what_their_page_says(self):
+        page = ROOT / "docs" / "python-questions.md"
+        (script,), (output,) = blocks(page, "```python"), blocks(page, "```text")
+        shell = f"placement snapshot cloud.json && {shlex.join([sys.executable, '-c', script])}"
+        self.assertEqual(output, self.run_in_a_new_folder("sh", "-c", shell))
+
+    def test_an_unexpected_exit_code_fails_a_page(self):
+        for script, code in (
+            ("false\ntrue", 1),
+            ("true  # exits 3", 1),
+            ("(exit 3)  # exits 3", 0),
+        ):
+            done = subprocess.run(["bash", "-c", checking_exit_codes(script)], capture_output=True)
+            self.assertEqual(code, done.returncode, script)
 
     def test_the_demo_runs(self):
         output = self.run_in_a_new_folder("sh", ROOT / "docs" / "demo.sh")
@@ -71,7 +101,7 @@ class ManualTest(ServiceCase):
                 with self.subTest(example):
                     words = shlex.split(example.replace("\\\n", ""))
                     result = self.cli("", *words, cwd=folder)
-                    self.assertIn(result.exit, (0, 3), result.stderr)
+                    self.assertEqual(3 * (example in _FINDING), result.exit, result.stderr)
 
     def test_links_lead_somewhere_and_the_readme_reaches_every_page(self):
         for page in PAGES:
@@ -81,4 +111,4 @@ class ManualTest(ServiceCase):
                 self.assertTrue(target.exists(), f"{page.name}: {link}")
                 self.assertTrue(not anchor or anchor in anchors(target), f"{page.name}: {link}")
             if page != PAGES[0]:
-                self.assertIn(f"(docs/{page.name})", PAGES[0].read_text())
+                self.assertIn(f"({page.relative_to(ROOT)})", PAGES[0].read_text())

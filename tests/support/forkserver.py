@@ -22,7 +22,28 @@ import tty
 
 PROGRAMS = {"openstack": "openstackclient.shell", "placement": "osc_placement.shell"}
 _LATE_IMPORTS = ("yaml", "prettytable", "wcwidth", "rich.progress", "osc_lib.cli.client_config")
-_LATE_PACKAGES = tuple(f"osc_placement.{name}." for name in ("commands", "fleet", "peers"))
+_LATE_PACKAGES = tuple(
+    f"osc_placement.{name}." for name in ("commands", "audit", "changes", "questions")
+)
+
+
+@contextlib.contextmanager
+def measured(data_file):
+    """Adds the lines that run to a coverage file, if there is one. Children take turns at it."""
+    if not data_file:
+        yield
+        return
+    import coverage
+
+    measure = coverage.Coverage(data_file, config_file=False, source_pkgs=["osc_placement"])
+    measure.set_option("run:disable_warnings", ["module-not-measured", "no-data-collected"])
+    measure.load()
+    measure.start()
+    try:
+        yield
+    finally:
+        measure.stop()
+        measure.save()
 
 
 def warm_up(name, main):
@@ -84,7 +105,7 @@ class Capture:
         return b"".join(self._chunks).decode(errors="replace")
 
 
-def be_the_program(name, main, request, stdout, stderr):
+def be_the_program(name, main, request, stdout, stderr, data_file):
     signal.alarm(request["timeout"])
     os.environ.clear()
     os.environ.update(request["env"])
@@ -101,7 +122,8 @@ def be_the_program(name, main, request, stdout, stderr):
     sys.argv = [name, *request["argv"]]
     code = 1
     try:
-        code = main(request["argv"])
+        with measured(data_file):
+            code = main(request["argv"])
     except SystemExit as stop:
         code = stop.code
     except BaseException:
@@ -112,16 +134,18 @@ def be_the_program(name, main, request, stdout, stderr):
         os._exit(code or 0)
 
 
-def serve(name):
+def serve(name, data_file=None):
     sys.argv = [name]
-    main = importlib.import_module(PROGRAMS[name]).main
-    warm_up(name, main)
+    data_file = data_file and f"{data_file}.{os.getpid()}"
+    with measured(data_file):
+        main = importlib.import_module(PROGRAMS[name]).main
+        warm_up(name, main)
     for line in sys.stdin:
         request = json.loads(line)
         stdout, stderr = Capture(request["terminal"]), Capture(request["terminal"])
         child = os.fork()
         if not child:
-            be_the_program(name, main, request, stdout, stderr)
+            be_the_program(name, main, request, stdout, stderr, data_file)
         stdout.start()
         stderr.start()
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -129,4 +153,4 @@ def serve(name):
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(*sys.argv[1:])

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from tests.support.sandbox import CLIENT_PYTHON, clean_environment
 
+# Set by `make test`.
+_COVERAGE = os.environ.get("COVERAGE_FILE", "")
+
 
 class Result(NamedTuple):
     exit: int
@@ -27,7 +30,7 @@ class Shell:
         nowhere = str(Path(__file__).with_name("no-clouds.yaml"))
         self._process = subprocess.Popen(
             # -P keeps this folder's module names from shadowing the program's.
-            [python, "-P", Path(__file__).with_name("forkserver.py"), program],
+            [python, "-P", Path(__file__).with_name("forkserver.py"), program, _COVERAGE],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -9,6 +9,11 @@ import tempfile
 import uuid as uuids
 from pathlib import Path
 
+from osc_placement.changes.consumers import compare_consumers
+from osc_placement.changes.plan import Change, Plan, Subject, Task
+from osc_placement.changes.running import preview
+from osc_placement.changes.undo_file import Undo
+from osc_placement.snapshots.writing import provider_entry
 from tests.support.case import ServiceCase
 from tests.support.sandbox import DATABASE_SERVER
 
@@ -163,3 +168,10 @@ def _inventory(rng):
         "step_size": rng.choice([1, 1, 4]),
         "allocation_ratio": rng.choice(RATIOS),
     }
+
+
+def undo_of(deleted, *edits):
+    """The undo of a repair that deletes a provider, given as its state, and edits consumers."""
+    tasks = [Task(Subject.PROVIDER, "", [Change(None, provider_entry(deleted), None)])]
+    tasks += [Task(Subject.CONSUMER, "", compare_consumers(e.before, e.after, str)) for e in edits]
+    return Undo(preview(Plan(tasks)))

@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 
 from osc_placement.api import Inventory, Provider
 from osc_placement.api.models import MAX_INT
-from osc_placement.changes.apply import present
 from osc_placement.changes.apply.planner import plan_apply
-from osc_placement.changes.apply.wishes import Options
+from osc_placement.changes.apply.reading import stand_in
+from osc_placement.changes.apply.wanted import Options
+from osc_placement.model.cloud import Cloud
 from osc_placement.model.inventories import same_ratio
 from osc_placement.model.widening import Widening, narrowed, roomy
 from osc_placement.snapshots.document import read_document
-from osc_placement.snapshots.text import Source
+from osc_placement.snapshots.text import FileText
+from osc_placement.sources.memory import MemorySource
 from tests.unit.test_snapshot_files import SEEDED
 
 AMOUNT = st.integers(1, 20) | st.integers(1, MAX_INT)
@@ -105,20 +107,20 @@ class OrderTest(unittest.TestCase):
 
     def document(self, entries):
         text = json.dumps({"format": 1, "providers": entries})
-        return read_document(Source("f.json", text.encode()))
+        return read_document(FileText("f.json", text.encode()))
 
     def test_no_order_within_a_stage_makes_a_loop_or_a_name_clash(self):
         for seed in range(200):
             rng = random.Random(seed)
             old, new = self.entries(rng, 6), self.entries(rng, 9)
-            found = present.of_file(self.document(old), self.document(new), Options())
+            source = stand_in(self.document(old), self.document(new))
             forest = Forest(self, old)
-            for stage in plan_apply(found, Options()).stages:
+            for stage in plan_apply(source, self.document(new), Options()).stages:
                 for step in rng.sample(stage.steps, len(stage.steps)):
                     step.write(SimpleNamespace(providers=forest))
             self.assertEqual(Forest(self, new).places, forest.places, seed)
 
     def test_a_tree_may_be_deeper_than_pythons_stack(self):
         chain = [{"name": f"n{n}", "parent": f"n{n - 1}" if n else None} for n in range(3000)]
-        plan = plan_apply(present.of_file(None, self.document(chain[::-1]), Options()), Options())
+        plan = plan_apply(MemorySource(Cloud()), self.document(chain[::-1]), Options())
         self.assertEqual([entry["name"] for entry in chain], [task.name for task in plan.tasks])

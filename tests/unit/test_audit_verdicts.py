@@ -8,16 +8,17 @@ from collections import defaultdict
 
 from osc_placement.api import Consumer, Inventory, Provider, Share
 from osc_placement.audit.amount_verdicts import amount_faults
-from osc_placement.audit.evidence import Case, Layout, NovaView, Rules
+from osc_placement.audit.evidence import Case, NovaView, Rules
 from osc_placement.audit.findings import Finding, worst_first
 from osc_placement.audit.judging import Evidence, Scope, find_suspects, judge
 from osc_placement.audit.node_verdicts import judge_nodes
-from osc_placement.audit.plan import make_plan
 from osc_placement.audit.provider_verdicts import judge_providers
-from osc_placement.audit.reading import Fleet
-from osc_placement.model.cloud import ProviderState
+from osc_placement.audit.rechecking import Rechecker, released_by
+from osc_placement.audit.repairs import Repairs
+from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.context import Hypervisor
+from osc_placement.model.topology import Topology
 from osc_placement.services.flavors import Flavor
-from osc_placement.services.hypervisors import Hypervisor
 from osc_placement.services.ironic import Node
 from osc_placement.services.servers import Migration, Server
 
@@ -31,7 +32,7 @@ def state_of(provider, inventories, shares=(), traits=()):
     return ProviderState(provider, inventories, frozenset(traits), frozenset(), dict(shares), 1)
 
 
-class Cloud:
+class Grower:
     """Grows at random, and keeps its own account of which claims are garbage."""
 
     def __init__(self, seed):
@@ -129,7 +130,7 @@ class Cloud:
         self.migrations.append(Migration(self.claim(self.share(home)), server, "error"))
 
     def evidence(self, selected=None):
-        layout = Layout(self.providers, frozenset(["pool"]), frozenset(self.hosts))
+        topology = Topology(self.providers.values(), ["pool"])
         shares = defaultdict(dict)
         for uuid, consumer in self.consumers.items():
             for provider, amounts in consumer.allocations.items():
@@ -137,11 +138,11 @@ class Cloud:
         roomy = dict.fromkeys(("VCPU", "MEMORY_MB", "DISK_GB", "PCI_DEVICE"), Inventory(9999))
         states = {uuid: state_of(p, roomy, shares[uuid]) for uuid, p in self.providers.items()}
         holdings = {uuid: consumer.allocations for uuid, consumer in self.consumers.items()}
-        nova = NovaView(
-            layout, self.hypervisors, self.servers, tuple(self.migrations), (), self.is_admin
-        )
+        lists = self.hypervisors, self.servers, tuple(self.migrations), ()
+        nova = NovaView(topology, *lists, self.is_admin, set(self.hosts))
+        claims = {uuid: Consumer(uuid, claim) for uuid, claim in holdings.items()}
         scope, rules = Scope(frozenset(selected or self.providers)), Rules(NOW, 3600)
-        evidence = Evidence(Fleet(layout, states, holdings), scope, rules, nova)
+        evidence = Evidence(Cloud(topology, states, claims), scope, rules, nova)
         cases = {}
         for uuid in find_suspects(evidence, {}):
             migration = nova.migrations.get(uuid)
@@ -159,34 +160,36 @@ class Cloud:
         """The findings, and the claims that --fix would remove."""
         evidence = self.evidence(selected)
         findings = worst_first(v for v in judge(evidence) if isinstance(v, Finding))
-        releases = make_plan(findings, evidence).releases
-        return findings, {(r.edit.before.uuid, uuid) for r in releases for uuid in r.providers}
+        releases = Repairs(findings, evidence, Rechecker(evidence)).releases
+        return findings, {
+            (edit.before.uuid, uuid) for edit in releases for uuid in released_by(edit)
+        }
 
 
-HEALTHY = (Cloud.resting, Cloud.busy, Cloud.moving, Cloud.foreign, Cloud.just_claimed)
-DAMAGE = (Cloud.leak, Cloud.offloaded, Cloud.evacuated, Cloud.ended_migration, Cloud.misplaced)
+HEALTHY = (Grower.resting, Grower.busy, Grower.moving, Grower.foreign, Grower.just_claimed)
+DAMAGE = (Grower.leak, Grower.offloaded, Grower.evacuated, Grower.ended_migration, Grower.misplaced)
 
 
 class RandomCloudTest(unittest.TestCase):
     def test_a_healthy_cloud_has_no_problem(self):
         for seed in SEEDS:
-            findings, _ = Cloud(seed).grow(*HEALTHY).audit()
+            findings, _ = Grower(seed).grow(*HEALTHY).audit()
             self.assertEqual([], [found for found in findings if found.is_problem], seed)
 
     def test_healthy_servers_and_migrations_are_not_even_suspects(self):
         for seed in SEEDS:
             self.assertEqual(
-                {}, Cloud(seed).grow(Cloud.resting, Cloud.moving).evidence().cases, seed
+                {}, Grower(seed).grow(Grower.resting, Grower.moving).evidence().cases, seed
             )
 
     def test_the_plan_removes_all_the_garbage_and_nothing_else(self):
         for seed in SEEDS:
-            cloud = Cloud(seed).grow(*HEALTHY, *DAMAGE)
+            cloud = Grower(seed).grow(*HEALTHY, *DAMAGE)
             self.assertEqual(cloud.garbage, cloud.audit()[1], seed)
 
     def test_a_selection_removes_its_own_garbage_and_no_live_claim(self):
         for seed in SEEDS:
-            cloud = Cloud(seed).grow(*HEALTHY, *DAMAGE)
+            cloud = Grower(seed).grow(*HEALTHY, *DAMAGE)
             selected = cloud.random.sample(sorted(cloud.providers), 2)
             removed = cloud.audit(selected)[1]
             self.assertLessEqual(removed, cloud.garbage, seed)
@@ -194,14 +197,14 @@ class RandomCloudTest(unittest.TestCase):
 
     def test_hypervisors_that_are_missing_cost_no_live_claim(self):
         for seed in SEEDS:
-            cloud = Cloud(seed).grow(*HEALTHY, *DAMAGE)
+            cloud = Grower(seed).grow(*HEALTHY, *DAMAGE)
             for host in cloud.two_hosts():
                 del cloud.hypervisors[host]
             self.assertLessEqual(cloud.audit()[1], cloud.garbage, seed)
 
     def test_a_host_that_came_back_under_a_new_uuid_costs_no_live_claim(self):
         for seed in SEEDS:
-            cloud = Cloud(seed).grow(*HEALTHY, *DAMAGE)
+            cloud = Grower(seed).grow(*HEALTHY, *DAMAGE)
             cloud.hypervisors["new"] = dataclasses.replace(cloud.hypervisors.pop("cn0"), uuid="new")
             findings, removed = cloud.audit()
             # Only its name ties it to Nova now, so nothing on it goes.
@@ -215,7 +218,7 @@ class RandomCloudTest(unittest.TestCase):
             lambda cloud: cloud.servers.update(x=Server("x", "UNKNOWN", unreachable=True)),
         )
         for seed in SEEDS:
-            cloud = Cloud(seed).grow(*DAMAGE)
+            cloud = Grower(seed).grow(*DAMAGE)
             cloud.random.choice(doubts)(cloud)
             findings, removed = cloud.audit()
             self.assertEqual(set(), removed, seed)
@@ -225,7 +228,7 @@ class RandomCloudTest(unittest.TestCase):
 
     def test_the_order_of_the_lists_does_not_matter(self):
         for seed in SEEDS:
-            cloud = Cloud(seed).grow(*HEALTHY, *DAMAGE)
+            cloud = Grower(seed).grow(*HEALTHY, *DAMAGE)
             expected = cloud.audit()
             for name in ("consumers", "servers", "providers", "hypervisors"):
                 setattr(cloud, name, dict(reversed(getattr(cloud, name).items())))
@@ -240,7 +243,7 @@ class InventoryTest(unittest.TestCase):
             total, least, most, step = (random.Random(f"{seed}{n}").randint(1, 9) for n in "abcd")
             states = {"cn": state_of(provider, {"VCPU": Inventory(total, 0, least, most, step)})}
             fits = any(least <= n <= most and n % step == 0 for n in range(1, total + 1))
-            found = [f.kind for f in judge_providers(states, Layout({"cn": provider}), ())]
+            found = [f.kind for f in judge_providers(states, Topology([provider]), ())]
             self.assertEqual([] if fits else ["unusable_inventory"], found, seed)
 
 
@@ -290,7 +293,7 @@ class NodeTest(unittest.TestCase):
         provider, node = Provider("n", "n", 1), dataclasses.replace(self.NODE, **changes)
         shares = {"vm": Share({"CUSTOM_GOLD": 1})} if claimed else {}
         states = {"n": state_of(provider, {"CUSTOM_GOLD": Inventory(1, reserved)}, shares)}
-        return [f.kind for f in judge_nodes([node], states, Layout({"n": provider}), Rules(NOW))]
+        return [f.kind for f in judge_nodes([node], states, Topology([provider]), Rules(NOW))]
 
     def test_a_deployed_node_may_be_reserved_or_only_claimed(self):
         deployed = {"provision_state": "active", "instance": "vm"}

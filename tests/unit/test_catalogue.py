@@ -1,6 +1,7 @@
 """What must hold for every command, and for the table that lists them."""
 
 import argparse
+import ast
 import importlib.metadata
 import itertools
 import re
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import unittest
 
-from osc_placement import api
+from osc_placement import api, ask
 from tests.support import command_reference
 from tests.support.catalogue import ROOT, command_classes, declared_entry_points, make_command
 
@@ -60,10 +61,17 @@ class SourceTest(unittest.TestCase):
 
     def test_microversions_stand_only_in_their_table(self):
         for path in (ROOT / "osc_placement").rglob("*.py"):
-            # The peers have microversions of their own.
-            if path.name != "versions.py" and path.parent.name != "peers":
+            # Nova and Ironic have microversions of their own.
+            if path.name != "versions.py" and path.parent.name != "services":
                 self.assertIsNone(re.search(r"\bVersion\(1, *\d", path.read_text()), path)
 
     def test_the_library_page_names_the_whole_public_surface(self):
-        page = (ROOT / "docs" / "library.md").read_text()
-        self.assertEqual([], [name for name in api.__all__ if f"`{name}`" not in page])
+        for module, name in ((api, "library.md"), (ask, "python-questions.md")):
+            page = (ROOT / "docs" / name).read_text()
+            self.assertEqual([], [name for name in module.__all__ if f"`{name}`" not in page])
+
+    def test_each_module_and_class_has_a_docstring(self):
+        for path in (ROOT / "osc_placement").rglob("*.py"):
+            nodes = ast.walk(ast.parse(path.read_bytes()))
+            for node in (node for node in nodes if isinstance(node, ast.Module | ast.ClassDef)):
+                self.assertTrue(ast.get_docstring(node), f"{path} {getattr(node, 'name', '')}")

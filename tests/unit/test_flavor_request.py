@@ -2,14 +2,13 @@
 
 import unittest
 
-import os_resource_classes
 import os_traits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.replies import WrongShape
-from osc_placement.scheduler.flavor_request import STANDARD_CLASSES, translate
+from osc_placement.scheduler.flavor_request import translate
 from osc_placement.services.flavors import Flavor, UnusableFlavor
 from tests.support.flavors import CUSTOM_TRAITS, flavor_body, random_flavors
 
@@ -152,9 +151,6 @@ class RequestTest(unittest.TestCase):
             with self.subTest(specs), self.assertRaises(UnusableFlavor) as caught:
                 translated(specs)
             self.assertIn(cause, str(caught.exception))
-
-    def test_standard_classes_are_those_of_openstack(self):
-        self.assertEqual(set(os_resource_classes.STANDARDS), STANDARD_CLASSES)
 
     def test_random_flavors_give_known_traits_whatever_the_order_of_their_specs(self):
         known, seen = {*os_traits.get_traits(), *CUSTOM_TRAITS}, set()

@@ -1,3 +1,5 @@
+"""Imports that are put off, among threads too."""
+
 import contextlib
 import importlib
 import sys

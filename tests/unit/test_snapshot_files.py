@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from osc_placement.api import InvalidInput
 from osc_placement.snapshots.document import KEEP, read_document
-from osc_placement.snapshots.text import MOST_MEBIBYTES, Source
+from osc_placement.snapshots.text import MOST_MEBIBYTES, FileText
 from osc_placement.snapshots.writing import write_json, write_yaml
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "format-1.yaml").read_text()
@@ -24,7 +24,7 @@ SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=1
 
 def read(content, name="f.yaml"):
     content = content.encode() if isinstance(content, str) else content
-    return dataclasses.replace(read_document(Source(name, content)), source=None)
+    return dataclasses.replace(read_document(FileText(name, content)), text=None)
 
 
 def provider(text):
@@ -33,8 +33,9 @@ def provider(text):
 
 class SpellingTest(unittest.TestCase):
     def test_encodings_and_line_ends(self):
+        wide = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
         for text, name in ((SAMPLE, "f.yaml"), (AS_JSON, "f.json"), (AS_JSON, "f.yaml")):
-            for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"):
+            for encoding in ("utf-8", "utf-8-sig", *wide):
                 for ending in ("\n", "\r\n", "\r"):
                     with self.subTest(name=name, encoding=encoding, ending=ending):
                         content = text.replace("\n", ending).encode(encoding)
@@ -154,7 +155,7 @@ class RefusalTest(unittest.TestCase):
         with tempfile.NamedTemporaryFile() as sparse:
             sparse.truncate((MOST_MEBIBYTES << 20) + 1)
             with self.assertRaisesRegex(InvalidInput, "larger than the limit"):
-                Source.of_file(sparse.name)
+                FileText.of_file(sparse.name)
 
 
 class PropertyTest(unittest.TestCase):

@@ -1,3 +1,5 @@
+"""The undo file, and how it is saved."""
+
 import errno
 import json
 import os
@@ -9,9 +11,8 @@ from unittest import mock
 import yaml
 
 from osc_placement.api import Consumer, Edit, Inventory, PlacementError, Provider
-from osc_placement.changes.undo_file import Undo
 from osc_placement.model.cloud import ProviderState
-from osc_placement.snapshots.writing import provider_entry
+from tests.support.snapshots import undo_of
 
 HOST, OTHER, SERVER = (f"00000000-0000-4000-8000-00000000000{n}" for n in (1, 2, 3))
 INVENTORY = Inventory(8, max_unit=8, allocation_ratio=1e-05)
@@ -29,10 +30,7 @@ class UndoFileTest(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def write(self, name):
-        undo = Undo()
-        undo.add_deleted(provider_entry(STATE))
-        undo.add_consumer(EDIT)
-        undo.save(self.folder / name, overwrite=False)
+        undo_of(STATE, EDIT).save(self.folder / name, overwrite=False)
         return self.folder / name
 
     def test_holds_the_state_before_and_what_the_repair_leaves(self):

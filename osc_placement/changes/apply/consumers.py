@@ -1,29 +1,32 @@
 """Plans the writes of consumers, and adds up what those ask of each provider."""
 
 import dataclasses
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from osc_placement.api import Client, Consumer, Edit, PlacementError, Since
+from osc_placement.api import Client, Consumer, Edit, PlacementError, Since, Version
 from osc_placement.api.models import Amounts
-from osc_placement.changes.apply.guards import CHANGED_SINCE
 from osc_placement.changes.apply.inventories import Demand
-from osc_placement.changes.apply.present import Present
-from osc_placement.changes.apply.wishes import ConsumerWish, Options, consumer_wishes
+from osc_placement.changes.apply.wanted import CHANGED_SINCE, Options
 from osc_placement.changes.consumers import compare_consumers, edit_consumer
-from osc_placement.changes.parts import Inventories
-from osc_placement.changes.plan import RUN, Change, Kind, Overtaken, PartlyDone, Skip, Task
-from osc_placement.snapshots.resolving import Layout
+from osc_placement.changes.plan import Change, Overtaken, PartlyDone, Skip, Subject, Task
+from osc_placement.model.cloud import Cloud
+from osc_placement.model.inventories import InventoryMap
+from osc_placement.model.remedy import ours
+from osc_placement.snapshots.document import ConsumerEntry
+from osc_placement.snapshots.overlay import Overlay
 
 
 @dataclass(frozen=True, slots=True)
 class ConsumerWrite:
-    layout: Layout
+    """The write of one consumer, as a step of a plan."""
+
+    overlay: Overlay
     planned: Edit[Consumer]
     #: None for one that is pruned.
-    wish: ConsumerWish | None
+    entry: ConsumerEntry | None
+    merge: bool
 
     def __call__(self, api: Client) -> list[Change]:
         old, new = self.planned.before, self.planned.after
@@ -42,7 +45,7 @@ class ConsumerWrite:
         return self.compare(edit_consumer(api, self.planned, redo))
 
     def compare(self, edit: Edit[Consumer]) -> list[Change]:
-        return compare_consumers(edit.before, edit.after, self.layout.name)
+        return compare_consumers(edit.before, edit.after, self.overlay.name)
 
     def _write_anew(self, api: Client) -> None:
         new = dataclasses.replace(self.planned.after, generation=None)
@@ -66,15 +69,14 @@ class ConsumerWrite:
         words = [word for share in shares for word in ("--allocation", share)]
         words += [f"--project-id={new.project_id}", f"--user-id={new.user_id}"]
         # An undo would take the loss for another writer's work.
-        again = "" if self.layout.document.is_guarded else "run the same apply again, or "
-        return PartlyDone(
-            f"Its claim {cause}: {str(error).rstrip('. ')}. To restore it, {again}"
-            f"{RUN}openstack resource provider allocation set {new.uuid} {shlex.join(words)}"
-        )
+        again = "" if self.overlay.document.is_guarded else "run the same apply again, or "
+        advice = f"To restore it, {again}make room and run"
+        remedy = ours("resource provider allocation set", new.uuid, *words, advice=advice)
+        return PartlyDone(f"Its claim {cause}: {str(error).rstrip('. ')}.", remedy)
 
     def _redo(self, now: Consumer) -> Consumer:
-        assert self.wish is not None
-        wanted = _guarded(self.wish, now)
+        assert self.entry is not None
+        wanted = _guarded(self.entry, now, self.merge)
         if not (wanted.project_id and wanted.user_id) or _loses_type(Edit(now, wanted)):
             raise Overtaken
         return wanted
@@ -86,30 +88,36 @@ class ConsumerWrite:
         return _emptied(now)
 
 
-class Holdings:
-    """``inventories`` are the final ones, by provider."""
+class ConsumerPlan:
+    """The writes of a file's consumers. ``inventories`` are the final ones, by provider."""
 
     def __init__(
-        self, present: Present, inventories: Mapping[str, Inventories], options: Options
+        self,
+        overlay: Overlay,
+        cloud: Cloud,
+        inventories: Mapping[str, InventoryMap],
+        options: Options,
+        version: Version,
     ) -> None:
-        self._present, self._layout, self._inventories = present, present.layout, inventories
+        self._overlay, self._cloud, self._inventories = overlay, cloud, inventories
+        self._merge, self._version = options.merge, version
         #: Each consumer that differs, with its write unless it is skipped.
         self.tasks: dict[Task, ConsumerWrite | None] = {}
         self.obstacles: list[str] = []
         #: What each provider will hold in the end.
         self.usage: dict[str, Counter[str]] = defaultdict(Counter)
-        self.usage.update({uuid: state.usage for uuid, state in present.states.items()})
+        self.usage.update({uuid: state.usage for uuid, state in cloud.states.items()})
         #: By provider and class.
         self.demands: dict[str, dict[str, Demand]] = defaultdict(dict)
         if options.allocations:
             self._plan(options)
 
     def _plan(self, options: Options) -> None:
-        prune = options.prune and self._layout.document.consumers is not None
-        unlisted = dict(self._present.consumers)
-        for wish in consumer_wishes(self._layout, merge=options.merge):
-            uuid = wish.entry.uuid
-            self._add_wish(wish, unlisted.pop(uuid) if uuid in unlisted else Consumer(uuid, {}))
+        prune = options.prune and self._overlay.document.consumers is not None
+        unlisted = dict(self._cloud.consumers)
+        for entry in self._overlay.consumers():
+            uuid = entry.uuid
+            self._add_entry(entry, unlisted.pop(uuid) if uuid in unlisted else Consumer(uuid, {}))
         for uuid, now in sorted(unlisted.items()) if prune else ():
             self._add(uuid, Edit(now, _emptied(now)), None)
         edits = [write.planned for write in self.tasks.values() if write]
@@ -123,42 +131,44 @@ class Holdings:
         for edit in rewrites:
             self._count(edit)
 
-    def _add_wish(self, wish: ConsumerWish, now: Consumer) -> None:
-        edit = Edit(now, wish.applied_to(now))
-        if not now.allocations and wish.allocations is None:
-            raise self._layout.refusal(wish.place, "this consumer is new, so it needs allocations")
+    def _add_entry(self, entry: ConsumerEntry, now: Consumer) -> None:
+        edit = Edit(now, entry.applied_to(now, merge=self._merge))
+        if not now.allocations and entry.allocations is None:
+            raise self._overlay.refusal(
+                entry.place, "this consumer is new, so it needs allocations"
+            )
         if not edit.changed:
             return
         try:
-            _guarded(wish, now)
-            self._check(wish, edit)
+            _guarded(entry, now, self._merge)
+            self._check(entry, edit)
         except Skip as skip:
-            changes = compare_consumers(now, edit.after, self._layout.name)
-            self.tasks[Task(Kind.CONSUMER, wish.entry.uuid, changes, error=skip)] = None
+            changes = compare_consumers(now, edit.after, self._overlay.name)
+            self.tasks[Task(Subject.CONSUMER, entry.uuid, changes, error=skip)] = None
         else:
-            self._add(wish.entry.uuid, edit, wish)
+            self._add(entry.uuid, edit, entry)
 
-    def _add(self, uuid: str, edit: Edit[Consumer], wish: ConsumerWish | None) -> None:
-        write = ConsumerWrite(self._layout, edit, wish)
-        self.tasks[Task(Kind.CONSUMER, uuid, write.compare(edit))] = write
+    def _add(self, uuid: str, edit: Edit[Consumer], entry: ConsumerEntry | None) -> None:
+        write = ConsumerWrite(self._overlay, edit, entry, self._merge)
+        self.tasks[Task(Subject.CONSUMER, uuid, write.compare(edit))] = write
 
-    def _check(self, wish: ConsumerWish, edit: Edit[Consumer]) -> None:
-        entry, wanted, layout = wish.entry, edit.after, self._layout
+    def _check(self, entry: ConsumerEntry, edit: Edit[Consumer]) -> None:
+        wanted, overlay = edit.after, self._overlay
         if not wanted.allocations:
             return
         if not (wanted.project_id and wanted.user_id):
             why = "this consumer is new, so it needs a project_id and a user_id"
-            raise layout.refusal(wish.place, why)
+            raise overlay.refusal(entry.place, why)
         for uuid, amounts in wanted.allocations.items():
             if lacking := sorted(amounts.keys() - self._inventories.get(uuid, {}).keys()):
-                why = f"provider {layout.name(uuid)} has no {lacking[0]} inventory"
-                if wish.only_if_holding is not None:
-                    raise Skip(why if uuid in layout.final else f"provider {uuid} is gone")
-                raise layout.refusal((*wish.place, "allocations"), why)
-        if wanted.consumer_type and self._present.version < Since.CONSUMER_TYPES:
+                why = f"provider {overlay.name(uuid)} has no {lacking[0]} inventory"
+                if entry.only_if_holding is not None:
+                    raise Skip(why if uuid in overlay.final else f"provider {uuid} is gone")
+                raise overlay.refusal((*entry.place, "allocations"), why)
+        if wanted.consumer_type and self._version < Since.CONSUMER_TYPES:
             self.obstacles.append(
                 f"the type of consumer {entry.uuid} requires at least version "
-                f"{Since.CONSUMER_TYPES}, and {self._present.version} is in use"
+                f"{Since.CONSUMER_TYPES}, and {self._version} is in use"
             )
         whole = entry.project_id and entry.user_id and entry.allocations
         if _loses_type(edit) and not whole:
@@ -187,9 +197,9 @@ def _loses_type(edit: Edit[Consumer]) -> bool:
     return bool(edit.before.consumer_type and after.allocations and not after.consumer_type)
 
 
-def _guarded(wish: ConsumerWish, now: Consumer) -> Consumer:
-    wanted = wish.applied_to(now)
-    if wanted != now and not wish.may_write(now):
+def _guarded(entry: ConsumerEntry, now: Consumer, merge: bool) -> Consumer:
+    wanted = entry.applied_to(now, merge=merge)
+    if wanted != now and not entry.may_write(now):
         raise Skip(CHANGED_SINCE)
     return wanted
 

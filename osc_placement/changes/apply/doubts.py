@@ -7,28 +7,28 @@ from osc_placement.api import Consumer, Edit
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.models import DISABLED_TRAIT, Amounts
 from osc_placement.model.cloud import ProviderState
-from osc_placement.model.ownership import COMPUTE_TRAIT, ONE_TIME_USE_TRAIT
+from osc_placement.model.ownership import ONE_TIME_USE_TRAIT, is_nova_host
 from osc_placement.model.phrases import counted, some_of
-from osc_placement.snapshots.resolving import Layout
+from osc_placement.snapshots.overlay import Overlay
 
 _MOST_LISTED = 10
 
 
 def find_doubts(
-    layout: Layout,
+    overlay: Overlay,
     providers: Mapping[str, Edit[ProviderState]],
     consumers: Sequence[Edit[Consumer]],
 ) -> Iterator[str]:
     """``providers`` are by UUID; a new one begins empty. An empty service has nothing to lose."""
-    if not layout.now or layout.document.is_undo:
+    if not overlay.now or overlay.document.is_undo:
         return
-    existing = [edit for uuid, edit in providers.items() if uuid in layout.now]
-    new = [edit.after for uuid, edit in providers.items() if uuid not in layout.now]
+    existing = [edit for uuid, edit in providers.items() if uuid in overlay.now]
+    new = [edit.after for uuid, edit in providers.items() if uuid not in overlay.now]
     yield from _removals(existing)
     yield from _openings(existing)
-    yield from _near_names(layout, new)
-    yield from _strangers(layout, new)
-    yield from _claims(layout, consumers)
+    yield from _near_names(overlay, new)
+    yield from _strangers(overlay, new)
+    yield from _claims(overlay, consumers)
 
 
 def _removals(edits: Sequence[Edit[ProviderState]]) -> Iterator[str]:
@@ -72,9 +72,9 @@ def _openings(edits: Sequence[Edit[ProviderState]]) -> Iterator[str]:
         yield f"this frees the one-time-use device {some_of(freed)}, which may not have been wiped"
 
 
-def _near_names(layout: Layout, new: Sequence[ProviderState]) -> Iterator[str]:
+def _near_names(overlay: Overlay, new: Sequence[ProviderState]) -> Iterator[str]:
     """Numbered hosts differ by one character, so only other spellings of a name count as near."""
-    staying = [provider for uuid, provider in layout.final.items() if uuid in layout.now]
+    staying = [provider for uuid, provider in overlay.final.items() if uuid in overlay.now]
     by_uuid = {provider.uuid: provider for provider in staying}
     whole = {provider.name.strip().casefold(): provider for provider in staying}
     short = {name.partition(".")[0]: provider for name, provider in whole.items()}
@@ -87,29 +87,29 @@ def _near_names(layout: Layout, new: Sequence[ProviderState]) -> Iterator[str]:
             yield f"this creates {name!r} beside {twin.name!r}; check that it is not the same one"
 
 
-def _strangers(layout: Layout, new: Sequence[ProviderState]) -> Iterator[str]:
+def _strangers(overlay: Overlay, new: Sequence[ProviderState]) -> Iterator[str]:
     """Providers that come with their UUIDs were saved from some cloud, at some time."""
-    saved = [state for state in new if layout.listed[state.provider.uuid].entry.uuid]
+    saved = [state for state in new if overlay.listed[state.provider.uuid].uuid]
     roots = [state for state in saved if state.provider.parent_uuid is None]
-    is_snapshot = layout.document.consumers is not None and layout.document.traits is not None
-    if saved and len(saved) == len(layout.listed) and (len(roots) > 1 or is_snapshot):
+    is_snapshot = overlay.document.consumers is not None and overlay.document.traits is not None
+    if saved and len(saved) == len(overlay.listed) and (len(roots) > 1 or is_snapshot):
         yield (
             "no provider of the file is in this service, so it may be another cloud's snapshot: "
             f"this creates {counted(len(saved), 'provider')} beside the present ones"
         )
-    elif hosts := [state.provider.name for state in roots if COMPUTE_TRAIT in state.traits]:
+    elif hosts := [state.provider.name for state in roots if is_nova_host(state.traits)]:
         yield f"this creates the host {some_of(hosts)}, which may have been retired since"
 
 
-def _claims(layout: Layout, edits: Sequence[Edit[Consumer]]) -> Iterator[str]:
+def _claims(overlay: Overlay, edits: Sequence[Edit[Consumer]]) -> Iterator[str]:
     revived, reduced, doubled = [], [], []
     for edit in edits:
         old, new = edit.before.allocations, edit.after.allocations
-        if not old and not layout.now.keys().isdisjoint(new):
+        if not old and not overlay.now.keys().isdisjoint(new):
             revived.append(edit.before.uuid)
         elif any(amounts.keys() - new.get(uuid, {}).keys() for uuid, amounts in old.items()):
             reduced.append(edit.before.uuid)
-        elif any(_is_second_share(layout, old, uuid, new[uuid]) for uuid in new.keys() - old):
+        elif any(_is_second_share(overlay, old, uuid, new[uuid]) for uuid in new.keys() - old):
             doubled.append(edit.before.uuid)
     if revived:
         yield (
@@ -129,9 +129,9 @@ def _claims(layout: Layout, edits: Sequence[Edit[Consumer]]) -> Iterator[str]:
 
 
 def _is_second_share(
-    layout: Layout, held: Mapping[str, Amounts], uuid: str, amounts: Amounts
+    overlay: Overlay, held: Mapping[str, Amounts], uuid: str, amounts: Amounts
 ) -> bool:
     """Whether one of these classes is held in another tree already."""
-    root = layout.now[uuid].root_uuid if uuid in layout.now else uuid
-    others = (held[u] for u in held if u in layout.now and layout.now[u].root_uuid != root)
+    now = overlay.now
+    others = (held[u] for u in held if u in now and now.root_of(u) != now.root_of(uuid))
     return any(amounts.keys() & other.keys() for other in others)

@@ -7,13 +7,17 @@ from dataclasses import dataclass, field, replace
 
 from osc_placement.api import Client, Edit, PlacementError
 from osc_placement.api.errors import Gone
-from osc_placement.changes.apply.guards import CHANGED_SINCE, reverted_inventories
-from osc_placement.changes.apply.wishes import wanted_inventories
-from osc_placement.changes.parts import INVENTORIES, Inventories, Part, Tracked
+from osc_placement.changes.apply.wanted import (
+    CHANGED_SINCE,
+    reverted_inventories,
+    wanted_inventories,
+)
+from osc_placement.changes.parts import INVENTORIES, Part, ProviderWriter
 from osc_placement.changes.plan import Change, Overtaken, Plan, Skip, Step, Task
+from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.phrases import some_of
 from osc_placement.model.widening import Widening, narrowed, roomy
-from osc_placement.snapshots.resolving import Layout
+from osc_placement.snapshots.overlay import Overlay
 
 
 @dataclass
@@ -33,14 +37,14 @@ def fence(uuid: str, leftovers: Sequence[Widening], api: Client) -> None:
 
 def set_step(
     task: Task,
-    tracked: Tracked,
+    writer: ProviderWriter,
     part: Part[frozenset[str]],
     planned: Edit[frozenset[str]],
     change: Callable[[frozenset[str]], frozenset[str]],
     needs: Sequence[Step],
 ) -> Step:
     def write(api: Client) -> list[Change] | None:
-        done = tracked.edit(api, part, planned, change)
+        done = writer.edit(api, part, planned, change)
         if done.after != (wanted := change(done.before)):
             odd = some_of(done.after - wanted)
             raise PlacementError(f"The service stored {odd} instead: its database ignores case.")
@@ -59,14 +63,14 @@ class InventoryWork:
 
     def __init__(
         self,
-        layout: Layout,
-        tracked: Tracked,
-        now: Inventories,
+        overlay: Overlay,
+        writer: ProviderWriter,
+        now: InventoryMap,
         leftovers: Sequence[Widening],
         *,
         merge: bool,
     ) -> None:
-        self._layout, self._tracked, self._merge = layout, tracked, merge
+        self._overlay, self._writer, self._merge = overlay, writer, merge
         self._now, self._leftovers = now, leftovers
         self.final = self._wanted(now)
         self.widenings: dict[str, Widening] = {}
@@ -79,7 +83,7 @@ class InventoryWork:
         for name, demand in demands.items():
             real = self.final[name]
             if (wide := roomy(real, demand.peak, demand.amounts)) != real:
-                self.widenings[name] = Widening.of(self._tracked.uuid, name, real, wide)
+                self.widenings[name] = Widening.of(self._writer.uuid, name, real, wide)
 
     @property
     def changes(self) -> list[Change]:
@@ -95,11 +99,11 @@ class InventoryWork:
     def closing(self, task: Task, opening: Step) -> Step | None:
         return Step(task, self._close, [opening]) if self._lingering else None
 
-    def _wanted(self, now: Inventories) -> Inventories:
+    def _wanted(self, now: InventoryMap) -> InventoryMap:
         real = narrowed(now, self._leftovers)
-        return wanted_inventories(self._layout, self._tracked.uuid, real, merge=self._merge)
+        return wanted_inventories(self._overlay, self._writer.uuid, real, self._merge)
 
-    def _compare(self, old: Inventories, new: Inventories) -> list[Change]:
+    def _compare(self, old: InventoryMap, new: InventoryMap) -> list[Change]:
         changes = INVENTORIES.compare(old, new)
         if not self._leftovers:
             return changes
@@ -107,7 +111,7 @@ class InventoryWork:
         real = {c.field: c.old for c in INVENTORIES.compare(narrowed(old, self._leftovers), new)}
         return [replace(c, stored=Edit(real.get(c.field, c.new), c.new)) for c in changes]
 
-    def _interim(self, now: Inventories) -> Inventories:
+    def _interim(self, now: InventoryMap) -> InventoryMap:
         interim = {name: now[name] for name in now if name in self._lingering}
         interim.update(self._wanted(now))
         for name, widening in self.widenings.items():
@@ -121,7 +125,7 @@ class InventoryWork:
             api.traits.ensure(widening.record)
         planned = Edit(self._now, self._interim(self._now))
         try:
-            before = self._tracked.edit(api, INVENTORIES, planned, self._interim).before
+            before = self._writer.edit(api, INVENTORIES, planned, self._interim).before
         except PlacementError as error:
             self._is_unsettled = error.outcome_unknown
             raise
@@ -130,17 +134,17 @@ class InventoryWork:
             plan.add_task(replace(task, changes=late, error=Skip(CHANGED_SINCE)))
         return None if task.is_creation else self._compare(before, self._wanted(before))
 
-    def _overtaken(self, now: Inventories) -> list[Change]:
+    def _overtaken(self, now: InventoryMap) -> list[Change]:
         """What an undo must leave as it is."""
-        listed = self._layout.listed.get(self._tracked.uuid)
-        if not (listed and listed.entry.only_if):
+        listed = self._overlay.listed.get(self._writer.uuid)
+        if not (listed and listed.only_if):
             return []
-        return reverted_inventories(listed.entry, narrowed(now, self._leftovers))[1]
+        return reverted_inventories(listed, narrowed(now, self._leftovers))[1]
 
     def _narrow(self, api: Client) -> None:
         widenings = self.widenings.values()
         with contextlib.suppress(Gone):
-            edit = api.inventories.edit(self._tracked.uuid, lambda now: narrowed(now, widenings))
+            edit = api.inventories.edit(self._writer.uuid, lambda now: narrowed(now, widenings))
             if self._is_unsettled and not edit.changed:
                 raise PlacementError(
                     "The write that widens it may still land, so its record stays."
@@ -151,6 +155,6 @@ class InventoryWork:
 
     def _close(self, api: Client) -> None:
         api.inventories.edit(
-            self._tracked.uuid,
+            self._writer.uuid,
             lambda now: {name: now[name] for name in now if name not in self._lingering},
         )

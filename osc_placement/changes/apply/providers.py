@@ -9,37 +9,39 @@ from dataclasses import replace
 
 from osc_placement.api import Client, Edit, PlacementError, Provider, Since
 from osc_placement.api.errors import Gone
-from osc_placement.changes.apply.guards import CHANGED_SINCE
-from osc_placement.changes.apply.present import Present
-from osc_placement.changes.plan import Change, Kind, Overtaken, Plan, Skip, Step, Task
-from osc_placement.model.cloud import ProviderState, read_state
-from osc_placement.model.topology import parents_first
-from osc_placement.snapshots.resolving import parking_name, restoring_name
+from osc_placement.changes.apply.undoing import parking_name, restoring_name
+from osc_placement.changes.apply.wanted import CHANGED_SINCE
+from osc_placement.changes.plan import Change, Overtaken, Plan, Skip, Step, Subject, Task
+from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.snapshots.overlay import Overlay
 from osc_placement.snapshots.writing import provider_entry
+from osc_placement.sources.live import read_state
+from osc_placement.sources.source import Source
 
 
-class Structure:
-    def __init__(self, plan: Plan, present: Present) -> None:
-        self._plan, self._present = plan, present
-        self._layout = layout = present.layout
+class ProviderPlan:
+    """Adds the steps that create, rename, move and delete providers to a plan."""
+
+    def __init__(self, plan: Plan, overlay: Overlay, cloud: Cloud, source: Source) -> None:
+        self._plan, self._overlay, self._cloud, self._source = plan, overlay, cloud, source
         self._final = sorted(
-            (layout.final[uuid] for uuid in layout.listed),
-            key=lambda provider: (layout.depths[provider.uuid], provider.name),
+            (overlay.final[uuid] for uuid in overlay.listed),
+            key=lambda provider: (overlay.final.depths[provider.uuid], provider.name),
         )
         #: The step that makes each new provider.
         self.creations: dict[str, Step] = {}
         #: The providers that an undo puts back. They get their names last.
         self._restored = {
             uuid
-            for uuid, listed in layout.listed.items()
-            if layout.document.is_undo and listed.entry.uuid and not listed.entry.only_if
+            for uuid, listed in overlay.listed.items()
+            if overlay.document.is_undo and listed.uuid and not listed.only_if
         }
         self._namings: list[Step] = []
-        self._deletions = {uuid: self._deletion_task(uuid) for uuid in layout.doomed}
+        self._deletions = {uuid: self._deletion_task(uuid) for uuid in overlay.doomed}
 
     def add_building(self, new: Mapping[str, ProviderState]) -> None:
         """Names are freed, then taken; providers are made, then moved. ``new`` is how they end."""
-        now = self._layout.now
+        now = self._overlay.now
         renamed = [p for p in self._final if p.uuid in now and p.name != now[p.uuid].name]
         takers = [*renamed, *(state.provider for state in new.values())]
         self._refuse_clashes(takers)
@@ -74,22 +76,22 @@ class Structure:
     def add_deletions(self) -> None:
         """Children first. The service itself refuses while a child or an allocation is left."""
         by_depth: dict[int, list[Step]] = defaultdict(list)
-        for provider, depth in parents_first(self._layout.doomed.values()):
-            write = functools.partial(_delete, self._present.states[provider.uuid])
-            by_depth[depth].append(Step(self._plan.add_task(self._deletions[provider.uuid]), write))
+        for uuid, depth in self._overlay.doomed.depths.items():
+            write = functools.partial(_delete, self._cloud.states[uuid])
+            by_depth[depth].append(Step(self._plan.add_task(self._deletions[uuid]), write))
         for depth in sorted(by_depth, reverse=True):
             self._plan.add_stage("Deleting providers", by_depth[depth])
         self._plan.obstacles += [
-            f"--prune would delete {self._layout.name(p.parent_uuid)}, the parent of {p.name}; "
+            f"--prune would delete {self._overlay.name(p.parent_uuid)}, the parent of {p.name}; "
             f"list it, or give {p.name} another parent"
             for p in self._final
-            if p.parent_uuid in self._layout.doomed
+            if p.parent_uuid and p.parent_uuid in self._overlay.doomed
         ]
 
     def _refuse_clashes(self, takers: Collection[Provider]) -> None:
-        ignores_case = functools.cache(self._present.ignores_case)
+        ignores_case = functools.cache(self._source.ignores_case)
         holders = defaultdict(list)
-        for provider in self._layout.final.values():
+        for provider in self._overlay.final.values():
             holders[provider.name.lower()].append(provider)
         for taker in takers:
             for other in holders[taker.name.lower()]:
@@ -106,19 +108,19 @@ class Structure:
     def _add_parkings(
         self, takers: Iterable[Provider], yielding: Mapping[str, Task]
     ) -> dict[str, list[Step]]:
-        """Whoever gives up a name that another takes gets a stand-in first, which unties swaps.
+        """Rename to a temporary name first, so that two providers can swap names.
 
         Returns the steps that each taker waits for.
         """
         holders = defaultdict(list)
         for uuid in yielding:
-            holders[_folded(self._layout.now[uuid].name)].append(uuid)
+            holders[_folded(self._overlay.now[uuid].name)].append(uuid)
         steps: dict[str, Step] = {}
         waits = defaultdict(list)
         for taker in takers:
             for uuid in holders[_folded(taker.name)]:
                 if uuid != taker.uuid:
-                    write = functools.partial(_park, self._layout.now[uuid])
+                    write = functools.partial(_park, self._overlay.now[uuid])
                     waits[taker.uuid].append(steps.setdefault(uuid, Step(yielding[uuid], write)))
         self._plan.add_stage("Freeing names", steps.values())
         return waits
@@ -131,7 +133,7 @@ class Structure:
             if provider.uuid in new:
                 state = new[provider.uuid]
                 entry = self._entry(state)
-                if self._layout.listed[provider.uuid].entry.uuid is None:
+                if self._overlay.listed[provider.uuid].uuid is None:
                     # It is drawn afresh on each run, so a dry run's would mislead.
                     del entry["uuid"]
                 task = self._task(
@@ -143,7 +145,7 @@ class Structure:
                     first = replace(provider, name=restoring_name(provider.uuid))
                 step = Step(task, functools.partial(_create, first), needs)
                 self.creations[provider.uuid] = step
-                by_depth[self._layout.depths[provider.uuid]].append(step)
+                by_depth[self._overlay.final.depths[provider.uuid]].append(step)
         for steps in by_depth.values():
             self._plan.add_stage("Creating providers", steps)
 
@@ -153,13 +155,13 @@ class Structure:
         One at a time, since each rewrites the root of a whole subtree.
         """
         for provider in self._final:
-            old = self._layout.now.get(provider.uuid, provider).parent_uuid
+            old = self._overlay.now.get(provider.uuid, provider).parent_uuid
             if old == provider.parent_uuid:
                 continue
-            if old is not None and self._present.version < Since.REPARENTING:
+            if old is not None and self._source.version < Since.REPARENTING:
                 self._plan.obstacles.append(
                     f"moving {provider.name} away from its parent requires at least version "
-                    f"{Since.REPARENTING}, and {self._present.version} is in use"
+                    f"{Since.REPARENTING}, and {self._source.version} is in use"
                 )
             task = self._task(provider, self._parent_change(old, provider))
             write = functools.partial(self._move, provider)
@@ -172,9 +174,9 @@ class Structure:
         old = api.providers.get(wanted.uuid).name
         if old == wanted.name:
             return []
-        planned = self._layout.now[wanted.uuid].name
+        planned = self._overlay.now[wanted.uuid].name
         old = planned if old == parking_name(wanted.uuid) else old
-        if old != planned and self._layout.document.is_undo:
+        if old != planned and self._overlay.document.is_undo:
             raise Skip(CHANGED_SINCE)
         api.providers.rename(wanted.uuid, wanted.name)
         return [Change("name", old, wanted.name)]
@@ -183,14 +185,14 @@ class Structure:
         fresh = api.providers.get(wanted.uuid)
         if fresh.parent_uuid == wanted.parent_uuid:
             return []
-        planned = self._layout.now[wanted.uuid].parent_uuid
-        if fresh.parent_uuid != planned and self._layout.document.is_undo:
+        planned = self._overlay.now[wanted.uuid].parent_uuid
+        if fresh.parent_uuid != planned and self._overlay.document.is_undo:
             raise Skip(CHANGED_SINCE)
         api.providers.set_parent(wanted.uuid, wanted.parent_uuid, name=fresh.name)
         return [self._parent_change(fresh.parent_uuid, wanted)]
 
     def _parent_change(self, old: str | None, wanted: Provider) -> Change:
-        name, new = self._layout.name, wanted.parent_uuid
+        name, new = self._overlay.name, wanted.parent_uuid
         return Change("parent", old and name(old), new and name(new), Edit(old, new))
 
     def _creation_of(self, uuid: str | None) -> list[Step]:
@@ -198,15 +200,15 @@ class Structure:
 
     def _entry(self, state: ProviderState) -> dict[str, object]:
         parent = state.provider.parent_uuid
-        return {**provider_entry(state), "parent": parent and self._layout.name(parent)}
+        return {**provider_entry(state), "parent": parent and self._overlay.name(parent)}
 
     def _task(self, provider: Provider, change: Change) -> Task:
-        return self._plan.add_task(Task(Kind.PROVIDER, provider.name, [change], provider.uuid))
+        return self._plan.add_task(Task(Subject.PROVIDER, provider.name, [change], provider.uuid))
 
     def _deletion_task(self, uuid: str) -> Task:
-        state = self._present.states[uuid]
+        state = self._cloud.states[uuid]
         change = Change(None, self._entry(state), None, Edit(provider_entry(state), None))
-        return Task(Kind.PROVIDER, state.provider.name, [change], uuid)
+        return Task(Subject.PROVIDER, state.provider.name, [change], uuid)
 
 
 def _create(provider: Provider, api: Client) -> None:

@@ -1,37 +1,29 @@
-"""Holds an undo file against the present, and keeps the parts that can still be reverted."""
+"""Holds an undo file against a cloud, and keeps the parts that can still be reverted."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from osc_placement.api import Consumer, Provider
+from osc_placement.api import Provider
 from osc_placement.api.identifiers import as_uuid, canonical
-from osc_placement.changes.apply.guards import CHANGED_SINCE, reverted_inventories
-from osc_placement.changes.apply.wishes import ConsumerWish
-from osc_placement.changes.parts import AGGREGATES, INVENTORIES, TRAITS, amended
-from osc_placement.changes.plan import Change, Kind, Skip, Task
-from osc_placement.model.cloud import ProviderState
+from osc_placement.changes.apply.wanted import CHANGED_SINCE, reverted_inventories
+from osc_placement.changes.parts import AGGREGATES, INVENTORIES, TRAITS
+from osc_placement.changes.plan import Change, Skip, Subject, Task
+from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.inventories import amended
 from osc_placement.snapshots.document import KEEP, Document, ProviderEntry
-from osc_placement.snapshots.resolving import parking_name, restoring_name
 
 _PARTS = (TRAITS.key, AGGREGATES.key, INVENTORIES.key)
 
 
 class Undoing:
-    """``document`` is what is left to do, and ``skipped`` says what is not, and why.
+    """Sorts an undo file into ``document``, which is left to do, and ``skipped``, which is not.
 
-    ``states`` has each provider that the file mentions and that exists. ``consumers`` has each
-    consumer of the file that holds something, and is empty if consumers are not to be written.
+    ``cloud`` has the state of each provider that the file mentions. It has the file's consumers
+    only if they are to be written.
     """
 
-    def __init__(
-        self,
-        undo: Document,
-        providers: Sequence[Provider],
-        states: Mapping[str, ProviderState],
-        consumers: Mapping[str, Consumer],
-    ) -> None:
-        self._now = {provider.uuid: provider for provider in providers}
-        self._states = states
+    def __init__(self, undo: Document, cloud: Cloud) -> None:
+        self._now, self._states = cloud.topology, cloud.states
         self.skipped: list[Task] = []
         # What is still to be done, by UUID. Only a file that was edited by hand lacks one.
         self._restored: dict[str, ProviderEntry] = {}
@@ -45,10 +37,7 @@ class Undoing:
         self._reverting = {
             entry.uuid: entry.allocations or {}
             for entry in undo.consumers or ()
-            if entry.uuid in consumers
-            and ConsumerWish(entry, (), entry.allocations, entry.only_if_holding).may_write(
-                consumers[entry.uuid]
-            )
+            if entry.uuid in cloud.consumers and entry.may_write(cloud.consumers[entry.uuid])
         }
         for entry in undo.providers or ():
             self._sort(entry)
@@ -61,7 +50,7 @@ class Undoing:
     def _skip(self, entry: ProviderEntry, why: str, *changes: Change) -> None:
         now = self._now.get(entry.uuid or "")
         name = now.name if now else entry.name or entry.uuid or ""
-        self.skipped.append(Task(Kind.PROVIDER, name, changes, entry.uuid, error=Skip(why)))
+        self.skipped.append(Task(Subject.PROVIDER, name, changes, entry.uuid, error=Skip(why)))
 
     def _sort(self, entry: ProviderEntry) -> None:
         guard, state = entry.only_if, self._states.get(entry.uuid or "")
@@ -106,7 +95,7 @@ class Undoing:
 
     def _keep_parent(self, uuid: str, why: str) -> None:
         ends = self._now[uuid].parent_uuid, self._parents.pop(uuid)
-        old, new = (self._now[end].name if end in self._now else end for end in ends)
+        old, new = (end and self._now.name_of(end) for end in ends)
         self._skip(self._edited[uuid], why, Change("parent", old, new))
 
     def _leave_deleted(self, key: str, why: str) -> None:
@@ -160,7 +149,7 @@ class Undoing:
         return found
 
     def _drop_claims(self) -> bool:
-        """A consumer stays where it is if its old place is gone. ``Holdings`` reports that."""
+        """A consumer stays where it is if its old place is gone. ``ConsumerPlan`` says so."""
         stuck = [
             consumer
             for consumer, held in self._reverting.items()
@@ -247,3 +236,16 @@ def _differences(state: ProviderState, entry: ProviderEntry) -> Iterator[Change]
             if "total" in fields or name in state.inventories
         }
         yield from INVENTORIES.compare(state.inventories, stated)
+
+
+def parking_name(uuid: str) -> str:
+    """What a provider is called between giving its name up and getting its next."""
+    return f"renaming-{uuid}"
+
+
+def restoring_name(uuid: str) -> str:
+    """What a provider is called until an undo has put all of it back.
+
+    That tells an undo that was cut short from a provider that someone else has made anew.
+    """
+    return f"restoring-{uuid}"

@@ -1,4 +1,4 @@
-"""resource provider aggregate list and set"""
+"""The commands resource provider aggregate list and set."""
 
 from osc_placement.api import InvalidInput, Since
 from osc_placement.commands.base import Args, Lister, Parser, Table

@@ -1,4 +1,4 @@
-"""resource provider allocation set, unset, show and delete"""
+"""The commands resource provider allocation set, unset, show and delete."""
 
 import dataclasses
 import functools

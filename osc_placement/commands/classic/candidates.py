@@ -1,4 +1,4 @@
-"""allocation candidate list"""
+"""The command allocation candidate list."""
 
 from osc_placement.api import Candidate, ProviderSummary, Since
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
@@ -46,8 +46,7 @@ class ListCandidates(Lister):
         found = api.candidates.list(request, limit=limit)
         if not found.candidates and self.on_terminal:
             self.warn(
-                "No allocation candidates. To see why: "
-                + request_options.explain_line(self, api, args)
+                "No allocation candidates. To see why: " + request_options.explain_line(self, args)
             )
         has_traits = api.supports(Since.CANDIDATES_BY_TRAIT)
         names = {rp.uuid: rp.name for rp in api.providers.list()} if args.long else {}

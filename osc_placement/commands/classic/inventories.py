@@ -1,9 +1,8 @@
-"""resource provider inventory list, show, class set and delete"""
+"""The commands resource provider inventory list, show, class set and delete."""
 
 from collections.abc import Mapping
 
 from osc_placement.api import Client, Inventory, PlacementError, Since
-from osc_placement.changes.checks import over_capacity
 from osc_placement.commands.base import Args, Command, Lister, Parser, Record, ShowOne, Table
 from osc_placement.commands.options import values
 from osc_placement.commands.options.positionals import (
@@ -13,6 +12,7 @@ from osc_placement.commands.options.positionals import (
     on_provider,
 )
 from osc_placement.commands.options.values import INVENTORY_FIELDS
+from osc_placement.model.inventories import over_capacity
 
 
 def inventory_cells(inventory: Inventory) -> list[object]:

@@ -1,4 +1,4 @@
-"""resource provider inventory set"""
+"""The command resource provider inventory set."""
 
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from osc_placement.api import Client, InvalidInput, Inventory, Provider, RequestGroup, Since
-from osc_placement.changes import checks as checks
-from osc_placement.commands.base import Args, Lister, Parser, Table, needs
+from osc_placement.changes.names import known_classes
+from osc_placement.commands.base import DRY_RUN, Args, Lister, Parser, Table, needs
 from osc_placement.commands.classic.inventories import warnings_after_write
-from osc_placement.commands.fleet.plans import DRY_RUN, remark
 from osc_placement.commands.options import values
 from osc_placement.commands.options.positionals import add_provider, on_provider
 from osc_placement.commands.options.selection import add_parallel
 from osc_placement.commands.options.values import INVENTORY_FIELDS
 from osc_placement.commands.output.cells import Row
+from osc_placement.model.inventories import (
+    over_capacity,
+    refuse_dropping_used,
+    refuse_invalid,
+    refuse_unknown_classes,
+)
 
 Classes = Mapping[str, Mapping[str, Any]]
 
@@ -22,7 +27,9 @@ _COLUMNS = ("resource_class", *INVENTORY_FIELDS)
 
 
 @dataclass(frozen=True)
-class _Result:
+class _Stored:
+    """A provider's classes after the write, and warnings about them."""
+
     classes: Classes
     warnings: Sequence[str]
 
@@ -89,11 +96,11 @@ class SetInventory(Lister):
         given = values.inventory_fields(args.resource)
         columns = ("resource_provider", *_COLUMNS) if args.aggregate else _COLUMNS
         self.check_columns(args, columns)
-        known = checks.known_classes(api) if args.dry_run else None
+        known = known_classes(api) if args.dry_run else None
         if args.dry_run:
-            remark(self, DRY_RUN)
+            self.remark(DRY_RUN)
 
-        def set_one(provider: Provider) -> _Result:
+        def set_one(provider: Provider) -> _Stored:
             if args.dry_run:
                 return self._rehearse(api, provider, given, known, amend=args.amend)
             return self._write(api, provider, given, amend=args.amend)
@@ -119,7 +126,7 @@ class SetInventory(Lister):
             )
         return columns, rows
 
-    def _write(self, api: Client, provider: Provider, given: Classes, *, amend: bool) -> _Result:
+    def _write(self, api: Client, provider: Provider, given: Classes, *, amend: bool) -> _Stored:
         uuid = provider.uuid
         if amend:
             stored = api.inventories.edit(
@@ -128,7 +135,7 @@ class SetInventory(Lister):
         else:
             stored = api.inventories.replace(uuid, given, provider.generation).value
         warnings = warnings_after_write(api, uuid, stored) if self.on_terminal else []
-        return _Result(_amended(stored, {}), warnings)
+        return _Stored(_amended(stored, {}), warnings)
 
     def _rehearse(
         self,
@@ -138,20 +145,20 @@ class SetInventory(Lister):
         known: Collection[str] | None,
         *,
         amend: bool,
-    ) -> _Result:
+    ) -> _Stored:
         classes = _amended(api.inventories.list(provider.uuid).value, given) if amend else given
         whole = {name: Inventory(**fields) for name, fields in classes.items() if "total" in fields}
         usages = api.usages.of_provider(provider.uuid).value
-        checks.refuse_unknown_classes(classes, known)
-        checks.refuse_invalid(api, whole)
-        checks.refuse_dropping_used(classes, usages)
-        warnings = checks.over_capacity(whole, usages)
+        refuse_unknown_classes(classes, known)
+        refuse_invalid(api.version, whole)
+        refuse_dropping_used(classes, usages)
+        warnings = over_capacity(whole, usages)
         if self.on_terminal:
             lacking = [name for name in classes if name not in whole]
             warnings += [f"{name} has no total, so the real write would fail" for name in lacking]
-        return _Result(classes, warnings)
+        return _Stored(classes, warnings)
 
-    def _warn_of(self, provider: Provider, result: _Result) -> None:
+    def _warn_of(self, provider: Provider, result: _Stored) -> None:
         for warning in result.warnings:
             self.warn(f"Warning: on {provider.name}, {warning}.")
 

@@ -1,4 +1,4 @@
-"""resource provider create, list, show, set and delete"""
+"""The commands resource provider create, list, show, set and delete."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""resource class list, show, create, set and delete"""
+"""The commands resource class list, show, create, set and delete."""
 
 from osc_placement.api import Since
 from osc_placement.commands.base import Args, Command, Lister, Parser, Record, ShowOne, Table

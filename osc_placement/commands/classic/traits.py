@@ -1,4 +1,4 @@
-"""trait list, show, create and delete; resource provider trait list, set and delete"""
+"""The commands trait list, show, create and delete, and those for a provider's traits."""
 
 from osc_placement.api import Since
 from osc_placement.commands.base import Args, Command, Lister, Parser, Record, ShowOne, Table

@@ -1,4 +1,4 @@
-"""resource provider usage show, and resource usage show"""
+"""The commands resource provider usage show, and resource usage show."""
 
 from osc_placement.api import Since
 from osc_placement.api.allocations import UNTYPED

@@ -1,30 +1,44 @@
-"""placement audit"""
+"""The command ``placement audit``."""
 
 import argparse
 import itertools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from osc_placement.api import InvalidInput, PlacementError, Since
-from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.text import printable
 from osc_placement.api.transport import Transport
 from osc_placement.audit import DEFAULT_MIN_AGE
 from osc_placement.commands import endpoints
-from osc_placement.commands.base import EXIT_FAILED, EXIT_FOUND, Args, Drawn, Lister, Parser, Table
-from osc_placement.commands.fleet import plans
-from osc_placement.commands.fleet.plans import DRY_RUN, add_yes, can_ask, confirm, warn_all
+from osc_placement.commands.base import (
+    DRY_RUN,
+    EXIT_FAILED,
+    EXIT_FOUND,
+    Args,
+    Drawn,
+    Lister,
+    Parser,
+    Table,
+)
+from osc_placement.commands.fleet.plans import (
+    add_yes,
+    can_ask,
+    check_undo_file,
+    confirm,
+    run_with_undo,
+)
 from osc_placement.commands.options import selection, values
-from osc_placement.commands.output.pasting import on_same_cloud
+from osc_placement.commands.output.cells import Row
+from osc_placement.commands.output.pasting import command_line
 
 if TYPE_CHECKING:
-    from osc_placement.audit.auditor import Survey
+    from osc_placement.audit.auditor import Auditor
     from osc_placement.audit.findings import Finding
     from osc_placement.audit.judging import Evidence
-    from osc_placement.audit.repairs import Fate
     from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.sources.live import LiveSource
 
 _COLUMNS = ("kind", "severity", "name", "uuid", "consumer", "detail", "remedy")
 _FIX_COLUMNS = (*_COLUMNS, "result")
@@ -48,10 +62,12 @@ class Audit(Drawn, Lister):
 
     since = Since.CONSUMER_GENERATION
     uses_newest = True
+    auth_required = False
     examples = ("placement audit", "placement audit --match 'cn*' -f json")
 
     def add_arguments(self, parser: Parser) -> None:
         selection.add_selection(parser)
+        selection.add_snapshot(parser)
         parser.add_argument(
             "--consumer",
             metavar="<consumer>",
@@ -95,23 +111,29 @@ class Audit(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         self._check_options(args)
-        consumers = frozenset(map(_consumer, args.consumer))
-        survey = self._survey(args)
-        evidence = survey.read(
-            selection.parse_selection(survey.api, args),
+        consumers = frozenset(values.uuid("--consumer", text) for text in args.consumer)
+        auditor = self._auditor(args)
+        evidence = auditor.read(
+            selection.parse_selection(auditor.source, args),
             min_age=args.min_age,
             compare_owners=args.owners,
             consumers=consumers,
             baremetal_cloud=args.baremetal_cloud,
         )
-        findings = survey.report(evidence)
-        self._tell(survey)
-        fates = self._fix(args, survey, evidence, findings) if args.fix else {}
-        if survey.failures or any(fate.result == "failed" for fate in fates.values()):
+        findings = auditor.report(evidence)
+        for note in auditor.notes:
+            self.warn(note)
+        for failure in auditor.failures:
+            self.log.error("%s", printable(failure))
+        endings = self._fix(args, auditor, evidence, findings) if args.fix else {}
+        columns = _FIX_COLUMNS if args.fix and not args.dry_run else _COLUMNS
+        rows = [self._row(found, *endings.get(found, ("unchanged", ""))) for found in findings]
+        left = {row[-1] for found, row in zip(findings, rows, strict=True) if found.is_problem}
+        if auditor.failures or "failed" in left:
             self.exit_code = EXIT_FAILED
-        elif any(f.is_problem and (f not in fates or fates[f].remains) for f in findings):
+        elif left - {"changed", "resolved"}:
             self.exit_code = EXIT_FOUND
-        return _table(self, findings, fates, with_results=args.fix and not args.dry_run)
+        return columns, [row[: len(columns)] for row in rows]
 
     def is_drawn(self, args: Args) -> bool:
         return super().is_drawn(args) and not args.sort_columns
@@ -126,8 +148,10 @@ class Audit(Drawn, Lister):
         selection.check_selection(self, args, required=False)
         if not args.fix and (args.yes or args.dry_run or args.undo_file is not None):
             self.usage_error("--yes, --dry-run and --undo-file need --fix")
+        if args.snapshot is not None and (args.fix or args.owners or args.baremetal_cloud):
+            self.usage_error("--fix, --owners and --baremetal-cloud need a cloud, not --snapshot")
         values.not_empty("--baremetal-cloud", args.baremetal_cloud)
-        plans.check_undo_file(args)
+        check_undo_file(args)
         if not args.fix or args.dry_run:
             return
         self.check_columns(args, _FIX_COLUMNS)
@@ -135,31 +159,32 @@ class Audit(Drawn, Lister):
         if not (args.yes or can_ask(self)):
             raise InvalidInput("Nothing was changed: --fix needs a terminal to ask on, or --yes.")
 
-    def _survey(self, args: Args) -> "Survey":
-        from osc_placement.audit.auditor import Survey
+    def _auditor(self, args: Args) -> "Auditor":
+        from osc_placement.audit.auditor import Auditor
         from osc_placement.services import ironic, nova
 
-        api = self.connect()
-        survey = Survey(api, self.runner(api, args.parallel))
-
+        auditor = Auditor(selection.open_source(self, args))
+        if args.snapshot:
+            auditor.notes.append("Nova and Ironic were not consulted: they are not in a snapshot.")
+            return auditor
         if endpoints.has_service(self.manager, _CONTAINER_SERVICE_TYPES):
-            survey.other_writer = "the container service"
+            auditor.other_writer = "the container service"
 
         def reach(service_type: str, name: str) -> Transport | None:
             try:
                 transport = endpoints.peer_transport(self.manager, service_type, name)
             except PlacementError as error:
-                survey.note_failure(name, error)
-                survey.ironic_failed |= service_type == ironic.SERVICE_TYPE
+                auditor.note_failure(name, error)
+                auditor.ironic_failed |= service_type == ironic.SERVICE_TYPE
                 return None
             if transport is None:
-                survey.notes.append(f"{name} was not consulted: found no {service_type} endpoint.")
+                auditor.notes.append(f"{name} was not consulted: found no {service_type} endpoint.")
             else:
                 transport.allow_connections(args.parallel)
             return transport
 
         if transport := reach(nova.SERVICE_TYPE, "Nova"):
-            survey.nova = nova.Nova(transport)
+            auditor.nova = nova.Nova(transport)
         if other := args.baremetal_cloud:
             transport = endpoints.peer_transport_in(
                 other, self.manager, ironic.SERVICE_TYPE, "Ironic"
@@ -167,72 +192,48 @@ class Audit(Drawn, Lister):
         else:
             transport = reach(ironic.SERVICE_TYPE, "Ironic")
         if transport:
-            survey.ironic = ironic.Ironic(transport)
-            survey.ironic_region = endpoints.region_of(
+            auditor.ironic = ironic.Ironic(transport)
+            auditor.ironic_region = endpoints.region_of(
                 self.manager, ironic.SERVICE_TYPE, transport.endpoint
             )
-            survey.placement_region = endpoints.placement_region(self.manager)
-        return survey
-
-    def _tell(self, survey: "Survey") -> None:
-        for note in survey.notes:
-            self.warn(note)
-        for failure in survey.failures:
-            self.log.error("%s", printable(failure))
+            auditor.placement_region = endpoints.placement_region(self.manager)
+        return auditor
 
     def _fix(
-        self, args: Args, survey: "Survey", evidence: "Evidence", findings: Sequence["Finding"]
-    ) -> dict["Finding", "Fate"]:
-        from osc_placement.audit.plan import make_plan
-        from osc_placement.audit.repairs import Fate, Repairer, Result, foresee, save_undo
+        self, args: Args, auditor: "Auditor", evidence: "Evidence", findings: Sequence["Finding"]
+    ) -> dict["Finding", tuple[str, str]]:
+        """The result of each finding that a repair concerns, and why it is so."""
+        from osc_placement.audit.rechecking import Rechecker
+        from osc_placement.audit.repairs import Repairs
 
-        plan = make_plan(findings, evidence)
-        fates = {found: Fate(Result.SKIPPED, why) for found, why in plan.left.items()}
-        lines = [step.describe(evidence.fleet.layout) for step in plan.steps]
-        warn_all(self, [*plan.warnings, *foresee(plan, survey, evidence)])
-        if args.dry_run or not (lines and survey.nova and evidence.nova):
+        repairs = Repairs(findings, evidence, Rechecker(evidence, auditor.nova, auditor.ironic))
+        source, lines = cast("LiveSource", auditor.source), [*map(str, repairs.descriptions)]
+        self.warn_all([*repairs.plan.warnings, *repairs.read_warnings(source)])
+        if args.dry_run or not lines:
             for line in lines or ["There is nothing that --fix can repair."]:
                 self.warn(line)
             if args.dry_run:
                 self.warn(DRY_RUN)
-            return fates
+            return {f: ("skipped", str(t.error)) for f, t in repairs.tasks.items() if t.error}
         confirm(self, args, lines, "Make these changes?")
-        undo_file = Path(args.undo_file) if args.undo_file else _dated_file()
-        save_undo(plan, undo_file)
-        plans.tell_way_back(self, undo_file, allocations=True)
-        repairer = Repairer(survey, survey.nova, evidence.nova, evidence)
-        fates |= repairer.carry_out(plan)
-        with plans.correcting(self, undo_file):
-            save_undo(plan, undo_file, fates)
-        for found, fate in fates.items():
-            if fate.result == Result.FAILED:
-                what = found.consumer or found.name
-                self.log.error("%s", printable(f"Could not repair {what}: {fate.reason}"))
-        return fates | dict.fromkeys(repairer.cured(findings, plan), Fate(Result.RESOLVED))
+        args.undo_file = args.undo_file or _dated_file()
+        reports = {
+            report.task: report for report in run_with_undo(self, args, source, repairs.plan)
+        }
+        for task, report in reports.items():
+            if report.result == "failed":
+                self.log.error("%s", printable(f"Could not repair {task.name}: {report.detail}"))
+        endings = {
+            f: (reports[t].result.value, reports[t].detail) for f, t in repairs.tasks.items()
+        }
+        return endings | dict.fromkeys(repairs.read_cured(source), ("resolved", ""))
 
-
-def _table(
-    command: Audit,
-    findings: Sequence["Finding"],
-    fates: Mapping["Finding", "Fate"],
-    *,
-    with_results: bool,
-) -> Table:
-    rows = []
-    for found in findings:
-        fate, detail = fates.get(found), found.detail
-        if fate and fate.reason not in detail:
-            detail = f"{detail}. {fate.result.capitalize()}: {fate.reason}"
-        row = [found.kind.value, found.severity.value, found.name, found.uuid, found.consumer]
-        result = [fate.result.value if fate else "unchanged"] if with_results else []
-        rows.append([*row, detail, on_same_cloud(command, found.remedy), *result])
-    return _FIX_COLUMNS if with_results else _COLUMNS, rows
-
-
-def _consumer(text: str) -> str:
-    if uuid := as_uuid(text):
-        return uuid
-    raise values.refusal("--consumer", text, "it is not a UUID")
+    def _row(self, found: "Finding", result: str, why: str) -> Row:
+        detail = str(found.detail)
+        if why not in detail:
+            detail = f"{detail}. {result.capitalize()}: {why}"
+        subject = found.kind.value, found.severity.value, found.name, found.uuid, found.consumer
+        return *subject, detail, command_line(self, found.remedy), result
 
 
 def _seconds(text: str) -> int:
@@ -241,9 +242,9 @@ def _seconds(text: str) -> int:
     return int(text)
 
 
-def _dated_file() -> Path:
+def _dated_file() -> str:
     stem = time.strftime("placement-undo-%Y%m%d-%H%M%S")
     names = (
         f"{stem}-{count}.json" if count > 1 else f"{stem}.json" for count in itertools.count(1)
     )
-    return next(path for path in map(Path, names) if not path.exists())
+    return next(name for name in names if not Path(name).exists())

@@ -1,4 +1,4 @@
-"""placement capacity, and resource provider tree"""
+"""The commands ``placement capacity`` and ``resource provider tree``."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ class Capacity(Drawn, Lister):
 
     since = Since.NESTED_CANDIDATES
     uses_newest = True
+    auth_required = False
     examples = (
         "placement capacity --total",
         "placement capacity --match 'cn*' --resource-class MEMORY_MB --sort-column percent",
@@ -27,6 +28,7 @@ class Capacity(Drawn, Lister):
 
     def add_arguments(self, parser: Parser) -> None:
         selection.add_selection(parser)
+        selection.add_snapshot(parser)
         parser.add_argument(
             "--resource-class",
             metavar="<resource_class>",
@@ -42,10 +44,9 @@ class Capacity(Drawn, Lister):
         from osc_placement.questions import capacity
 
         selection.check_selection(self, args, required=False)
-        api = self.connect()
+        source = selection.open_source(self, args)
         classes = [values.upper_case("--resource-class", name) for name in args.resource_class]
-        chosen = selection.parse_selection(api, args)
-        lines = capacity.capacity(api, self.runner(api, args.parallel), chosen, classes)
+        lines = capacity.capacity(source, selection.parse_selection(source, args), classes)
         if not lines and self.on_terminal:
             self.warn("No selected provider has such an inventory.")
         return ("name", "uuid", "resource_class", "capacity", "used", "free", "percent"), [
@@ -56,7 +57,7 @@ class Capacity(Drawn, Lister):
                 line.capacity,
                 line.used,
                 line.free,
-                capacity.percent(line.used, line.capacity),
+                line.percent,
             )
             for line in (capacity.totals(lines) if args.total else lines)
         ]
@@ -79,6 +80,7 @@ class Tree(Drawn, Lister):
 
     since = Since.NESTED_CANDIDATES
     uses_newest = True
+    auth_required = False
     examples = ("resource provider tree", "resource provider tree gpu1")
 
     def add_arguments(self, parser: Parser) -> None:
@@ -88,21 +90,17 @@ class Tree(Drawn, Lister):
             nargs="?",
             help="Only the tree that this provider is in, by name or UUID.",
         )
+        selection.add_snapshot(parser)
         selection.add_parallel(parser)
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.questions.capacity import branches
-        from osc_placement.questions.landscape import Landscape
 
-        api = self.connect()
-        runner = self.runner(api, args.parallel)
-        self._land = land = Landscape(api, runner)
-        self._trees = branches(api, runner, land, args.provider)
+        self._source = source = selection.open_source(self, args)
+        self._trees = branches(source, args.provider)
         if self.is_drawn(args):
-            shown = {uuid for root in self._trees for uuid in land.trees[root]}
-            land.read_links(land.pools & shown)
-            for root in self._trees:
-                land.read_links_of(root)
+            shown = {uuid for root in self._trees for uuid in source.topology.trees[root]}
+            source.read_links(source.topology.pools & shown, self._trees)
         return ("name", "uuid", "parent", "depth", "resources", "traits"), [
             (
                 branch.provider.name,
@@ -125,4 +123,4 @@ class Tree(Drawn, Lister):
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.usage import draw_trees
 
-        draw_trees(canvas, self._trees, self._land)
+        draw_trees(canvas, self._trees, self._source)

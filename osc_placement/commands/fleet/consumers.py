@@ -1,4 +1,4 @@
-"""resource provider allocation list and move"""
+"""The commands ``resource provider allocation list`` and ``move``."""
 
 import contextlib
 import itertools
@@ -8,28 +8,29 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, PlacementError, Provider, Since
 from osc_placement.api.allocations import UNTYPED
-from osc_placement.api.identifiers import as_uuid
 from osc_placement.commands import endpoints
-from osc_placement.commands.base import Args, Lister, Parser, Table, needs
+from osc_placement.commands.base import DRY_RUN, Args, Lister, Parser, Table, needs
 from osc_placement.commands.classic.allocations import (
     EXAMPLE_CONSUMER,
     allocation_columns,
     allocation_table,
 )
 from osc_placement.commands.fleet.plans import (
-    DRY_RUN,
     WideLister,
     add_dry_run,
     add_undo_file,
     check_undo_file,
-    remark,
     run_with_undo,
-    warn_all,
 )
 from osc_placement.commands.options import values
-from osc_placement.commands.options.selection import add_selection, check_selection, parse_selection
+from osc_placement.commands.options.selection import (
+    add_selection,
+    add_snapshot,
+    check_selection,
+    open_source,
+    parse_selection,
+)
 from osc_placement.commands.output.cells import Row, Shown
-from osc_placement.sources.selection import find_provider, select
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -42,6 +43,7 @@ class ListAllocations(WideLister):
     """
 
     uses_newest = True
+    auth_required = False
     examples = (
         "resource provider allocation list cn1",
         "resource provider allocation list --project-id analytics --long",
@@ -56,28 +58,24 @@ class ListAllocations(WideLister):
             "--project-id", metavar="<project_id>", help=f"Only this project's consumers. {owners}"
         )
         add_selection(parser)
+        add_snapshot(parser)
 
     def take_action(self, args: Args) -> Table:
         check_selection(self, args, required=False)
         project = values.not_empty("--project-id", args.project_id)
         with_owners = args.long or project is not None
-        api = self.connect(*[Since.CONSUMER_OWNER_IN_REPLY] * with_owners)
-        runner = self.runner(api, args.parallel)
-        providers = select(api, parse_selection(api, args))
-        held = runner.read(
-            "Reading allocations", providers, lambda found: api.allocations.on_provider(found.uuid)
-        )
+        source = open_source(self, args, *[Since.CONSUMER_OWNER_IN_REPLY] * with_owners)
+        names = {found.uuid: found.name for found in source.select(parse_selection(source, args))}
         rows: list[tuple[str, str, str, Shown]] = [
-            (consumer, provider.name, provider.uuid, _amounts(share.resources))
-            for provider, shares in held.items()
-            for consumer, share in sorted(shares.value.items())
+            (consumer, names[uuid], uuid, _amounts(share.resources))
+            for uuid, shares in source.read_shares(names).items()
+            for consumer, share in sorted(shares.items())
         ]
         columns = ("consumer", "name", "uuid", "resources")
         if not with_owners:
             return columns, rows
-        uuids = dict.fromkeys(row[0] for row in rows)
-        consumers = runner.read("Reading consumers", uuids, api.allocations.verbatim.get)
-        untyped = UNTYPED if api.supports(Since.CONSUMER_TYPES) else None
+        consumers = source.read_consumers(dict.fromkeys(row[0] for row in rows))
+        untyped = UNTYPED if source.version >= Since.CONSUMER_TYPES else None
         owned: list[Row] = []
         for row in rows:
             # One that was deleted or moved between the two reads is left out.
@@ -97,7 +95,7 @@ class ListAllocations(WideLister):
                     words = ", ".join(f"{key} {value}" for key, value in told if value)
                     canvas.line("    ", canvas.text(words, "dim"))
         if not data:
-            remark(self, "No allocations.")
+            self.remark("No allocations.")
 
 
 def _amounts(amounts: Mapping[str, int]) -> Shown:
@@ -135,25 +133,24 @@ class MoveAllocations(Lister):
         add_undo_file(parser)
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.changes.consumers import in_order
         from osc_placement.changes.move import Move
         from osc_placement.changes.plan import Result
+        from osc_placement.snapshots.writing import in_order
 
         api = self.connect()
-        if as_uuid(args.consumer) is None:
-            raise values.refusal("<consumer>", args.consumer, "it is not a UUID")
+        values.uuid("<consumer>", args.consumer)
         self.check_columns(args, allocation_columns(api))
         check_undo_file(args)
-        source, target = find_provider(api, args.source), find_provider(api, args.target)
-        runner = self.runner(api)
-        move = Move(api, runner, source, target)
+        live = self.live_source(api)
+        source, target = live.find(args.source), live.find(args.target)
+        move = Move(live, source, target)
         plan, moved = move.plan(args.consumer)
         if plan.stages and args.ask_nova:
             self._insist_on_nova(moved.uuid.lower(), target)
         elif plan.stages and move.leaves_a_nova_host:
             plan.warnings += self._against_nova(moved.uuid.lower(), source, target)
-        warn_all(self, plan.warnings)
-        (report,) = run_with_undo(self, args, api, runner, plan)
+        self.warn_all(plan.warnings)
+        (report,) = run_with_undo(self, args, live, plan)
         if report.result is Result.FAILED:
             raise InvalidInput(report.detail)
         if report.result is Result.UNCHANGED:

@@ -1,11 +1,10 @@
-"""resource provider trait add and remove, aggregate add and remove, inventory update"""
+"""The commands that add and remove traits and aggregates, and ``inventory update``."""
 
 import abc
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import Client, InvalidInput, Inventory, Provider, Since
-from osc_placement.api.identifiers import as_uuid
+from osc_placement.api import InvalidInput, Inventory, Since
 from osc_placement.api.models import MAX_INT
 from osc_placement.commands.base import Args, Parser, Table
 from osc_placement.commands.fleet.plans import (
@@ -16,8 +15,8 @@ from osc_placement.commands.fleet.plans import (
 )
 from osc_placement.commands.options import values
 from osc_placement.commands.options.selection import add_selection, check_selection, parse_selection
-from osc_placement.model.topology import with_descendants
-from osc_placement.sources.selection import Selection, select
+from osc_placement.model.phrases import refusal
+from osc_placement.model.topology import Topology
 
 if TYPE_CHECKING:
     from osc_placement.changes.edits import EditPlanner
@@ -32,6 +31,8 @@ _RACK_2 = "a6000000-0000-4000-8000-000000000002"
 
 
 class _Edit(PlanCommand):
+    """One edit of many providers."""
+
     uses_newest = True
 
     def add_arguments(self, parser: Parser) -> None:
@@ -48,9 +49,6 @@ class _Edit(PlanCommand):
     def planning(self, args: Args) -> Planning:
         """Check those options, and return how to plan with them."""
 
-    def providers(self, api: Client, args: Args, selection: Selection) -> Sequence[Provider]:
-        return select(api, selection)
-
     def take_action(self, args: Args) -> Table:
         from osc_placement.changes.edits import EditPlanner
         from osc_placement.commands.output.changes import EDIT_COLUMNS, edit_row
@@ -58,13 +56,16 @@ class _Edit(PlanCommand):
         check_selection(self, args, required=True)
         self.check_columns(args, EDIT_COLUMNS)
         check_undo_file(args)
-        api = self.connect()
+        source = self.live_source(self.connect(), args.parallel)
         planning = self.planning(args)
-        providers = self.providers(api, args, parse_selection(api, args))
+        providers = source.select(parse_selection(source, args))
+        if getattr(args, "with_children", False):
+            source.require(Since.PROVIDER_TREES)
+            trees = Topology(source.providers)
+            providers = [trees[uuid] for uuid in trees.with_descendants(p.uuid for p in providers)]
         if not providers:
             raise InvalidInput("No resource provider matches the selection.")
-        runner = self.runner(api, args.parallel)
-        reports = self.carry_out(args, api, runner, planning(EditPlanner(api, runner, providers)))
+        reports = self.carry_out(args, source, planning(EditPlanner(source, providers)))
         return EDIT_COLUMNS, [edit_row(report) for report in reports if report.task.uuid]
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
@@ -87,8 +88,7 @@ def _aggregates(args: Args) -> frozenset[str]:
     """As they were typed: to the service, another spelling is another aggregate."""
     given = [uuid.strip() for value in args.aggregate for uuid in value.split(",")]
     for uuid in given:
-        if as_uuid(uuid) is None:
-            raise values.refusal("--aggregate", uuid, "it is not a UUID")
+        values.uuid("--aggregate", uuid)
     return frozenset(given)
 
 
@@ -96,10 +96,10 @@ def _refuse_out_of_range(value: str) -> None:
     """A value that no provider could take gets one line, rather than a row for each."""
     (fields,) = values.inventory_fields([value]).values()
     if fields.get("allocation_ratio", 0) < 0:
-        raise values.refusal("--resource", value, "a ratio cannot be negative")
+        raise refusal("--resource", value, "a ratio cannot be negative")
     roomiest: dict[str, Any] = {"total": MAX_INT, **fields}
     if fault := Inventory(**roomiest).fault():
-        raise values.refusal("--resource", value, fault)
+        raise refusal("--resource", value, fault)
 
 
 class AddTraits(_Edit):
@@ -207,14 +207,6 @@ class UpdateInventory(_Edit):
             help="Go ahead where usage ends up above capacity, "
             "or where this frees a one-time-use device that is in use.",
         )
-
-    def providers(self, api: Client, args: Args, selection: Selection) -> Sequence[Provider]:
-        if not args.with_children:
-            return select(api, selection)
-        api.require(Since.PROVIDER_TREES)
-        everything = api.providers.list()
-        tops = [provider.uuid for provider in select(api, selection, everything)]
-        return with_descendants(tops, everything)
 
     def planning(self, args: Args) -> Planning:
         given = values.inventory_fields(args.resource)

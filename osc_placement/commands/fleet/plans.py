@@ -1,25 +1,23 @@
 """What the commands that change things share: --dry-run, --undo-file, --yes and exit codes."""
 
-import contextlib
 import os
-import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import Client, InvalidInput
+from osc_placement.api import InvalidInput
 from osc_placement.api.text import printable
-from osc_placement.commands.base import EXIT_FAILED, Args, Command, Drawn, Lister, Parser
+from osc_placement.commands.base import DRY_RUN, EXIT_FAILED, Args, Command, Drawn, Lister, Parser
 from osc_placement.commands.options import values
-from osc_placement.commands.output.pasting import on_same_cloud
-from osc_placement.sources.parallel import Runner
+from osc_placement.commands.output.pasting import worded
+from osc_placement.model.phrases import refusal
+from osc_placement.model.remedy import ours
 
 if TYPE_CHECKING:
     from osc_placement.changes.plan import Plan
     from osc_placement.changes.running import Report
-
-DRY_RUN = "Dry run: nothing was written."
+    from osc_placement.sources.live import LiveSource
 
 
 def add_yes(parser: Parser, option: str) -> None:
@@ -60,43 +58,34 @@ def check_undo_file(args: Args) -> None:
     from osc_placement.snapshots.writing import check_destination
 
     if args.undo_file == "-":
-        raise values.refusal("--undo-file", "-", "it must be a file, since stdout has the rows")
+        raise refusal("--undo-file", "-", "it must be a file, since stdout has the rows")
     if os.path.lexists(args.undo_file):
         raise InvalidInput(f"Cannot write {args.undo_file}: it already exists.")
     check_destination(Path(args.undo_file))
 
 
 def run_with_undo(
-    command: Command, args: Args, api: Client, runner: Runner, plan: "Plan"
+    command: Command, args: Args, source: "LiveSource", plan: "Plan"
 ) -> list["Report"]:
+    """Carry a plan out, with the way back saved first if --undo-file asks for it."""
     from osc_placement.changes.running import preview, run
 
     if args.dry_run or args.undo_file is None:
-        return run(plan, api, runner, dry_run=args.dry_run)
+        return run(plan, source.api, source.runner, dry_run=args.dry_run)
     from osc_placement.changes.undo_file import Undo
 
     path, planned = Path(args.undo_file), Undo(preview(plan))
     planned.save(path, overwrite=False)
-    tell_way_back(command, path, allocations=planned.has_consumers)
-    reports = run(plan, api, runner)
-    with correcting(command, path):
-        Undo(reports).save(path, overwrite=True)
-    return reports
-
-
-def tell_way_back(command: Command, path: Path, *, allocations: bool) -> None:
-    name = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
-    line = command.example_line(f"placement apply {'--allocations ' * allocations}{name}")
-    command.warn(f"To undo: {on_same_cloud(command, line)}")
-
-
-@contextlib.contextmanager
-def correcting(command: Command, path: Path) -> Iterator[None]:
-    """For saving the file again with what was really changed. The rows must show in any case."""
+    name = f"./{path}" if str(path).startswith("-") else str(path)
+    way_back = ours("apply" + " --allocations" * planned.has_consumers, name, advice="To undo")
+    command.warn(worded(command, way_back))
+    reports = run(plan, source.api, source.runner)
     try:
-        yield
+        Undo(reports).save(path, overwrite=True)
     except InvalidInput as error:
+        # The rows must show in any case.
         command.warn(f"Warning: {path} lists what was planned, not what was done. {error}")
+    return reports
 
 
 def add_dry_run(parser: Parser) -> None:
@@ -105,34 +94,25 @@ def add_dry_run(parser: Parser) -> None:
     )
 
 
-def warn_all(command: Command, warnings: Sequence[str]) -> None:
-    for warning in warnings:
-        command.warn(f"Warning: {warning}.")
-
-
-def remark(command: Command, text: str) -> None:
-    """Something that a person would like to know, and a script has no use for."""
-    if command.on_terminal:
-        print(printable(text), file=command.app.stderr)
-
-
 class WideLister(Drawn, Lister):
-    """Its table is too wide for a terminal, so there it is drawn."""
+    """A command whose table is too wide for a terminal, and so is drawn there."""
 
     def is_drawn(self, args: Args) -> bool:
         return super().is_drawn(args) and not args.sort_columns and self.app.stdout.isatty()
 
 
 class PlanCommand(WideLister):
+    """A command that makes a plan, and prints a row for each of its tasks."""
+
     def tell(self, args: Args, plan: "Plan") -> None:
         """What the user must know before the first write."""
-        warn_all(self, [*plan.doubts, *plan.warnings])
+        self.warn_all([*plan.doubts, *plan.warnings])
 
-    def carry_out(self, args: Args, api: Client, runner: Runner, plan: "Plan") -> list["Report"]:
+    def carry_out(self, args: Args, source: "LiveSource", plan: "Plan") -> list["Report"]:
         from osc_placement.changes.plan import Result
 
         self.tell(args, plan)
-        reports = run_with_undo(self, args, api, runner, plan)
+        reports = run_with_undo(self, args, source, plan)
         if any(report.result is Result.FAILED for report in reports):
             self.exit_code = EXIT_FAILED
         return reports
@@ -153,4 +133,4 @@ class PlanCommand(WideLister):
         elif self.exit_code or args.dry_run:
             self.warn(summary)
         else:
-            remark(self, summary)
+            self.remark(summary)

@@ -1,7 +1,6 @@
-"""allocation candidate explain, and placement fit"""
+"""The commands ``allocation candidate explain`` and ``placement fit``."""
 
 import argparse
-import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,6 @@ from osc_placement.api import Since
 from osc_placement.commands import endpoints
 from osc_placement.commands.base import EXIT_FOUND, Args, Drawn, Parser, Record, ShowOne
 from osc_placement.commands.options import request_options, selection
-from osc_placement.commands.output.pasting import on_same_cloud, program_words
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -28,6 +26,8 @@ def _add_request(parser: Parser) -> None:
         metavar="<limit>",
         help="Ignored, so that a candidate list's options can be kept.",
     )
+    selection.add_snapshot(parser)
+    selection.add_parallel(parser)
 
 
 class Explain(Drawn, ShowOne):
@@ -42,6 +42,7 @@ class Explain(Drawn, ShowOne):
 
     since = Since.NESTED_CANDIDATES
     uses_newest = True
+    auth_required = False
     examples = (
         "allocation candidate explain --resource VCPU=48 --resource MEMORY_MB=65536",
         "allocation candidate explain --resource VCPU=2 --provider cn4",
@@ -62,46 +63,28 @@ class Explain(Drawn, ShowOne):
             type=_count,
             help="How many of the nearest hosts to show (default: 5, or none if a host matches).",
         )
-        selection.add_parallel(parser)
 
     def take_action(self, args: Args) -> Record:
-        from osc_placement.questions.advice import Peers
+        from osc_placement.commands.output.answers import explanation_record
         from osc_placement.questions.explain import explain
+        from osc_placement.services.hypervisors import NovaContext
 
-        api, request = request_options.read_request(self, args)
+        source, request = request_options.read_question(self, args)
+        nova = None if args.snapshot else NovaContext(lambda: endpoints.find_nova(self.manager))
         found = explain(
-            api,
-            self.runner(api, args.parallel),
-            request,
-            providers=args.provider,
-            nearest=args.nearest,
-            program=program_words(self),
-            peers=Peers(
-                lambda: endpoints.find_nova(self.manager), lambda line: on_same_cloud(self, line)
-            ),
+            source, request, providers=args.provider, nearest=args.nearest, context=nova
         )
-        self._verdict = found.verdict
-        self.exit_code = 0 if found.matching else EXIT_FOUND
-        answer = {
-            "hosts": found.hosts,
-            "matching": found.matching,
-            "summary": found.summary,
-            "constraints": [dataclasses.asdict(tally) for tally in found.constraints],
-            "blocking": found.blocking,
-            "nearest": [
-                {"name": host.name, "uuid": host.uuid, "reasons": [*map(dataclasses.asdict, why)]}
-                for host, why in found.nearest
-            ],
-        }
+        self._found, self.exit_code = found, 0 if found.matching else EXIT_FOUND
+        answer = explanation_record(self, found, is_named=bool(args.provider))
         return list(answer), list(answer.values())
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.answers import draw_explanation
 
-        draw_explanation(canvas, dict(zip(columns, data, strict=True)), self._verdict)
+        draw_explanation(canvas, self, self._found)
 
 
-class Fit(Drawn, ShowOne):
+class CountFits(Drawn, ShowOne):
     """Count how many more times a request can be placed.
 
     It takes a request as 'allocation candidate list' does. The answer is a number of claims that
@@ -113,24 +96,24 @@ class Fit(Drawn, ShowOne):
 
     since = Since.NESTED_CANDIDATES
     uses_newest = True
+    auth_required = False
     examples = ("placement fit --resource VCPU=4 --resource MEMORY_MB=8192 --resource DISK_GB=100",)
 
     def add_arguments(self, parser: Parser) -> None:
         _add_request(parser)
-        selection.add_parallel(parser)
 
     def take_action(self, args: Args) -> Record:
         from osc_placement.questions.fit import fit
 
-        api, request = request_options.read_request(self, args)
-        found = fit(api, self.runner(api, args.parallel), request)
-        self._explain_line = "" if found.fits else request_options.explain_line(self, api, args)
+        self._found = found = fit(*request_options.read_question(self, args))
         self.exit_code = 0 if found.fits else EXIT_FOUND
+        if found.service_may_find_fewer:
+            self.warn_all(["the service may find fewer, since it mishandles this mix of groups"])
         hosts = [{"name": host.name, "uuid": host.uuid, "fits": n} for host, n in found.hosts]
         columns = ("fits", "exact", "limited_by", "hosts")
-        return columns, (found.fits, found.exact, found.limited_by, hosts)
+        return columns, (found.fits, found.exact, list(found.limited_by), hosts)
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.answers import draw_fit
 
-        draw_fit(canvas, dict(zip(columns, data, strict=True)), self._explain_line)
+        draw_fit(canvas, self._found, request_options.explain_line(self, args))

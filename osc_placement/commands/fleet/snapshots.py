@@ -1,4 +1,4 @@
-"""placement snapshot, diff and apply"""
+"""The commands ``placement snapshot``, ``diff`` and ``apply``."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,15 +15,13 @@ from osc_placement.commands.fleet.plans import (
     can_ask,
     check_undo_file,
     confirm,
-    remark,
-    warn_all,
 )
 from osc_placement.commands.options import values
 from osc_placement.commands.options.selection import add_parallel
-from osc_placement.commands.output.pasting import on_same_cloud
+from osc_placement.commands.output.pasting import command_line, worded
 
 if TYPE_CHECKING:
-    from osc_placement.changes.apply.wishes import Options
+    from osc_placement.changes.apply.wanted import Options
     from osc_placement.changes.plan import Plan, Task
     from osc_placement.changes.running import Report
     from osc_placement.commands.output.canvas import Canvas
@@ -60,18 +58,21 @@ class Snapshot(Command):
         values.not_empty("<file>", args.file)
         if args.file != _STANDARD_STREAM:
             writing.check_destination(Path(args.file))
-        api = self.connect()
-        taken = capture(api, self.runner(api, args.parallel))
-        warn_all(self, taken.warnings)
+        source = self.live_source(self.connect(), args.parallel)
+        cloud, warnings = capture(source)
+        self.warn_all(warnings)
+        document = writing.dump(cloud, with_types=source.version >= Since.CONSUMER_TYPES)
         if args.file == _STANDARD_STREAM:
-            writing.write_json(taken.document, self.app.stdout)
+            writing.write_json(document, self.app.stdout)
         else:
-            writing.save(Path(args.file), taken.document, overwrite=True)
-            counts = f"providers: {taken.providers:,}, consumers: {taken.consumers:,}"
-            remark(self, f"Saved {args.file} ({counts}).")
+            writing.save(Path(args.file), document, overwrite=True)
+            counts = f"providers: {len(cloud.states):,}, consumers: {len(cloud.consumers):,}"
+            self.remark(f"Saved {args.file} ({counts}).")
 
 
 class _FileCommand(PlanCommand):
+    """What diff and apply share: a file, and how it is to be taken."""
+
     since = Since.CONSUMER_GENERATION
     uses_newest = True
 
@@ -108,13 +109,13 @@ class _FileCommand(PlanCommand):
 
     def read(self, name: str) -> "Document":
         from osc_placement.snapshots.document import read_document
-        from osc_placement.snapshots.text import Source
+        from osc_placement.snapshots.text import FileText
 
-        return read_document(Source.of_file(name))
+        return read_document(FileText.of_file(name))
 
     def options(self, args: Args, document: "Document") -> "Options":
         from osc_placement.changes.apply.planner import check_options
-        from osc_placement.changes.apply.wishes import Options
+        from osc_placement.changes.apply.wanted import Options
 
         options = Options(allocations=args.allocations, prune=args.prune, merge=args.merge)
         check_options(document, options)
@@ -122,7 +123,7 @@ class _FileCommand(PlanCommand):
             if document.is_undo:
                 self.warn("Warning: only --allocations puts this undo file's consumers back.")
             elif document.providers:
-                remark(self, "Consumers are left out; --allocations takes them in.")
+                self.remark("Consumers are left out; --allocations takes them in.")
             else:
                 self.warn("Warning: this file's consumers are left out without --allocations.")
         return options
@@ -135,7 +136,6 @@ class Diff(_FileCommand):
     rows lead from <other> to <file>. Exits 3 if there are any differences.
     """
 
-    # The host reads this before it parses the arguments that decide it.
     auth_required = False
     examples = (
         "placement snapshot cloud.json",
@@ -158,10 +158,10 @@ class Diff(_FileCommand):
         if args.file == args.other == _STANDARD_STREAM:
             self.usage_error("only one of the two files can be '-'")
         plan = self._plan(args)
-        warn_all(self, [*plan.doubts, *plan.warnings] if args.other is None else ())
-        warn_all(self, [f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
+        self.warn_all([*plan.doubts, *plan.warnings] if args.other is None else ())
+        self.warn_all([f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
         skipped = [task for task in plan.tasks if task.error]
-        warn_all(self, [f"apply would skip {_subject(task)}: {task.error}" for task in skipped])
+        self.warn_all([f"apply would skip {_subject(task)}: {task.error}" for task in skipped])
         rows = [
             diff_row(report.task, change, args.formatter)
             for report in preview(plan)
@@ -171,22 +171,18 @@ class Diff(_FileCommand):
         if rows or plan.obstacles:
             self.exit_code = EXIT_FOUND
         else:
-            remark(self, "Nothing else differs." if skipped else "No differences.")
+            self.remark("Nothing else differs." if skipped else "No differences.")
         return DIFF_COLUMNS, rows
 
     def _plan(self, args: Args) -> "Plan":
-        from osc_placement.changes.apply import present
         from osc_placement.changes.apply.planner import plan_apply
+        from osc_placement.changes.apply.reading import stand_in
 
         document = self.read(args.file)
         options = self.options(args, document)
         if args.other is not None:
-            return plan_apply(present.of_file(self.read(args.other), document, options), options)
-        self.auth_required = True
-        self.app.prepare_to_run_command(self)
-        api = self.connect()
-        runner = self.runner(api, args.parallel)
-        return plan_apply(present.of_service(api, runner, document, options), options)
+            return plan_apply(stand_in(self.read(args.other), document), document, options)
+        return plan_apply(self.live_source(self.connect(), args.parallel), document, options)
 
 
 class Apply(_FileCommand):
@@ -215,7 +211,6 @@ class Apply(_FileCommand):
         add_yes(parser, "it")
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.changes.apply import present
         from osc_placement.changes.apply.planner import plan_apply
         from osc_placement.changes.running import refuse_obstacles
         from osc_placement.commands.output.changes import APPLY_COLUMNS, apply_rows
@@ -224,23 +219,18 @@ class Apply(_FileCommand):
         check_undo_file(args)
         document = self.read(args.file)
         options = self.options(args, document)
-        api = self.connect()
-        runner = self.runner(api, args.parallel)
-        plan = plan_apply(present.of_service(api, runner, document, options), options)
+        source = self.live_source(self.connect(), args.parallel)
+        plan = plan_apply(source, document, options)
         refuse_obstacles(plan)
-        reports = map(self._ready_to_paste, self.carry_out(args, api, runner, plan))
+        reports = map(self._with_remedy, self.carry_out(args, source, plan))
         return APPLY_COLUMNS, [row for done in reports for row in apply_rows(done, args.formatter)]
 
-    def _ready_to_paste(self, report: "Report") -> "Report":
-        from osc_placement.changes.plan import RUN
-
-        told, run, line = report.detail.partition(RUN)
-        if not run:
+    def _with_remedy(self, report: "Report") -> "Report":
+        if report.remedy is None:
             return report
-        line = on_same_cloud(self, line)
         # A terminal's rows are wrapped, which would break the line.
-        remark(self, f"To restore {report.task.object}: {line}")
-        return replace(report, detail=told + run + line)
+        self.remark(f"To restore {report.task.object}: {command_line(self, report.remedy)}")
+        return replace(report, detail=f"{report.detail} {worded(self, report.remedy)}")
 
     def tell(self, args: Args, plan: "Plan") -> None:
         doomed = _deletions(plan) if args.prune else []

@@ -82,6 +82,8 @@ def _is_choice(value: str) -> bool:
 
 
 class _AddToGroup(argparse.Action):
+    """Gives an option's value to the group that was started last."""
+
     def __call__(
         self, parser: Parser, namespace: Args, value: Any, option_string: str | None = None
     ) -> None:

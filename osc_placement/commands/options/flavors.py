@@ -1,7 +1,6 @@
 """--flavor: the request that Nova's scheduler would send, for the other options to add to."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from osc_placement.api import (
@@ -18,6 +17,8 @@ from osc_placement.api.request import UNNUMBERED
 from osc_placement.commands import endpoints
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import values
+from osc_placement.model.phrases import refusal
+from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
     from osc_placement.scheduler.flavor_request import Translation
@@ -54,7 +55,7 @@ def flavor_request(command: Command, args: Args) -> Request:
     has_policy = (flavor.extra_specs or {}).get("group_policy") == request.group_policy
     if has_policy and args.group_policy not in (None, request.group_policy):
         why = f"the flavor has group_policy={request.group_policy}"
-        raise values.refusal("--group-policy", args.group_policy, why)
+        raise refusal("--group-policy", args.group_policy, why)
     api = command.connect().raised_to(Since.ROOT_TRAITS)
     if not api.supports(Since.ROOT_TRAITS):
         request = _without_root_traits(command, api, flavor, request)
@@ -122,44 +123,3 @@ def _tell_limits(command: Command, flavor: "Flavor", translation: "Translation")
             f"Placement cannot judge these extra specs of flavor {flavor.name!r}, so Nova may "
             f"accept fewer hosts: {', '.join(translation.unjudged)}"
         )
-
-
-def combine(flavor: Request, given: Request) -> Request:
-    """All that the two ask for. Where ``given`` contradicts the flavor, it is refused."""
-    groups = dict(flavor.groups)
-    for name, group in given.groups.items():
-        groups[name] = _combine_groups(groups[name], group) if name in groups else group
-    _refuse_any("--root-required", given.root_required, flavor.root_forbidden, "forbids")
-    _refuse_any("--root-forbidden", given.root_forbidden, flavor.root_required, "requires")
-    return dataclasses.replace(
-        given,
-        groups=groups,
-        group_policy=flavor.group_policy if given.group_policy == "none" else given.group_policy,
-        root_required=_union(flavor.root_required, given.root_required),
-        root_forbidden=_union(flavor.root_forbidden, given.root_forbidden),
-    )
-
-
-def _combine_groups(flavor: RequestGroup, given: RequestGroup) -> RequestGroup:
-    for name, amount in given.resources.items():
-        if flavor.resources.get(name, amount) != amount:
-            why = f"the flavor already asks for {name}={flavor.resources[name]}"
-            raise values.refusal("--resource", f"{name}={amount}", why)
-    _refuse_any("--required", given.required, flavor.forbidden, "forbids")
-    _refuse_any("--forbidden", given.forbidden, flavor.required, "requires")
-    return dataclasses.replace(
-        given,
-        resources={**flavor.resources, **given.resources},
-        required=_union(flavor.required, given.required),
-        forbidden=_union(flavor.forbidden, given.forbidden),
-    )
-
-
-def _refuse_any(option: str, given: Sequence[str], opposite: Sequence[str], verb: str) -> None:
-    for trait in given:
-        if trait in opposite:
-            raise values.refusal(option, trait, f"the flavor's request {verb} it")
-
-
-def _union(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((*first, *second)))

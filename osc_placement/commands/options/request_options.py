@@ -1,19 +1,27 @@
 """The options that describe a request, shared by candidate list, explain and fit."""
 
 import argparse
-import shlex
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Client, InvalidInput, Request, Since, Version
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
 from osc_placement.api.versions import DEFAULT
 from osc_placement.commands.base import Args, Command, Parser, needs
 from osc_placement.commands.options import filters, flavors, values
-from osc_placement.commands.output.pasting import program_words
+from osc_placement.commands.options.selection import open_source
+from osc_placement.commands.output.pasting import command_line
+from osc_placement.model.phrases import refusal
+from osc_placement.model.remedy import ours
+from osc_placement.scheduler.combining import combine
+
+if TYPE_CHECKING:
+    from osc_placement.sources.source import Source
 
 
 class _StartGroup(argparse.Action):
+    """Makes the options that follow belong to a group."""
+
     def __call__(
         self, parser: Parser, namespace: Args, value: Any, option_string: str | None = None
     ) -> None:
@@ -82,16 +90,7 @@ def read_request(
     command.connect()
     groups: dict[str, filters.GroupWords] = args.groups or {}
     flavor = flavors.flavor_request(command, args)
-    if not flavor.groups and not any(words.resource for words in groups.values()):
-        raise InvalidInput("At least one --resource must be specified.")
-    outline = Request(
-        {name: words.outline() for name, words in groups.items()},
-        root_required=tuple(args.root_required),
-        root_forbidden=tuple(args.root_forbidden),
-        same_subtree=_subtrees(args),
-    )
-    outline = flavors.combine(flavor, outline)
-    _check_groups(outline)
+    outline = _outline(args, flavor)
     needed = [*own_needs, *outline.needs()]
     api = command.connect() if all(map(_is_classic, needed)) else command.connect(*needed)
     # Scripts may rely on which of several faults is told.
@@ -99,9 +98,37 @@ def read_request(
     for words in groups.values():
         values.check_amounts_form(words.resource)
     api.require(*needed)
-    request = flavors.combine(flavor, _parse_request(api, args))
+    given = _parse_request(args, api.providers.resolve, api.supports(Since.FORBIDDEN_TRAITS))
+    request = combine(flavor, given)
     filters.warn_if_deprecated(command, args)
     return api, request
+
+
+def read_question(command: Command, args: Args) -> tuple["Source", Request]:
+    """The request, and the source to put it to: a snapshot, or the service."""
+    if args.snapshot is None:
+        api, request = read_request(command, args)
+        return command.live_source(api, args.parallel), request
+    if args.flavor is not None:
+        raise InvalidInput("A snapshot has no flavors; give the amounts with --resource.")
+    _outline(args, flavors.flavor_request(command, args))
+    source = open_source(command, args)
+    return source, _parse_request(args, lambda name: source.find(name).uuid)
+
+
+def _outline(args: Args, flavor: Request) -> Request:
+    """The request with unchecked values, once its groups are known to make sense."""
+    groups: dict[str, filters.GroupWords] = args.groups or {}
+    if not flavor.groups and not any(words.resource for words in groups.values()):
+        raise InvalidInput("At least one --resource must be specified.")
+    given = Request(
+        {name: words.outline() for name, words in groups.items()},
+        root_required=tuple(args.root_required),
+        root_forbidden=tuple(args.root_forbidden),
+        same_subtree=_subtrees(args),
+    )
+    _check_groups(outline := combine(flavor, given))
+    return outline
 
 
 def _is_classic(version: Version) -> bool:
@@ -113,7 +140,7 @@ def _check_groups(outline: Request) -> None:
     groups, subtrees = outline.groups, outline.same_subtree
     for name, group in groups.items():
         if name != UNNUMBERED and not GROUP_NAME.fullmatch(name):
-            raise values.refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
+            raise refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
         if not group.resources and not any(name and name in names for names in subtrees):
             raise InvalidInput(
                 f"Group {name!r} needs a --resource, or a mention in --same-subtree."
@@ -123,20 +150,17 @@ def _check_groups(outline: Request) -> None:
     for names in subtrees:
         if strangers := [name for name in names if not name or name not in groups]:
             why = f"no --group is named {strangers[0]!r}"
-            raise values.refusal("--same-subtree", ",".join(names), why)
+            raise refusal("--same-subtree", ",".join(names), why)
 
 
-def _parse_request(api: Client, args: Args) -> Request:
-    can_forbid = api.supports(Since.FORBIDDEN_TRAITS)
+def _parse_request(args: Args, resolve: Callable[[str], str], can_forbid: bool = True) -> Request:
     for value in args.root_required:
         if "," in value:
             why = "the service has no 'A or B' for roots; repeat the option for 'A and B'"
-            raise values.refusal("--root-required", value, why)
+            raise refusal("--root-required", value, why)
     return Request(
         {
-            name: words.parse(
-                values.requested_amounts, api.providers.resolve, can_forbid=can_forbid
-            )
+            name: words.parse(values.requested_amounts, resolve, can_forbid=can_forbid)
             for name, words in (args.groups or {}).items()
         },
         group_policy=args.group_policy or "none",
@@ -146,18 +170,16 @@ def _parse_request(api: Client, args: Args) -> Request:
     )
 
 
-def explain_line(command: Command, api: Client, args: Args) -> str:
-    """The command to paste that explains this request. A flavor keeps its name."""
-    words = list(_quoted([("--flavor", args.flavor)])) if args.flavor else []
-    if args.boot_from_volume:
-        words.append("--boot-from-volume")
-    words += _quoted(_options(_parse_request(api, args)))
-    return " ".join([program_words(command), "allocation candidate explain", *words])
+def explain_line(command: Command, args: Args) -> str:
+    """The command to paste that explains the same request, of the same source."""
 
+    def given(option: str, value: str | None) -> list[str]:
+        return [] if not value else [f"{option}={value}"] if value[0] == "-" else [option, value]
 
-def _quoted(options: Iterable[tuple[str, str]]) -> Iterator[str]:
-    for option, value in options:
-        yield f"{option}{'=' if value[:1] == '-' else ' '}{shlex.quote(value)}"
+    words = given("--snapshot", getattr(args, "snapshot", None)) + given("--flavor", args.flavor)
+    words += ["--boot-from-volume"] * args.boot_from_volume
+    words += [word for pair in _options(_parse_request(args, str)) for word in given(*pair)]
+    return command_line(command, ours("allocation candidate explain", *words))
 
 
 def _options(request: Request) -> Iterator[tuple[str, str]]:
@@ -187,5 +209,5 @@ def _traits(option: str, given: list[str]) -> tuple[str, ...]:
     names = (name for value in given for name in values.trait_names(option, value))
     found = tuple(dict.fromkeys(names))
     if negated := [name for name in found if name.startswith("!")]:
-        raise values.refusal(option, negated[0], "leave the '!' out; --root-forbidden forbids")
+        raise refusal(option, negated[0], "leave the '!' out; --root-forbidden forbids")
     return found

@@ -1,12 +1,16 @@
-"""The options that select providers for a command that works on many."""
+"""The options that say what a command reads: which providers, and of which source."""
 
 import argparse
+from typing import TYPE_CHECKING
 
-from osc_placement.api import Client
+from osc_placement.api import Version
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import filters, values
 from osc_placement.sources.parallel import DEFAULT_PARALLEL
-from osc_placement.sources.selection import Selection, find_provider
+from osc_placement.sources.selection import Selection
+
+if TYPE_CHECKING:
+    from osc_placement.sources.source import Source
 
 _MOST_PARALLEL = 64
 
@@ -55,10 +59,30 @@ def check_selection(command: Command, args: Args, *, required: bool) -> None:
         command.usage_error("select providers by name, by a filter, with --match or with --all")
 
 
-def parse_selection(api: Client, args: Args) -> Selection:
+def parse_selection(source: "Source", args: Args) -> Selection:
     words = (args.groups or {}).get("", filters.GroupWords())
-    api.require(*words.outline().filter_needs())
+    source.require(*words.outline().filter_needs())
     for pattern in args.match:
         values.not_empty("--match", pattern)
-    group = words.parse(values.filter_amounts, lambda name: find_provider(api, name).uuid)
+    group = words.parse(values.filter_amounts, lambda name: source.find(name).uuid)
     return Selection(tuple(args.providers), group, tuple(args.match))
+
+
+def add_snapshot(parser: Parser) -> None:
+    """A command that takes it sets ``auth_required`` to False, and calls ``open_source``."""
+    parser.add_argument(
+        "--snapshot",
+        metavar="<file>",
+        help="Answer from this file of 'placement snapshot', with no cloud; '-' is stdin.",
+    )
+
+
+def open_source(command: Command, args: Args, *needs: Version) -> "Source":
+    """The snapshot that was named, or else the service, at a version that meets ``needs``."""
+    if values.not_empty("--snapshot", args.snapshot) is None:
+        return command.live_source(command.connect(*needs), args.parallel)
+    from osc_placement.sources.memory import MemorySource, open_snapshot
+
+    cloud, version, warnings = open_snapshot(args.snapshot)
+    command.warn_all(warnings)
+    return MemorySource(cloud, version)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from osc_placement.api import BadRequest, InvalidInput
+from osc_placement.api.identifiers import as_uuid
+from osc_placement.model.phrases import refusal
 
 N = TypeVar("N", int, float)
 
@@ -17,15 +19,18 @@ _BADLY_FORMED = (
 )
 
 
-def refusal(option: str, value: str, why: str) -> InvalidInput:
-    return InvalidInput(f"Invalid {option} {value!r}: {why}.")
-
-
 def not_empty(option: str, value: str | None) -> str | None:
     """An unset shell variable must not turn a filter off."""
     if value == "":
         raise refusal(option, value, "it is empty")
     return value
+
+
+def uuid(option: str, value: str) -> str:
+    """In the service's spelling."""
+    if found := as_uuid(value):
+        return found
+    raise refusal(option, value, "it is not a UUID")
 
 
 def whole_number(option: str, value: str, text: str | None = None) -> int:

@@ -1,14 +1,18 @@
-"""Command lines for the user to paste, which must reach the cloud that this run did."""
+"""Words a remedy, with a command line that reaches the same cloud as this run did."""
 
 import os
-import re
 import shlex
+from typing import TYPE_CHECKING
 
 from osc_placement.commands import endpoints
-from osc_placement.commands.base import Command
+from osc_placement.model.remedy import Blank, Remedy
+
+if TYPE_CHECKING:
+    from osc_placement.commands.base import Command
 
 _CLOUD, _REGION = "--os-cloud", "--os-region-name"
-_PROGRAM = re.compile(r"^((?:echo '[^']*' \| )?)(openstack|placement)(?= (?!--os-cloud )(\S+))")
+# openstack has these as they are. Our other commands begin with "placement" there.
+_NOUNS = ("allocation", "resource", "trait")
 # The service that each of openstack's other commands goes to, by its first word.
 _PEERS = {
     "aggregate": "compute",
@@ -18,24 +22,39 @@ _PEERS = {
 }
 
 
-def program_words(command: Command, program: str = "", *, peer: str | None = None) -> str:
-    """``program``, by default the running one, with the flags that chose the cloud.
+def worded(command: "Command", remedy: Remedy) -> str:
+    """The advice and the command line, as one text."""
+    return ": ".join(filter(None, [str(remedy.advice), command_line(command, remedy)]))
 
-    It never carries a credential. ``peer`` is the type of the service that the line goes to.
-    """
+
+def command_line(command: "Command", remedy: Remedy) -> str:
+    """The remedy's command, in the running program's name. It never carries a credential."""
+    if not remedy.argv:
+        return ""
+    program, *words = remedy.argv
+    # A line that names a cloud of its own keeps it.
+    is_addressed = program not in ("placement", "openstack") or words[0] == _CLOUD
+    flags = [] if is_addressed else _cloud_flags(command, _PEERS.get(words[0]))
+    if program == "placement" and program != command.app.NAME:
+        program, words = command.app.NAME, words if words[0] in _NOUNS else [program, *words]
+    quoted = (
+        f'"{w}"' if isinstance(w, Blank) else shlex.quote(w) for w in (program, *flags, *words)
+    )
+    return (f"echo {shlex.quote(remedy.stdin)} | " if remedy.stdin else "") + " ".join(quoted)
+
+
+def _cloud_flags(command: "Command", peer: str | None) -> list[str]:
+    """The flags that chose the cloud. ``peer`` is the type of the service that a line goes to."""
     flags = {}
     for setting, flag in (("cloud", _CLOUD), ("region_name", _REGION)):
         value = getattr(command.app.options, setting, None)
         if value and value != os.environ.get(f"OS_{setting.upper()}"):
             flags[flag] = value
     # Left to itself, openstack takes the catalog's first, which may be another region's.
-    if peer and (region := endpoints.region_to_name(command.manager, peer)):
+    if (
+        peer
+        and command.auth_required
+        and (region := endpoints.region_to_name(command.manager, peer))
+    ):
         flags[_REGION] = region
-    return shlex.join([program or command.app.NAME, *(w for pair in flags.items() for w in pair)])
-
-
-def on_same_cloud(command: Command, line: str) -> str:
-    """``line`` with those flags after its program, unless it names a cloud of its own."""
-    return _PROGRAM.sub(
-        lambda found: found[1] + program_words(command, found[2], peer=_PEERS.get(found[3])), line
-    )
+    return [word for pair in flags.items() for word in pair]

@@ -29,6 +29,8 @@ def progress_on(stream: TextIO) -> Progress:
 
 
 class _Bar:
+    """A progress bar that appears only if the work takes a while."""
+
     def __init__(self, stream: TextIO, label: str, total: int) -> None:
         self._stream, self._label, self._total = stream, label, total
         self._done = 0

@@ -8,7 +8,7 @@ from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.commands.output.canvas import Canvas, Styled
 from osc_placement.model.phrases import counted, first_few
 from osc_placement.questions.capacity import Branch
-from osc_placement.questions.landscape import Landscape
+from osc_placement.sources.source import Source
 
 _MOST_NAMES = 4
 _MOST_TRAITS = 12
@@ -44,15 +44,16 @@ def draw_capacity(canvas: Canvas, rows: Sequence[Sequence[Any]]) -> None:
         canvas.line(name, " " * (width + 2 - name.width), line)
 
 
-def draw_trees(canvas: Canvas, trees: Mapping[str, Sequence[Branch]], land: Landscape) -> None:
-    users: dict[str, list[str]] = {pool: [] for pool in land.pools}
-    for root in land.hosts:
-        for pool in land.links.get(root, ()):
-            users[pool].append(land.name(root))
+def draw_trees(canvas: Canvas, trees: Mapping[str, Sequence[Branch]], source: Source) -> None:
+    name_of, links = source.topology.name_of, source.links
+    users: dict[str, list[str]] = {pool: [] for pool in source.topology.pools}
+    for root in source.topology.hosts:
+        for pool in links.get(root, ()):
+            users[pool].append(name_of(root))
     for number, (root, branches) in enumerate(trees.items()):
         if number:
             canvas.line()
-        _draw_tree(canvas, branches, [land.name(pool) for pool in land.links.get(root, ())], users)
+        _draw_tree(canvas, branches, [name_of(pool) for pool in links.get(root, ())], users)
 
 
 def _draw_tree(

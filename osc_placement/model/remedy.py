@@ -1,0 +1,47 @@
+"""What an operator could do about a problem: advice, a command to run, or both."""
+
+import re
+from dataclasses import dataclass
+
+from osc_placement.api import Provider
+from osc_placement.api.identifiers import as_uuid
+from osc_placement.model.phrases import Words
+
+# A word that neither a shell, an option parser nor a terminal makes anything of.
+_PLAIN = re.compile(r"\w[\w.:@+-]*", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """Advice, and the command that follows it. The output addresses that to the right cloud."""
+
+    advice: Words = ""
+    #: Our own commands begin with "placement", whichever program will show them.
+    argv: tuple[str, ...] = ()
+    #: What the command must be given to read.
+    stdin: str = ""
+
+
+class Blank(str):
+    """An argument that only the operator knows, written as a shell variable: ``$HOST``."""
+
+
+def ours(command: str, *words: str | Provider, advice: Words = "") -> Remedy:
+    """One of our own commands. ``words`` may be anyone's text."""
+    return Remedy(advice, ("placement", *command.split(), *map(_argument, words)))
+
+
+def openstack(command: str, *words: str, advice: Words = "") -> Remedy:
+    """A command of another service's plugin."""
+    return Remedy(advice, ("openstack", *command.split(), *words))
+
+
+def is_plain(word: str) -> bool:
+    return _PLAIN.fullmatch(word) is not None
+
+
+def _argument(word: str | Provider) -> str:
+    if isinstance(word, str):
+        return word
+    # A name that looks like a UUID would be taken for another provider's.
+    return word.name if is_plain(word.name) and not as_uuid(word.name) else word.uuid
