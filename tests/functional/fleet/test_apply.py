@@ -6,7 +6,7 @@ from tests.support.proxy import Reply
 from tests.support.sandbox import clean_environment
 from tests.support.snapshots import SnapshotCase, numbered
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "format-1.yaml"
+SAMPLE = Path(__file__).parents[2] / "samples" / "format-1.yaml"
 SERVER = numbered(1, "5e")
 
 
