@@ -1,6 +1,7 @@
 """The ``placement-sandbox`` program."""
 
 import argparse
+import functools
 import os
 import re
 import secrets
@@ -22,9 +23,11 @@ Run the real Placement service on this machine's loopback address.
 Alone, it prints shell lines that point a client at it and serves until it is stopped.
 With a command after --, it runs that against the service and ends with its exit code.
 """
+_MOST_HOSTS = 100_000
 _EXAMPLE = """\
 examples:
   placement-sandbox --demo -- openstack resource provider list
+  placement-sandbox --demo-size 200 -- placement capacity --total
   placement-sandbox --load cloud.json -- sh my-script.sh
 """
 
@@ -65,6 +68,12 @@ def build_parser() -> argparse.ArgumentParser:
     content = parser.add_mutually_exclusive_group()
     content.add_argument("--demo", action="store_true", help="start with a small demo cloud")
     content.add_argument(
+        "--demo-size",
+        metavar="N",
+        type=_hosts,
+        help="start with a realistic, nearly full cloud of N hosts",
+    )
+    content.add_argument(
         "--load", metavar="FILE", help="start with the content of a snapshot, allocations included"
     )
     return parser
@@ -79,6 +88,12 @@ def _folder(text: str) -> Path:
 def _port(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65535:
         raise argparse.ArgumentTypeError(f"{text!r} is not a port between 0 and 65535")
+    return int(text)
+
+
+def _hosts(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,6}", text) or not 1 <= int(text) <= _MOST_HOSTS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_HOSTS}")
     return int(text)
 
 
@@ -121,10 +136,12 @@ def _stop(number: int, _frame: FrameType | None) -> None:
 
 def _seed(options: argparse.Namespace) -> Callable[[str, str], None] | None:
     """What fills the service, given its endpoint and token. A bad file is refused here."""
-    if not options.demo and options.load is None:
+    if not (options.demo or options.demo_size) and options.load is None:
         return None
     from osc_placement.sandbox import seeding
 
+    if options.demo_size:
+        return functools.partial(seeding.seed_fleet, options.demo_size)
     return seeding.seed_demo if options.demo else seeding.FileToLoad(options.load).seed
 
 

@@ -11,11 +11,11 @@ _METAL = "CUSTOM_BAREMETAL_LARGE"
 _HOST = ("COMPUTE_NODE", "HW_CPU_X86_AVX2")
 
 
-def _uuid(prefix: str, number: int) -> str:
+def fixed_uuid(prefix: str, number: int) -> str:
     return f"{prefix}000000-0000-4000-8000-{number:012d}"
 
 
-RACK_1, RACK_2, STORAGE = (_uuid("a6", number) for number in (1, 2, 3))
+RACK_1, RACK_2, STORAGE = (fixed_uuid("a6", number) for number in (1, 2, 3))
 
 
 def _cpus(total: int, ratio: float) -> dict[str, Inventory]:
@@ -49,7 +49,7 @@ class _DemoCloud:
         uuid: str = "",
     ) -> None:
         api = self._api
-        uuid = self._uuids[name] = uuid or _uuid("c0", len(self._uuids) + 1)
+        uuid = self._uuids[name] = uuid or fixed_uuid("c0", len(self._uuids) + 1)
         made = api.providers.create(name, uuid=uuid, parent=self._uuids.get(parent))
         generation: int | None = made.generation
         if inventories:
@@ -61,7 +61,9 @@ class _DemoCloud:
 
     def server(self, project: str, shares: Mapping[str, Mapping[str, int]]) -> None:
         held = {self._uuids[name]: amounts for name, amounts in shares.items()}
-        self.consumers.append(Consumer(_uuid("5e", next(self._servers)), held, project, "deploy"))
+        self.consumers.append(
+            Consumer(fixed_uuid("5e", next(self._servers)), held, project, "deploy")
+        )
 
 
 def build(api: Client) -> None:
@@ -73,6 +75,10 @@ def build(api: Client) -> None:
     _add_providers(cloud)
     _add_servers(cloud)
     api.allocations.set_many(cloud.consumers)
+    # Nova reserves a node once it is deployed.
+    node = fixed_uuid("b3", 1)
+    deployed = {_METAL: Inventory(1, reserved=1, max_unit=1)}
+    api.inventories.replace(node, deployed, api.providers.get(node).generation)
 
 
 def _add_providers(cloud: _DemoCloud) -> None:
@@ -91,7 +97,7 @@ def _add_providers(cloud: _DemoCloud) -> None:
         add(numa, _cpus(24, 2.0), ["HW_NUMA_ROOT"], parent="gpu1")
         add(f"gpu1_gpu{node}", {"VGPU": Inventory(4, max_unit=1)}, parent=numa)
     for number in (1, 2):
-        node_uuid = _uuid("b3", number)
+        node_uuid = fixed_uuid("b3", number)
         metal = {_METAL: Inventory(1, max_unit=1)}
         add(node_uuid, metal, ["COMPUTE_NODE", "CUSTOM_RAID1"], uuid=node_uuid)
 
@@ -107,4 +113,4 @@ def _add_servers(cloud: _DemoCloud) -> None:
         cloud.server("analytics", {"cn4": flavor(cpus, 4 * cpus, 400)})
     root_share = {"MEMORY_MB": 64 * GIB, "DISK_GB": 200}
     cloud.server("ml", {"gpu1": root_share, "gpu1_numa0": {"VCPU": 12}, "gpu1_gpu0": {"VGPU": 1}})
-    cloud.server("analytics", {_uuid("b3", 1): {_METAL: 1}})
+    cloud.server("analytics", {fixed_uuid("b3", 1): {_METAL: 1}})

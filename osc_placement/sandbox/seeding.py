@@ -1,4 +1,4 @@
-"""Fills a new sandbox, through its API like any other client."""
+"""Fills a new sandbox: with the demo, with a fleet of some size, or from a file."""
 
 import contextlib
 import sys
@@ -10,12 +10,14 @@ from osc_placement.api import Client, PlacementError
 from osc_placement.api.versions import LATEST
 from osc_placement.changes.apply.planner import plan_apply
 from osc_placement.changes.apply.wanted import Options
+from osc_placement.changes.names import is_custom
 from osc_placement.changes.plan import Result
-from osc_placement.changes.running import run
+from osc_placement.changes.running import refuse_obstacles, run
 from osc_placement.commands.output.progress import progress_on
 from osc_placement.model.cloud import Cloud
-from osc_placement.sandbox import SandboxError, demo
+from osc_placement.sandbox import SandboxError, demo, fleet
 from osc_placement.snapshots.document import read_document
+from osc_placement.snapshots.overlay import load
 from osc_placement.snapshots.text import FileText
 from osc_placement.sources.live import LiveSource
 from osc_placement.sources.memory import MemorySource
@@ -27,26 +29,54 @@ def seed_demo(endpoint: str, token: str) -> None:
         demo.build(api)
 
 
+def seed_fleet(hosts: int, endpoint: str, token: str) -> None:
+    with _empty_service(endpoint, token, "--demo-size") as api:
+        _write(api, fleet.build(hosts))
+
+
 class FileToLoad:
-    """A file to load. All that can be judged without a service is judged on construction."""
+    """A file to load. It is judged on construction, before any service is started."""
 
     _OPTIONS = Options(allocations=True)
 
     def __init__(self, name: str) -> None:
+        empty = MemorySource(Cloud())
+        # The service runs in this process, so its standard names are the installed ones.
+        empty.knows_standard_names = True
         try:
             self._document = read_document(FileText.of_file(name))
-            plan_apply(MemorySource(Cloud()), self._document, self._OPTIONS)
+            refuse_obstacles(plan_apply(empty, self._document, self._OPTIONS))
         except PlacementError as error:
             raise SandboxError(str(error)) from error
 
     def seed(self, endpoint: str, token: str) -> None:
-        # The service runs in this process, so more than a few requests at a time gain nothing.
-        runner = Runner(2, progress_on(sys.stderr))
         with _empty_service(endpoint, token, "--load") as api:
-            plan = plan_apply(LiveSource(api, runner), self._document, self._OPTIONS)
-            for report in run(plan, api, runner):
-                if report.result in (Result.FAILED, Result.SKIPPED):
-                    raise PlacementError(f"{report.task.object}: {report.detail}")
+            if self._document.is_guarded:
+                self._apply(api)
+            else:
+                _write(api, load(self._document, {}))
+
+    def _apply(self, api: Client) -> None:
+        """Only apply knows which of an undo file's entries to pass over."""
+        runner = Runner(2, progress_on(sys.stderr))
+        plan = plan_apply(LiveSource(api, runner), self._document, self._OPTIONS)
+        for report in run(plan, api, runner):
+            if report.result in (Result.FAILED, Result.SKIPPED):
+                raise PlacementError(f"{report.task.object}: {report.detail}")
+
+
+def _write(api: Client, cloud: Cloud) -> None:
+    from placement import db_api
+
+    from osc_placement.sandbox.database import write_cloud
+
+    for names, route in (
+        (cloud.traits, api.traits),
+        (cloud.resource_classes, api.resource_classes),
+    ):
+        for name in sorted(filter(is_custom, names)):
+            route.ensure(name)
+    write_cloud(db_api.get_placement_engine(), cloud)
 
 
 @contextlib.contextmanager

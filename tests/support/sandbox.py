@@ -95,6 +95,22 @@ class Sandbox:
             method, self.url + path, json=body, params=params, headers=headers, timeout=120
         )
 
+    def fill(self, cloud):
+        """Write a ``Cloud`` into an empty service, as ``--demo-size`` does."""
+        import sqlalchemy
+
+        from osc_placement.sandbox.database import write_cloud
+
+        for route, names in (
+            ("traits", cloud.traits),
+            ("resource_classes", cloud.resource_classes),
+        ):
+            for name in (name for name in sorted(names) if name.startswith("CUSTOM_")):
+                self.http("PUT", f"/{route}/{name}").raise_for_status()
+        write_cloud(
+            sqlalchemy.create_engine(self._database.url, poolclass=sqlalchemy.NullPool), cloud
+        )
+
     def save(self):
         """The database's present state, for ``reset``."""
         return self._database.save()
@@ -102,6 +118,12 @@ class Sandbox:
     def reset(self, state=None):
         """Go back to a saved state; by default, the one at start-up."""
         self._database.restore(state or self._started_as)
+
+    def cpu_seconds(self):
+        """How long the service has worked so far."""
+        import psutil
+
+        return sum(psutil.Process(self._process.pid).cpu_times()[:2])
 
     def stop(self):
         self._session.close()
@@ -119,7 +141,7 @@ class Sandbox:
 
 class _SQLite:
     def __init__(self, path):
-        self._path = path
+        self._path, self.url = path, f"sqlite:///{path}"
 
     def save(self):
         with contextlib.closing(sqlite3.connect(self._path)) as live:

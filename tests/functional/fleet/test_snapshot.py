@@ -6,7 +6,9 @@ import subprocess
 
 import yaml
 
+from tests.support.case import seeds
 from tests.support.proxy import Reply
+from tests.support.sandbox import Sandbox
 from tests.support.snapshots import AWKWARD_NAMES, SnapshotCase, numbered
 
 EVERYTHING = ("--allocations", "--prune", "--yes")
@@ -179,6 +181,35 @@ class RehearsalTest(SnapshotCase):
         result = self.sandbox_run("--load", path, "--", "sh", "-c", script)
         self.assertEqual((0, path.read_text()), (result.returncode, result.stdout), result.stderr)
         self.assertEqual(state, self.state())
+
+    def test_an_awkward_cloud_loads_as_apply_restores_it(self):
+        self.build_cloud(seeds(1)[0])
+        content, path = self.content(), self.snapshot()
+        with Sandbox("--load", path) as self.sandbox:
+            self.assertEqual(content, self.content())
+
+    def test_a_fleet_is_seeded_as_through_the_api_with_its_generations(self):
+        def stored():
+            # Apply must widen a deployed node's inventory for a moment, which is one more write.
+            found = self.state()["providers"].values()
+            return self.content(), [
+                entry for entry in found if entry[0]["name"] != entry[0]["uuid"]
+            ]
+
+        with Sandbox("--demo-size", "6") as seeded:
+            self.ok("snapshot", path := self.folder / "fleet.json", env=seeded.variables)
+            self.apply(path, "--allocations")
+            (content, providers), self.sandbox = stored(), seeded
+            self.assertEqual(content, stored()[0])
+            self.assertCountEqual(providers, stored()[1])
+            # The service can go on from those rows.
+            self.claim({self.provider("new", traits=["CUSTOM_NEW"], VCPU=1): {"VCPU": 1}})
+
+    def test_a_name_that_the_service_lacks_is_refused(self):
+        path = self.file(providers=[{"name": "a", "traits": ["HW_NUMA_ROT"]}])
+        result = self.sandbox_run("--load", path, "--", "true")
+        self.assertEqual(1, result.returncode)
+        self.assertIn("no trait HW_NUMA_ROT (did you mean 'HW_NUMA_ROOT'?)", result.stderr)
 
     def test_a_bad_file_is_refused_before_the_service_starts(self):
         path = self.file(providers=[{"name": "a", "parent": "missing"}])
