@@ -101,6 +101,24 @@ class Request:
         pairs += [("same_subtree", ",".join(names)) for names in self.same_subtree]
         return pairs
 
+    def fault(self) -> str | None:
+        """Why the service would refuse it, whatever the cloud has."""
+        root = RequestGroup(required=self.root_required, forbidden=self.root_forbidden)
+        for group in (*self.groups.values(), root):
+            for some in group.any_of:
+                if any(name.startswith("!") for name in some):
+                    return f"The choice of traits {','.join(some)} cannot have a forbidden one."
+            for some in (*((name,) for name in group.required), *group.any_of):
+                if set(some) <= set(group.forbidden):
+                    return f"The trait {' or '.join(some)} is both required and forbidden."
+        in_subtrees = {name for names in self.same_subtree for name in names}
+        for name in in_subtrees - (self.groups.keys() - {UNNUMBERED}):
+            return f"same_subtree has {name!r}, which is no named group."
+        for name in self.groups.keys() - in_subtrees:
+            if not self.groups[name].resources:
+                return f"Group {name!r} needs a resource, or a place in same_subtree."
+        return None
+
     def needs(self) -> Iterator[Version]:
         """The microversions that its parts need."""
         yield Since.CANDIDATES

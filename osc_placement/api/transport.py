@@ -44,7 +44,6 @@ class Transport:
         self._origin = origin
         self.endpoint = endpoint.rstrip("/")
         self.service = service
-        self.requests_sent = 0
 
     def allow_connections(self, count: int) -> None:
         """Keep ``count`` connections open, where requests would drop those past its default."""
@@ -144,7 +143,6 @@ class Transport:
             waited += pause
 
     def _send(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
-        self.requests_sent += 1
         timeout = options.get("timeout") or self._session.timeout or DEFAULT_TIMEOUT
         # keystoneauth would follow a redirect anywhere with the token, and repeat any write.
         own = {"timeout": timeout, "redirect": False, "connect_retries": 0, "raise_exc": False}

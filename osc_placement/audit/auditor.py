@@ -18,7 +18,7 @@ from osc_placement.audit.judging import (
     judge,
     judge_against_peers,
 )
-from osc_placement.model.ownership import is_nova_host
+from osc_placement.model.ownership import COMPUTE_TRAIT, is_nova_host
 from osc_placement.model.phrases import counted
 from osc_placement.model.topology import Topology
 from osc_placement.services.ironic import Ironic
@@ -80,7 +80,8 @@ class Auditor:
         view, nodes = None, IronicView(failed=self.ironic_failed)
         if nova := self.nova:
             marked = {u for u, state in cloud.states.items() if is_nova_host(state.traits)}
-            marked.update(source.compute_nodes() if len(cloud.states) < len(cloud.topology) else ())
+            is_partial = len(cloud.states) < len(cloud.topology)
+            marked.update(source.marked(COMPUTE_TRAIT) if is_partial else ())
             view = self._consult(
                 "Nova", lambda: reading.read_nova(nova, source.runner, cloud, marked)
             )
@@ -94,7 +95,8 @@ class Auditor:
         rules = Rules(now, min_age, compare_owners, named, baremetal_cloud, self.ironic_region)
         for uuid in sorted(consumers - {holder.lower() for holder in cloud.consumers}):
             self.notes.append(f"Consumer {uuid} holds nothing on the providers that were read.")
-        evidence = Evidence(cloud, scope, rules, view, nodes, {}, self.other_writer, shared)
+        compared = reading.read_for_peers(source, cloud, view, nodes)
+        evidence = Evidence(compared, scope, rules, view, nodes, {}, self.other_writer, shared)
         evidence = self._with_second_look(evidence)
         try:
             return self._with_cases(evidence)
@@ -130,12 +132,11 @@ class Auditor:
 
     def _with_second_look(self, evidence: Evidence) -> Evidence:
         """Read again what differs, since Placement may have caught up with Nova or Ironic."""
-        differing = {
-            found.uuid
-            for found in judge_against_peers(evidence)
-            if found.uuid and found.kind != Kind.STALE_PROVIDER
-        }
-        cloud = reading.read_again(self.source, evidence.cloud, differing)
+        kinds = [(found.uuid, found.kind) for found in judge_against_peers(evidence)]
+        stale = [uuid for uuid, kind in kinds if uuid and kind == Kind.STALE_PROVIDER]
+        differing = {uuid for uuid, kind in kinds if uuid and kind != Kind.STALE_PROVIDER}
+        cloud = reading.read_whole_trees(self.source, evidence.cloud, stale)
+        cloud = reading.read_again(self.source, cloud, differing)
         nova = evidence.nova and dataclasses.replace(evidence.nova, topology=cloud.topology)
         return dataclasses.replace(evidence, cloud=cloud, nova=nova)
 

@@ -1,7 +1,7 @@
 """Reads the lists that an audit starts from."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import replace
 
 from osc_placement.api import Client, Consumer, HTTPError, Provider, Since
@@ -9,20 +9,27 @@ from osc_placement.api.models import SHARING_TRAIT, Amounts
 from osc_placement.audit.evidence import IronicView, NovaView
 from osc_placement.model.cloud import Cloud
 from osc_placement.model.context import Hypervisor
+from osc_placement.model.ownership import COMPUTE_TRAIT, ONE_TIME_USE_TRAIT
 from osc_placement.model.topology import Topology
 from osc_placement.model.widening import RECORD_PREFIX
 from osc_placement.services import hypervisors, servers
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
 from osc_placement.sources.parallel import Runner
-from osc_placement.sources.source import Source
+from osc_placement.sources.source import Source, States
 
 
 def read_trees(source: Source, selected: Collection[str]) -> Cloud:
-    """Each tree that has a selected provider, and all that its consumers hold, there or not."""
+    """Each tree that has a selected provider, and all that its consumers hold, there or not.
+
+    Of traits and aggregates, it reads those that Placement's own checks need.
+    """
     listed = Topology(source.providers)
     roots = {listed.root_of(uuid) for uuid in selected}
-    states = source.read_states(p for uuid, p in listed.items() if listed.root_of(uuid) in roots)
+    states = source.read_holdings(p for uuid, p in listed.items() if listed.root_of(uuid) in roots)
+    states = source.with_traits(states, (COMPUTE_TRAIT, ONE_TIME_USE_TRAIT, SHARING_TRAIT))
+    pools = {uuid: state for uuid, state in states.items() if SHARING_TRAIT in state.traits}
+    states = {**states, **source.with_aggregates(pools)}
     others = [provider for uuid, provider in listed.items() if listed.root_of(uuid) not in roots]
     # What was read of a tree whose root has gone since is void.
     cloud = Cloud(Topology(others, source.having(SHARING_TRAIT) if others else ())).with_states(
@@ -53,6 +60,29 @@ def read_shared_pools(source: Source, cloud: Cloud) -> set[str]:
     }
     members = source.runner.read("Reading pools", set(groups.values()), source.in_any)
     return {uuid for uuid, aggregates in groups.items() if members[aggregates] - pools}
+
+
+def read_for_peers(
+    source: Source, cloud: Cloud, nova: NovaView | None, ironic: IronicView
+) -> Cloud:
+    """With Nova's aggregates on its hosts, and every trait of Ironic's nodes."""
+    if nova and nova.aggregates:
+        hosts = _states_of(
+            cloud, (u for u, found in nova.hypervisors.items() if not found.bare_metal)
+        )
+        known = [aggregate.uuid for aggregate in nova.aggregates]
+        cloud = cloud.with_states(source.with_aggregates(hosts, known).values())
+    return cloud.with_states(source.with_traits(_states_of(cloud, ironic.nodes)).values())
+
+
+def read_whole_trees(source: Source, cloud: Cloud, roots: Iterable[str]) -> Cloud:
+    """With every trait and aggregate of these trees, as an undo file needs them."""
+    trees = _states_of(cloud, cloud.topology.with_descendants(roots))
+    return cloud.with_states(source.with_aggregates(source.with_traits(trees)).values())
+
+
+def _states_of(cloud: Cloud, uuids: Iterable[str]) -> States:
+    return {uuid: cloud.states[uuid] for uuid in uuids if uuid in cloud.states}
 
 
 def read_again(source: Source, cloud: Cloud, uuids: Set[str]) -> Cloud:

@@ -15,7 +15,7 @@ from osc_placement.model.inventories import (
     refuse_invalid,
     refuse_unknown_classes,
 )
-from osc_placement.model.ownership import ONE_TIME_USE_TRAIT
+from osc_placement.model.ownership import COMPUTE_TRAIT, ONE_TIME_USE_TRAIT
 from osc_placement.model.phrases import some_of, suggestion
 from osc_placement.sources.live import LiveSource
 
@@ -148,7 +148,7 @@ class EditPlanner:
         plan.add_stage(f"Writing {part.key}", filter(None, steps))
         if any(steps) and part is not AGGREGATES:
             by_uuid = {provider.uuid: provider for provider in self._providers}
-            plan.warnings += nova.undo_warnings(tasks, by_uuid, self._source.compute_nodes())
+            plan.warnings += nova.undo_warnings(tasks, by_uuid, self._source.marked(COMPUTE_TRAIT))
         return plan
 
     def _step(

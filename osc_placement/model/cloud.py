@@ -46,6 +46,19 @@ class Cloud:
     traits: frozenset[str] = frozenset()
     resource_classes: frozenset[str] = frozenset()
 
+    @classmethod
+    def of(cls, states: Iterable[ProviderState], consumers: Iterable[Consumer]) -> "Cloud":
+        """Each state gets its shares from the consumers. Any name that is used is defined."""
+        by_uuid = {consumer.uuid: consumer for consumer in consumers}
+        shares: dict[str, dict[str, Share]] = defaultdict(dict)
+        for consumer in by_uuid.values():
+            for uuid, amounts in consumer.allocations.items():
+                shares[uuid][consumer.uuid] = Share(amounts)
+        held = [replace(state, shares=shares[state.provider.uuid]) for state in states]
+        traits = frozenset(name for state in held for name in state.traits)
+        classes = frozenset(name for state in held for name in state.inventories)
+        return cls(consumers=by_uuid, traits=traits, resource_classes=classes).with_states(held)
+
     @cached_property
     def links(self) -> Mapping[str, list[str]]:
         """The pools outside each tree that it can draw on, by its root."""

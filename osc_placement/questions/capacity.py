@@ -1,10 +1,11 @@
 """Capacity and usage of selected providers, flat or as trees."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from osc_placement.api import Provider, ProviderSummary
 from osc_placement.model.inventories import refuse_unknown_classes
+from osc_placement.model.ownership import ONE_TIME_USE_TRAIT, is_reserved_for_its_user
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
@@ -40,16 +41,34 @@ def capacity(source: Source, selection: Selection, classes: Sequence[str]) -> li
     chosen = {provider.uuid: provider for provider in source.select(selection)}
     return [
         ClassUsage(chosen[uuid], name, usage.capacity, usage.used, usage.free)
-        for uuid, summary in source.read_summaries(list(chosen)).items()
+        for uuid, summary in source.read_summaries(list(chosen), classes=classes).items()
         for name, usage in sorted(summary.resources.items())
         if not classes or name in classes
     ]
 
 
-def totals(lines: Iterable[ClassUsage]) -> list[ClassUsage]:
+def with_units_in_use(source: Source, lines: Sequence[ClassUsage]) -> list[ClassUsage]:
+    """For sums: a unit that is reserved because a server has it counts as capacity."""
+    taken = {
+        line: line.provider.uuid
+        for line in lines
+        if line.provider and line.used > line.capacity == 0
+    }
+    inventories = source.runner.read("Reading inventories", {*taken.values()}, source.inventories)
+    one_time_use = source.marked(ONE_TIME_USE_TRAIT) if taken else ()
+    counted = {}
+    for line, uuid in taken.items():
+        name, traits = line.resource_class, [ONE_TIME_USE_TRAIT] * (uuid in one_time_use)
+        inventory = inventories[uuid].get(name)
+        if inventory and is_reserved_for_its_user(name, inventory, line.used, traits):
+            counted[line] = replace(line, capacity=line.used)
+    return [counted.get(line, line) for line in lines]
+
+
+def totals(source: Source, lines: Sequence[ClassUsage]) -> list[ClassUsage]:
     """One sum for each class. An over-full provider takes nothing from the room on the others."""
     sums: dict[str, tuple[int, int, int]] = {}
-    for line in lines:
+    for line in with_units_in_use(source, lines):
         capacity, used, free = sums.get(line.resource_class, (0, 0, 0))
         sums[line.resource_class] = capacity + line.capacity, used + line.used, free + line.free
     return [ClassUsage(None, name, *numbers) for name, numbers in sorted(sums.items())]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.request import UNNUMBERED
 from osc_placement.model.topology import Topology
-from osc_placement.questions.matching import Matcher
+from osc_placement.questions.matching import Matcher, like_groups
 from osc_placement.sources.source import Source
 
 
@@ -109,6 +110,12 @@ class Judge:
         self.constraints = constraints_of(request, self.topology)
         #: The service refuses any request with one of these, so no host meets them.
         self.refused = [c for c in self.constraints if any(n in unknown_names for n in c.names)]
+        self._matchers: dict[str, tuple[Matcher, Callable[[str], bool]]] = {}
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether any host has failed a test only because the search reached its limit."""
+        return any(matcher.undecided for matcher, _ in self._matchers.values())
 
     def test(self, some: Collection[Constraint], *, lenient: bool = False) -> Callable[[str], bool]:
         if any(constraint in self.refused for constraint in some):
@@ -118,8 +125,31 @@ class Judge:
         loose = [] if has_supplier else [c for c in some if c.group == UNNUMBERED]
         part = request_of([c for c in some if c not in loose], self.request)
         tests = [self._loose_test(constraint) for constraint in loose]
-        tests.append(Matcher(self.source, part, lenient=lenient).matches)
+        tests.append(self._matcher(part, lenient)[1])
         return tests[0] if len(tests) == 1 else lambda root: all(test(root) for test in tests)
+
+    def has_clash(self, root: str, missed: Collection[Constraint]) -> bool:
+        """Whether the host also fails those constraints together that it meets one by one."""
+        rest = [constraint for constraint in self.constraints if constraint not in missed]
+        return bool(rest) and not self.test(rest, lenient=bool(missed))(root)
+
+    def lack_of_providers(self, root: str, missed: Collection[Constraint]) -> float:
+        """How large a clash is: the share of like groups that lack a provider, or else 1."""
+        rest = [constraint for constraint in self.constraints if constraint not in missed]
+        matcher, _ = self._matcher(request_of(rest, self.request), lenient=True)
+        pairs = zip(matcher.choices(root) or (), matcher.slots, strict=False)
+        return 1 - min(
+            (len(able) / s.groups for able, s in pairs if len(able) < s.groups), default=0
+        )
+
+    def _matcher(self, part: Request, lenient: bool) -> tuple[Matcher, Callable[[str], bool]]:
+        """One for all the parts that differ only in which of some like groups they have."""
+        rules = part.groups.get(UNNUMBERED), part.root_required, part.root_forbidden
+        key = repr((like_groups(part), rules, lenient))
+        if key not in self._matchers:
+            matcher = Matcher(self.source, part, lenient=lenient)
+            self._matchers[key] = matcher, functools.cache(matcher.matches)
+        return self._matchers[key]
 
     def smallest_conflict(
         self, some: Sequence[Constraint], hosts: Sequence[str]

@@ -13,14 +13,14 @@ from osc_placement.model.topology import Topology
 from osc_placement.questions import summary
 from osc_placement.questions.advice import Advisor
 from osc_placement.questions.constraints import Constraint, Judge, request_of
+from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, mishandles_mix, service_may_find_fewer
-from osc_placement.questions.nearness import by_nearness
+from osc_placement.questions.nearness import nearest_hosts
 from osc_placement.questions.reasons import Reason, Reasoner
-from osc_placement.sources.source import Source
+from osc_placement.questions.shortages import Shortages
+from osc_placement.sources.source import Source, classes_of
 
 DEFAULT_NEAREST = 5
-# A close look can show a second obstacle, such as a unit limit, that sends a host down the list.
-_SPARE_HOSTS = 2
 _NOT_OFFERED = Phrase("it meets every constraint, yet the service does not offer it")
 _ASK_OTHERWISE = Remedy(
     "Try again, in case it has just filled up. Otherwise put each class in a named group, and give "
@@ -90,9 +90,10 @@ def explain(
     if named:
         near = [inquiry.look_at(root, misses.get(root)) for root in named]
     else:
-        near = inquiry.nearest(misses, nearest, blocking)
+        near = inquiry.nearest(misses, nearest)
     cause = inquiry.verdict(matching, blocking, {c: len(alone[c]) for c in alone})
-    verdict, labels = (cause, *inquiry.caveats), tuple(c.label for c in blocking)
+    caveats: list[Words] = [*inquiry.caveats, *[summary.GAVE_UP] * judge.gave_up]
+    verdict, labels = (cause, *caveats), tuple(c.label for c in blocking)
     return Explanation(len(hosts), len(matching), verdict, tuple(tallies), labels, tuple(near))
 
 
@@ -118,26 +119,29 @@ class _Inquiry:
 
     def __init__(self, source: Source, request: Request, context: Context) -> None:
         self._source, self._request, self._topology = source, request, source.topology
+        source.refuse_invalid(request)
         unknown = source.unknown_names(request)
         source.read_conditions(request)
         self.judge = Judge(source, request, unknown)
-        self._reasoner = Reasoner(self.judge, unknown, Advisor(source, context))
+        self._shortages = Shortages(source, classes_of(request))
+        self._reasoner = Reasoner(self.judge, self._shortages, unknown, Advisor(source, context))
         self.caveats: list[Phrase] = []
-        self._has_candidates, self._is_sure = False, True
-        if unlinked := source.read_links_for(request):
-            text = "{hosts} hosts with no room at all are not counted as reaching a pool."
-            self.caveats.append(Phrase(text, hosts=len(unlinked)))
+        self._has_candidates, self._is_sure, self._may_find_fewer = False, True, False
+        source.read_links_for(request)
 
     def matching_hosts(self) -> Set[str]:
         """Those that the service finds, completed where it has cut its answer short."""
         source, request = self._source, self._request
         if self.judge.refused:
             return frozenset()
+        if overload := explosion(source, request):
+            self._is_sure = False
+            self.caveats.append(overload)
         if (offer := self._offer(request)) is None:
-            trees = set(filter(Matcher(source, request).matches, self._topology.trees))
+            trees = set(filter(self.judge.test(self.judge.constraints), self._topology.trees))
             self._has_candidates = bool(trees)
             if trees and service_may_find_fewer(source, request):
-                self._is_sure = False
+                self._is_sure, self._may_find_fewer = False, True
                 self.caveats.append(Phrase(summary.FEWER, opening="The"))
             return trees - self._topology.pools
         self._has_candidates = bool(offer.candidates)
@@ -162,7 +166,7 @@ class _Inquiry:
         if not (count and mishandles_mix(self._source, part)):
             return count
         if (offer := self._offer(part)) is None:
-            self.caveats += [Phrase(summary.FEWER, opening=opening)] * self._is_sure
+            self.caveats += [Phrase(summary.FEWER, opening=opening)] * (not self._may_find_fewer)
             return count
         if offer.absent:
             self.caveats.append(Phrase(summary.ABSENT, opening=opening, hosts=len(offer.absent)))
@@ -170,7 +174,7 @@ class _Inquiry:
 
     def _offer(self, request: Request) -> _Offer | None:
         source, topology = self._source, self._topology
-        if (candidates := source.list_candidates(request)) is None:
+        if explosion(source, request) or (candidates := source.list_candidates(request)) is None:
             return None
         expected = set(filter(Matcher(source, request).matches, topology.hosts))
         found: set[str] = set()
@@ -191,19 +195,10 @@ class _Inquiry:
         reasons = [] if missed is None else self._reasoner.reasons(root, missed) or [unoffered]
         return NearHost(self._topology[root], tuple(reasons))
 
-    def nearest(
-        self, misses: Mapping[str, list[Constraint]], count: int, blocking: Sequence[Constraint]
-    ) -> list[NearHost]:
-        """The list is cut short where it would be costly, unless a long one was asked for."""
-        found: list[NearHost] = []
-        for root in by_nearness(misses, blocking, self.judge) if count else ():
-            affordable = count > DEFAULT_NEAREST or self._source.can_afford(root, len(misses[root]))
-            if len(found) == count + _SPARE_HOSTS or (found and not affordable):
-                break
-            host = self.look_at(root, misses[root])
-            if root not in self._source.gone:
-                found.append(host)
-        return sorted(found, key=lambda host: len(host.reasons))[:count]
+    def nearest(self, misses: Mapping[str, list[Constraint]], count: int) -> list[NearHost]:
+        roots = nearest_hosts(misses, count, self.judge, self._shortages) if count else []
+        found = [self.look_at(root, misses[root]) for root in roots]
+        return [host for host in found if host.provider.uuid not in self._source.gone]
 
     def verdict(
         self, matching: Set[str], blocking: Sequence[Constraint], alone: Mapping[Constraint, int]
@@ -220,4 +215,4 @@ class _Inquiry:
             )
         if any(map(self.judge.test(blocking), hosts)):
             return "No host is offered by the service, though some meet every constraint."
-        return summary.of_conflict(blocking, alone, self.judge)
+        return summary.of_conflict(blocking, alone, self.judge, self._shortages)

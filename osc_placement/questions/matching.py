@@ -1,30 +1,17 @@
 """The service's rules for putting a request on a tree."""
 
-from collections import Counter
+import math
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
 
 from osc_placement.api import Request, RequestGroup
-from osc_placement.api.models import Amounts
 from osc_placement.api.request import UNNUMBERED
+from osc_placement.questions.packing import fits_once
+from osc_placement.questions.ties import Choices, Part, Slot, Ties
 from osc_placement.sources.source import Source
-
-#: The provider chosen for each slot.
-Way = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Slot:
-    """What one provider must supply: a named group, or one class of the unnumbered group."""
-
-    group: str
-    amounts: Amounts
-    #: The providers that meet those conditions that don't depend on the tree.
-    able: Set[str]
 
 
 class Matcher:
-    """Finds the ways in which a tree, with its pools, can serve one request.
+    """Tells whether a tree, with its pools, can serve one request.
 
     With ``lenient``, a required trait also counts on a provider that supplies nothing.
     """
@@ -38,94 +25,56 @@ class Matcher:
         self._in_barred_aggregate = source.in_any(unnumbered.not_member_of)
         self._root_traits = [source.having(trait) for trait in request.root_required]
         self._barred_roots = source.having_any(request.root_forbidden)
-        self._isolate = request.group_policy == "isolate"
         barred = source.having_any(unnumbered.forbidden) | self._in_barred_aggregate
         self.slots = [
-            Slot(UNNUMBERED, {name: amount}, source.taking(name, amount) - barred)
+            Slot({name: amount}, source.taking(name, amount) - barred)
             for name, amount in unnumbered.resources.items()
         ]
-        self._unnumbered_slots = len(self.slots)
-        self.slots += [self._named_slot(name) for name in request.groups if name != UNNUMBERED]
-        uses = Counter(name for slot in self.slots for name in slot.amounts)
-        self.repeated_classes = {name for name, count in uses.items() if count > 1}
-        in_subtrees = {name for names in request.same_subtree for name in names}
-        named_slots = len(self.slots) - self._unnumbered_slots
-        #: The slots whose choice can rule out another's.
-        self.entangled = [
-            index
-            for index, slot in enumerate(self.slots)
-            if self.repeated_classes & set(slot.amounts)
-            or slot.group in in_subtrees
-            or (self._isolate and named_slots > 1 if slot.group else self._traits)
-        ]
+        self.slots += self._named_slots()
+        isolate = request.group_policy == "isolate"
+        self.ties = Ties(source, self.slots, () if lenient else self._traits, isolate=isolate)
+        #: The trees that count as not matching only because the search reached its limit.
+        self.undecided: set[str] = set()
 
-    def choices(self, root: str) -> list[list[str]] | None:
+    def choices(self, root: str) -> Choices | None:
         """The providers that could serve each slot on this tree; None if some slot has none."""
         if root in self._barred_roots or not all(root in found for found in self._root_traits):
             return None
         reach = self._source.reach(root)
         if self._lenient and any(holders.isdisjoint(reach) for holders in self._traits):
             return None
-        spread = self._unnumbered_reach(root) if self._unnumbered_slots else []
+        spread = self._unnumbered_reach(root) if self._unnumbered.resources else []
         choices = []
         for slot in self.slots:
-            able = [uuid for uuid in (reach if slot.group else spread) if uuid in slot.able]
+            able = [uuid for uuid in (reach if slot.is_named else spread) if uuid in slot.able]
             if not able:
                 return None
             choices.append(able)
         return choices
 
+    def combinations(self, root: str) -> int:
+        """How many ways there are to pick a provider for each group, valid or not."""
+        if (choices := self.choices(root)) is None:
+            return 0
+        pairs = zip(choices, self.slots, strict=True)
+        return math.prod(len(able) ** slot.groups for able, slot in pairs)
+
     def matches(self, root: str) -> bool:
+        return self.serve(root) is not None
+
+    def serve(self, root: str) -> tuple[Choices, list[Part]] | None:
+        """What ``Ties.split`` gives, if each part can be served."""
         choices = self.choices(root)
-        if choices is None:
-            return False
-        return not self.entangled or next(self.ways(choices), None) is not None
-
-    def ways(self, choices: Sequence[Sequence[str]]) -> Iterator[Way]:
-        """Every valid pick from ``choices``, but for those that only swap two equal groups."""
-        return self._extend((), choices)
-
-    def _extend(self, way: Way, choices: Sequence[Sequence[str]]) -> Iterator[Way]:
-        index = len(way)
-        if index == self._unnumbered_slots and not self._has_traits(way):
-            return
-        if index == len(self.slots):
-            if self._in_subtrees(way):
-                yield way
-            return
-        options = choices[index]
-        if index and self._is_twin(index):
-            options = options[options.index(way[-1]) :]
-        for uuid in options:
-            if self._can_add(way, uuid):
-                yield from self._extend((*way, uuid), choices)
-
-    def _has_traits(self, suppliers: Way) -> bool:
-        return self._lenient or not any(held.isdisjoint(suppliers) for held in self._traits)
-
-    def _is_twin(self, index: int) -> bool:
-        this, last = self.slots[index].group, self.slots[index - 1].group
-        groups = self._request.groups
-        return bool(last) and groups[this] == groups[last] and not self._request.same_subtree
-
-    def _can_add(self, way: Way, uuid: str) -> bool:
-        slot = self.slots[len(way)]
-        if self._isolate and slot.group and uuid in way[self._unnumbered_slots :]:
-            return False
-        for name in self.repeated_classes & set(slot.amounts):
-            picks = zip(self.slots, way, strict=False)
-            before = sum(other.amounts.get(name, 0) for other, pick in picks if pick == uuid)
-            # Amounts on one provider become one allocation, which must fit as a whole.
-            if before and uuid not in self._source.taking(name, before + slot.amounts[name]):
-                return False
-        return True
-
-    def _in_subtrees(self, way: Way) -> bool:
-        for names in self._request.same_subtree:
-            picked = {p for slot, p in zip(self.slots, way, strict=True) if slot.group in names}
-            if picked and not picked.intersection(*map(self._topology.lineage, picked)):
-                return False
-        return True
+        if choices is None or (split := self.ties.split(choices)) is None:
+            return None
+        is_sure = True
+        for part in split[1]:
+            if (verdict := _can_serve(part)) is False:
+                return None
+            is_sure &= bool(verdict)
+        if not is_sure:
+            self.undecided.add(root)
+        return split if is_sure else None
 
     def _unnumbered_reach(self, root: str) -> list[str]:
         own, pools = self._topology.trees[root], self._source.links.get(root, [])
@@ -141,15 +90,41 @@ class Matcher:
             pools = [uuid for uuid in pools if uuid in members]
         return own + pools
 
-    def _named_slot(self, name: str) -> Slot:
-        topology, source, group = self._topology, self._source, self._request.groups[name]
+    def _named_slots(self) -> Iterator[Slot]:
+        for (group, subtrees), count in like_groups(self._request):
+            able = self._able_for(group)
+            # One of like groups stands apart, since it may be the top of their subtree.
+            for groups in (1, count - 1) if subtrees and count > 1 else (count,):
+                yield Slot(group.resources, able, True, groups, subtrees)
+
+    def _able_for(self, group: RequestGroup) -> Set[str]:
+        topology, source = self._topology, self._source
         conditions = [source.taking(*amount) for amount in group.resources.items()]
         conditions += [*_trait_holders(source, group), *map(source.in_any, group.member_of)]
         if group.in_tree:
             conditions.append(set(topology.trees.get(topology.root_of(group.in_tree), ())))
         able = set(topology).intersection(*conditions)
-        able -= source.having_any(group.forbidden) | source.in_any(group.not_member_of)
-        return Slot(name, group.resources, able)
+        return able - source.having_any(group.forbidden) - source.in_any(group.not_member_of)
+
+
+def like_groups(request: Request) -> list[tuple[tuple[RequestGroup, frozenset[int]], int]]:
+    """Each distinct named group, with the subtree rules that it is in, and how often it comes."""
+    rules = list(enumerate(request.same_subtree))
+    every = [
+        (group, frozenset(number for number, names in rules if name in names))
+        for name, group in request.groups.items()
+        if name != UNNUMBERED
+    ]
+    return [(like, every.count(like)) for n, like in enumerate(every) if every.index(like) == n]
+
+
+def _can_serve(part: Part) -> bool | None:
+    is_sure = part.is_whole
+    for shape in part.shapes():
+        if verdict := fits_once(shape):
+            return True
+        is_sure &= verdict is not None
+    return False if is_sure else None
 
 
 def _trait_holders(source: Source, group: RequestGroup) -> list[Set[str]]:

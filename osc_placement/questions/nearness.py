@@ -1,74 +1,77 @@
-"""Orders hosts by how narrowly they miss a request."""
+"""Finds the hosts that miss a request most narrowly."""
 
 from collections.abc import Mapping, Sequence
 
 from osc_placement.questions.constraints import Constraint, Judge, Rule
+from osc_placement.questions.shortages import Shortages
 from osc_placement.sources.source import Source
 
 # A miss is as large as the part of the amount that is lacking, or one of these.
 _WHOLE_MISS = 1.0
 _NO_INVENTORY = 2.0
-_HALVINGS = 6
 
 
-def by_nearness(
-    misses: Mapping[str, Sequence[Constraint]],
-    blocking: Sequence[Constraint],
-    judge: Judge,
+def nearest_hosts(
+    misses: Mapping[str, Sequence[Constraint]], count: int, judge: Judge, shortages: Shortages
 ) -> list[str]:
-    """Fewest misses first and, among equals, the smallest. Failing only together counts as one."""
+    """Fewest misses first and, among equals, the smallest. Failing only together counts as one.
+
+    Hosts are ranked by the best that they could be. Those in front are then read, which can only
+    set them back, until the front has all been read.
+    """
     source = judge.source
     missed = {constraint for found in misses.values() for constraint in found}
-    amounts = [c for c in (*blocking, *judge.constraints) if c.kind is Rule.RESOURCE]
-    amounts = [c for c in amounts if c not in judge.refused]
+    amounts = [c for c in judge.constraints if c.kind is Rule.RESOURCE and c not in judge.refused]
     short = [constraint for constraint in amounts if constraint in missed]
-    if short:
-        source.read_usage(constraint.names[0] for constraint in (*short, *amounts))
+    for constraint in short:
+        shortages.link_pools(constraint)
 
-    def free(root: str, constraint: Constraint) -> int | None:
-        usages = (
-            source.known_usage.get(uuid, {}).get(constraint.names[0]) for uuid in source.reach(root)
-        )
-        return max((usage.free for usage in usages if usage), default=None)
+    def distance(root: str, *, is_read: bool) -> tuple[int, float, str]:
+        sizes = [
+            _lack(source, root, c, is_read=is_read) if c in short else _WHOLE_MISS
+            for c in misses[root]
+        ]
+        if not sizes or (is_read and judge.has_clash(root, misses[root])):
+            sizes.append(judge.lack_of_providers(root, misses[root]) if is_read else 0)
+        return len(sizes), round(sum(sizes), 9), judge.topology.name_of(root)
 
-    def is_unclear(root: str, constraint: Constraint) -> bool:
-        """The summaries left it out, or it has room and still refuses."""
-        return root not in source.known_usage or (free(root, constraint) or 0) >= constraint.amount
-
-    fewest = min(map(len, misses.values()), default=0)
-    close = [root for root in misses if len(misses[root]) <= fewest + 1]
-    taken: dict[Constraint, dict[str, int]] = {}
-    for first in short[:1]:
-        if unclear := [root for root in close if first in misses[root] and is_unclear(root, first)]:
-            taken[first] = _largest_amounts(source, first, unclear)
-
-    def size(root: str, constraint: Constraint) -> float:
-        if constraint not in short:
-            return _WHOLE_MISS
-        if is_unclear(root, constraint):
-            return 1 - taken.get(constraint, {}).get(root, 0) / constraint.amount
-        most = free(root, constraint)
-        return _NO_INVENTORY if most is None else 1 - most / constraint.amount
-
-    def distance(root: str) -> tuple[int, float, str]:
-        sizes = [size(root, constraint) for constraint in misses[root]]
-        return len(sizes) or 1, sum(sizes), judge.topology.name_of(root)
-
-    return sorted(misses, key=distance)
+    distances = {root: distance(root, is_read=False) for root in misses}
+    read: set[str] = set()
+    batch = count
+    while True:
+        order = sorted(distances.keys() - source.gone, key=distances.__getitem__)
+        if read.issuperset(order[:count]):
+            return order[:count]
+        front = [root for root in order[:batch] if root not in read]
+        wanted = {
+            (uuid, c.names[0]): None
+            for root in front
+            for c in misses[root]
+            for uuid in (source.reach(root) if c in short else ())
+        }
+        source.runner.read("Reading inventories", wanted, lambda key: _most(source, *key, True))
+        distances |= {root: distance(root, is_read=True) for root in front}
+        read.update(front)
+        batch *= 2
 
 
-def _largest_amounts(source: Source, wanted: Constraint, hosts: Sequence[str]) -> dict[str, int]:
-    """An amount short of the wanted one that each host is seen to take.
+def _lack(source: Source, root: str, wanted: Constraint, *, is_read: bool) -> float:
+    found = (_most(source, uuid, wanted.names[0], is_read) for uuid in source.reach(root))
+    most = max((amount for amount in found if amount is not None), default=None)
+    return _NO_INVENTORY if most is None else 1 - min(most, wanted.amount - 1) / wanted.amount
 
-    Usage doesn't show unit limits. Halving finds the hosts that they hinder least.
-    """
-    taken: dict[str, int] = {}
-    low, high = 0, wanted.amount
-    for _ in range(_HALVINGS):
-        if (middle := (low + high) // 2) == low:
-            break
-        takers = source.taking(wanted.names[0], middle)
-        able = [root for root in hosts if not takers.isdisjoint(source.reach(root))]
-        taken |= dict.fromkeys(able, middle)
-        low, high = (middle, high) if able else (low, middle)
-    return taken
+
+def _most(source: Source, uuid: str, name: str, may_read: bool) -> float | None:
+    """The most that one allocation could have of the class, or None if it has no such class."""
+    usages = source.known_usage.get(uuid)
+    if usages is not None and name not in usages:
+        return None
+    if not may_read:
+        return float("inf") if usages is None else usages[name].free
+    if (inventory := source.inventories(uuid).get(name)) is None:
+        return None
+    # This spares the usage of each provider that is full.
+    if usages is None and inventory.allows(1) and uuid not in source.taking(name, 1):
+        return 0
+    usage = source.usages(uuid).get(name)
+    return min(usage.free, inventory.max_unit) if usage else None

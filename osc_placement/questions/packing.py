@@ -1,159 +1,183 @@
-"""The most claims that fit into limited cells: a small integer programme.
+"""The most claims that fit together: a greedy answer or, where that misses its bound, HiGHS's."""
 
-Branch and bound over an exact simplex. A solver package would weigh more than the whole
-client, for problems that nearly always end at their first relaxation.
-"""
-
+import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-#: How much one claim takes from each cell.
-Pattern = Mapping[Hashable, int]
-Number = int | Fraction
+from osc_placement.questions import shapes
+from osc_placement.questions.shapes import ENDLESS, ISOLATION, Cell, Need, Room, Shape
+from osc_placement.questions.solver import Column, maximise
 
-# Steps of arithmetic after which the best packing so far is given as a lower bound.
-_EFFORT = 2_000_000
+_MOST_WAYS = 2_000
 
 
-@dataclass(frozen=True)
-class Packing:
-    """The claims that were packed, and whether no more can be."""
+class Demand(NamedTuple):
+    """Up to ``most`` claims, each of any of these shapes."""
 
-    #: How many claims of each pattern.
+    shapes: tuple[Shape, ...]
+    most: int = ENDLESS
+
+
+class Packing(NamedTuple):
+    """How many claims of each demand fit, what they take, and whether no more can."""
+
     counts: list[int]
+    taken: Counter[Cell]
     exact: bool
 
 
-def pack(patterns: Sequence[Pattern], room: Mapping[Hashable, int]) -> Packing:
-    """Every pattern must take something."""
-    counts = [0] * len(patterns)
-    exact = True
-    for indexes in _independent_parts(patterns):
-        part = _Search([patterns[index] for index in indexes], room)
-        exact &= part.run()
-        for index, count in zip(indexes, part.best, strict=True):
+def pack(demands: Sequence[Demand], room: Room) -> Packing:
+    counts, exact = [0] * len(demands), True
+    taken: Counter[Cell] = Counter()
+    for indexes in connected([_cells(demand.shapes) for demand in demands]):
+        found = _pack_together([demands[index] for index in indexes], room)
+        exact &= found.exact
+        taken.update(found.taken)
+        for index, count in zip(indexes, found.counts, strict=True):
             counts[index] = count
-    return Packing(counts, exact)
+    return Packing(counts, taken, exact)
 
 
-def _independent_parts(patterns: Sequence[Pattern]) -> Iterator[list[int]]:
+def fits_once(shape: Shape) -> bool | None:
+    """Whether one claim can keep to its ceilings. None if the search gave up."""
+    endless: Room = defaultdict(lambda: ENDLESS)
+    if shapes.fill(shape, 1, endless) is not None:
+        return True
+    found = _pack_together([Demand((shape,), 1)], endless)
+    return bool(found.counts[0]) or (False if found.exact else None)
+
+
+def connected(items: Sequence[Iterable[Hashable]]) -> Iterator[list[int]]:
+    """The items' numbers, in sets that have no key in common. Each item is read twice."""
     users = defaultdict(list)
-    for index, pattern in enumerate(patterns):
-        for cell in pattern:
-            users[cell].append(index)
+    for index, keys in enumerate(items):
+        for key in keys:
+            users[key].append(index)
     seen: set[int] = set()
-    for start in range(len(patterns)):
+    for start in range(len(items)):
         if start not in seen:
             seen.add(start)
             part = [start]
             for index in part:
-                neighbours = {other for cell in patterns[index] for other in users.pop(cell, ())}
-                part += sorted(neighbours - seen)
+                neighbours = {other for key in items[index] for other in users.pop(key, ())}
+                part += neighbours - seen
                 seen |= neighbours
-            yield part
+            yield sorted(part)
 
 
-class _OutOfEffort(Exception):
-    """The search has reached its limit."""
+def _cells(some: Iterable[Shape]) -> dict[Cell, int]:
+    return {cell: step for cell, step in shapes.steps_of(some).items() if cell[1] != ISOLATION}
 
 
-class _Search:
-    """Branch and bound over patterns that share cells."""
-
-    def __init__(self, patterns: Sequence[Pattern], room: Mapping[Hashable, int]) -> None:
-        by_cell: dict[Hashable, dict[int, int]] = defaultdict(dict)
-        for index, pattern in enumerate(patterns):
-            for cell, amount in pattern.items():
-                by_cell[cell][index] = amount
-        self._rows: list[dict[int, int]] = []
-        self._limits: list[int] = []
-        self._columns: list[dict[int, int]] = [{} for _ in patterns]
-        for number, (cell, row) in enumerate(by_cell.items()):
-            # Room that no sum of the amounts can use would only blur the bound.
-            unit = math.gcd(*row.values())
-            self._rows.append({index: amount // unit for index, amount in row.items()})
-            self._limits.append(room[cell] // unit)
-            for index, amount in self._rows[-1].items():
-                self._columns[index][number] = amount
-        self._effort = _EFFORT
-        self.best = self._filled([0] * len(patterns))
-
-    def run(self) -> bool:
-        """Improve ``best``, and tell whether it is proven to be the most."""
-        size = len(self.best)
-        branches: list[tuple[Counter[int], dict[int, int]]] = [(Counter(), {})] if size > 1 else []
-        try:
-            while branches:
-                least, most = branches.pop()
-                floors = [least[index] for index in range(size)]
-                rows = [*self._rows, *({index: 1} for index in most)]
-                limits = [*self._left(floors), *(most[index] - least[index] for index in most)]
-                if min(limits) < 0:
-                    continue
-                extra = self._relax(rows, limits)
-                relaxed = [floors[index] + extra.get(index, 0) for index in range(size)]
-                rounded = self._filled([math.floor(count) for count in relaxed])
-                self.best = max(self.best, rounded, key=sum)
-                if math.floor(sum(relaxed)) > sum(self.best):
-                    index = max(range(size), key=lambda found: relaxed[found] % 1)
-                    below = math.floor(relaxed[index])
-                    branches.append((least, {**most, index: below}))
-                    branches.append((least | Counter({index: below + 1}), most))
-        except _OutOfEffort:
-            return False
-        return True
-
-    def _left(self, counts: Sequence[int]) -> list[int]:
-        return [
-            limit - sum(amount * counts[index] for index, amount in row.items())
-            for row, limit in zip(self._rows, self._limits, strict=True)
-        ]
-
-    def _filled(self, counts: list[int]) -> list[int]:
-        left = self._left(counts)
-        for index, column in enumerate(self._columns):
-            more = min(left[row] // amount for row, amount in column.items())
-            counts[index] += more
-            for row, amount in column.items():
-                left[row] -= more * amount
-        return counts
-
-    def _relax(self, rows: Sequence[Mapping[int, int]], limits: Sequence[int]) -> dict[int, Number]:
-        """The best counts if claims could be split. Bland's rule keeps it from cycling."""
-        size = len(self.best)
-        table: list[dict[int, Number]] = [{**row, size + n: 1} for n, row in enumerate(rows)]
-        values: list[Number] = list(limits)
-        basis = [size + number for number in range(len(rows))]
-        gains: dict[int, Number] = dict.fromkeys(range(size), 1)
-        while (entering := min((i for i in gains if gains[i] > 0), default=None)) is not None:
-            touched = [number for number, row in enumerate(table) if entering in row]
-            _, _, pivot = min(
-                (Fraction(values[n]) / table[n][entering], basis[n], n)
-                for n in touched
-                if table[n][entering] > 0
-            )
-            if (scale := table[pivot][entering]) != 1:
-                table[pivot] = {i: Fraction(amount) / scale for i, amount in table[pivot].items()}
-                values[pivot] = Fraction(values[pivot]) / scale
-            for number in touched:
-                if number != pivot:
-                    values[number] -= table[number][entering] * values[pivot]
-                    _eliminate(table[number], table[pivot], entering)
-            _eliminate(gains, table[pivot], entering)
-            basis[pivot] = entering
-            self._effort -= len(touched) * len(table[pivot]) + (len(table) + len(gains)) // 20 + 20
-            if self._effort < 0:
-                raise _OutOfEffort
-        return dict(zip(basis, values, strict=True))
+def _pack_together(demands: Sequence[Demand], room: Room) -> Packing:
+    plain, is_whole = [], True
+    for demand in demands:
+        ways = [_ways(shape, demand.most, room) for shape in demand.shapes]
+        plain.append(demand._replace(shapes=tuple(way for some, _ in ways for way in some)))
+        is_whole &= all(whole for _, whole in ways)
+    found, most = _greedy(plain, room), _bound(demands, room)
+    if sum(found.counts) < most:
+        solved = _solve(plain, room)
+        found = max(found, solved, key=lambda packing: sum(packing.counts))
+        return found._replace(exact=(solved.exact and is_whole) or sum(found.counts) == most)
+    return found
 
 
-def _eliminate(row: dict[int, Number], pivot: Mapping[int, Number], column: int) -> None:
-    factor = row[column]
-    for index, amount in pivot.items():
-        if value := row.get(index, 0) - factor * amount:
-            row[index] = value
-        else:
-            row.pop(index, None)
+def _greedy(demands: Sequence[Demand], room: Room) -> Packing:
+    left = Counter({cell: room[cell] for demand in demands for cell in _cells(demand.shapes)})
+    found = Packing([0] * len(demands), Counter(), exact=True)
+    for index, demand in enumerate(demands):
+        for shape in demand.shapes:
+            claims, taken = shapes.greedy(shape, demand.most - found.counts[index], left)
+            found.counts[index] += claims
+            found.taken.update(taken)
+            left.subtract(taken)
+    return found
+
+
+def _bound(demands: Sequence[Demand], room: Room) -> int:
+    apart = sum(min(d.most, sum(shapes.bound(s, d.most, room) for s in d.shapes)) for d in demands)
+    every = [shape for demand in demands for shape in demand.shapes]
+    usable = {cell: room[cell] // step * step for cell, step in _cells(every).items()}
+    totals = [shape.totals() for shape in every]
+    for name, offered in shapes.sums_by_class(usable).items():
+        if least := min(total[name] for total in totals):
+            apart = min(apart, offered // least)
+    return apart
+
+
+def _solve(demands: Sequence[Demand], room: Room) -> Packing:
+    """A column counts the claims of one shape, or the groups of one need on one provider."""
+    columns: list[Column] = []
+    limits: dict[Hashable, int] = {index: demand.most for index, demand in enumerate(demands)}
+    options = [(index, shape) for index, demand in enumerate(demands) for shape in demand.shapes]
+    for number, (index, shape) in enumerate(options):
+        most = shapes.bound(shape, demands[index].most, room)
+        steps, highest = shapes.steps_of([shape]), shapes.limits_of(shape, most, room)
+        limits.update((cell, room[cell]) for cell in _cells([shape]))
+        ceilings = {cell: top // steps[cell] * steps[cell] for cell, top in shape.ceilings}
+        takes: dict[Hashable, int] = {("ceiling", number, c): -n for c, n in ceilings.items()}
+        takes |= {("need", number, n): need.groups for n, need in enumerate(shape.needs)}
+        columns.append(Column(1, most, {index: 1, **takes}))
+        for n, need in enumerate(shape.needs):
+            for provider in need.providers:
+                cells = {(provider, name): amount for name, amount in need.amounts}
+                takes = {("ceiling", number, c): cells[c] for c in cells if c in ceilings}
+                takes |= {cell: amount for cell, amount in cells.items() if cell in limits}
+                units = min(most * need.groups, need.units(provider, highest))
+                columns.append(Column(0, units, {("need", number, n): -1, **takes}))
+    solution = maximise(columns, limits)
+    found, values = Packing([0] * len(demands), Counter(), solution.exact), iter(solution.counts)
+    for index, shape in options:
+        found.counts[index] += (claims := next(values))
+        for need in shape.needs:
+            wanted = claims * need.groups
+            for provider in need.providers:
+                wanted -= (placed := min(wanted, next(values)))
+                found.taken.update({(provider, name): placed * n for name, n in need.amounts})
+    return found
+
+
+def _ways(shape: Shape, most: int, room: Room) -> tuple[list[Shape], bool]:
+    """Shapes that can be counted, and whether they cover all that this one allows."""
+    if most == 1 or shapes.is_countable(shape, room):
+        return [shape], True
+    needs = shape.needs
+    if math.prod(math.comb(len(n.providers) + n.groups - 1, n.groups) for n in needs) > _MOST_WAYS:
+        return list(itertools.islice(_one_after_another(shape, room), _MOST_WAYS)), False
+    spreads = (itertools.combinations_with_replacement(n.providers, n.groups) for n in needs)
+    ways = []
+    for picks in itertools.product(*spreads):
+        pairs = zip(needs, picks, strict=True)
+        fixed = tuple(Need(need.amounts, 1, (uuid,)) for need, some in pairs for uuid in some)
+        taken: Counter[Cell] = Counter()
+        for need in fixed:
+            taken.update({(need.providers[0], name): amount for name, amount in need.amounts})
+        if all(taken[cell] <= ceiling for cell, ceiling in shape.ceilings):
+            ways.append(_taking(taken))
+    return list(dict.fromkeys(ways)), True
+
+
+def _one_after_another(shape: Shape, room: Room) -> Iterator[Shape]:
+    """A way that fits, on the roomiest providers, each time that the last one is used up."""
+    left = Counter({cell: room[cell] for cell in _cells([shape])})
+
+    def roomiest_first(need: Need) -> Need:
+        limits = shapes.limits_of(Shape((need,)), 1, left)
+        order = sorted(need.providers, key=lambda provider: -need.units(provider, limits))
+        return need._replace(providers=tuple(order))
+
+    while True:
+        one = Demand((shape._replace(needs=tuple(map(roomiest_first, shape.needs))),), 1)
+        if not (found := _pack_together([one], left)).counts[0]:
+            return
+        yield (way := _taking(found.taken))
+        left.subtract(shapes.greedy(way, ENDLESS, left)[1])
+
+
+def _taking(taken: Counter[Cell]) -> Shape:
+    """The shape that takes just this."""
+    cells = sorted((cell, amount) for cell, amount in taken.items() if amount)
+    return Shape(tuple(Need(((k, n),), 1, (uuid,)) for (uuid, k), n in cells if k != ISOLATION))

@@ -9,6 +9,7 @@ from osc_placement.model.phrases import Phrase
 from osc_placement.model.remedy import Remedy, ours
 from osc_placement.questions.advice import Advisor
 from osc_placement.questions.constraints import Constraint, Judge, Rule
+from osc_placement.questions.shortages import Cause, Shortages
 
 _LARGEST_CONSUMERS = 3
 _SUPPLIER = "Put the trait on the provider that supplies the class, or use --root-required."
@@ -33,15 +34,18 @@ class Reason:
 class Reasoner:
     """Gives a host's reasons. ``guesses`` are the known names close to each unknown one."""
 
-    def __init__(self, judge: Judge, guesses: Mapping[str, list[str]], advisor: Advisor) -> None:
+    def __init__(
+        self, judge: Judge, shortages: Shortages, guesses: Mapping[str, list[str]], advisor: Advisor
+    ) -> None:
+        self._shortages = shortages
         self._judge, self._guesses, self._advisor = judge, guesses, advisor
         self._source, self._topology = judge.source, judge.topology
 
     def reasons(self, root: str, missed: Sequence[Constraint]) -> list[Reason]:
         """``missed`` are the constraints that the host fails even by themselves."""
         found = [reason for constraint in missed for reason in self._miss(root, constraint)]
-        rest = [constraint for constraint in self._judge.constraints if constraint not in missed]
-        if rest and not self._judge.test(rest, lenient=bool(missed))(root):
+        if self._judge.has_clash(root, missed):
+            rest = [other for other in self._judge.constraints if other not in missed]
             found.append(self._clash(root, self._judge.smallest_conflict(rest, [root])))
         return found
 
@@ -100,7 +104,9 @@ class Reasoner:
     def _shortage(self, root: str, constraint: Constraint) -> Iterator[Reason]:
         name, source = constraint.names[0], self._source
         source.read_links(roots=[root])
-        held = {p: source.usages(p)[name] for p in source.reach(root) if name in source.usages(p)}
+        cause, providers = self._shortages.on(constraint, [root])[root]
+        holders = () if cause is Cause.NO_INVENTORY else providers
+        held = {p: source.usages(p)[name] for p in holders if name in source.usages(p)}
         best = max(held, key=lambda uuid: (held[uuid].free, held[uuid].capacity), default=None)
         inventory = source.inventories(best).get(name) if best else None
         if best is None or inventory is None:
@@ -117,7 +123,8 @@ class Reasoner:
             yield reason if best == root else replace(reason, detail=there)
 
     def _no_inventory(self, root: str, constraint: Constraint) -> Reason:
-        if any(self._source.usages(uuid) for uuid in self._topology.trees[root]):
+        known, inventories = self._source.known_usage, self._source.inventories
+        if any(known.get(uuid) or inventories(uuid) for uuid in self._topology.trees[root]):
             detail = "it has no inventory of {name}"
             advice = "Give the host {name}, or a sharing provider that has it, or don't ask for it."
         else:

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.phrases import Phrase
 from osc_placement.questions.constraints import Constraint, Judge, Rule
-from osc_placement.sources.source import classes_of
+from osc_placement.questions.shortages import Cause, Shortages
 
 _SHORTAGES = {
-    "full": "{hosts:#has/have} too little of it free",
-    "reserved": "{hosts:#has/have} a capacity of 0",
-    "limits": "{hosts:#is/are} held back by unit limits",
-    "none": "{hosts:#has/have} no inventory of it",
-    "unseen": "{hosts} cannot offer that amount",
+    Cause.FULL: "{hosts:#has/have} too little of it free",
+    Cause.IN_USE: "{hosts:#has/have} it, but all in use",
+    Cause.TOO_SMALL: "{hosts:#is/are} too small even when empty",
+    Cause.RESERVED: "{hosts:#has/have} a capacity of 0",
+    Cause.UNIT_LIMITS: "{hosts:#is/are} held back by unit limits",
+    Cause.NO_INVENTORY: "{hosts:#has/have} no inventory of it",
 }
 _UNMET = {
     Rule.REQUIRED: "No host of {hosts} has the trait {names:or}{where}.",
@@ -32,6 +33,10 @@ ABSENT = (
     "(max_allocation_candidates), or mishandles this mix of unnumbered and named groups."
 )
 FEWER = "{opening} service may find fewer, since it mishandles this mix of groups."
+GAVE_UP = (
+    "Some hosts have too many ways to combine providers to try them all, and count as not "
+    "matching. So these counts may be too low."
+)
 
 
 def of_match(matching: int, hosts: int, disabled: int, *, is_sure: bool) -> Phrase:
@@ -48,7 +53,10 @@ def of_match(matching: int, hosts: int, disabled: int, *, is_sure: bool) -> Phra
 
 
 def of_conflict(
-    blocking: Sequence[Constraint], alone: Mapping[Constraint, int], judge: Judge
+    blocking: Sequence[Constraint],
+    alone: Mapping[Constraint, int],
+    judge: Judge,
+    shortages: Shortages,
 ) -> Phrase:
     if len(blocking) > 1:
         counts = [Phrase("{n:#meets/meet} {label}", n=alone[c], label=c.label) for c in blocking]
@@ -58,7 +66,7 @@ def of_conflict(
     if unmet in judge.refused:
         text = "No host can meet {label}, since the service refuses an unknown name."
     elif unmet.kind is Rule.RESOURCE:
-        causes = _shortages(unmet, judge)
+        causes = _shortages(unmet, judge, shortages)
         return Phrase("No host takes {label}: {causes}.", label=unmet.label, causes=causes)
     elif unmet.kind is Rule.FORBIDDEN and unmet.names == (DISABLED_TRAIT,):
         text = "No host meets {label}: {everyone} disabled."
@@ -71,23 +79,11 @@ def of_conflict(
     )
 
 
-def _shortages(constraint: Constraint, judge: Judge) -> Phrase:
-    name, source = constraint.names[0], judge.source
-    source.read_usage([name, *classes_of(judge.request)])
-    causes: Counter[str] = Counter()
-    for root in judge.topology.hosts:
-        seen = [source.known_usage.get(uuid) for uuid in source.reach(root)]
-        usages = [classes[name] for classes in seen if classes and name in classes]
-        if any(usage.free >= constraint.amount for usage in usages):
-            causes["limits"] += 1
-        elif None in seen:
-            causes["unseen"] += 1
-        elif usages:
-            causes["full" if any(usage.capacity for usage in usages) else "reserved"] += 1
-        else:
-            causes["none"] += 1
-    hosts = causes.total()
-    if set(causes) == {"none"}:
+def _shortages(constraint: Constraint, judge: Judge, shortages: Shortages) -> Phrase:
+    shortages.link_pools(constraint)
+    causes = Counter(cause for cause, _ in shortages.on(constraint, judge.topology.hosts).values())
+    hosts, name = causes.total(), constraint.names[0]
+    if set(causes) == {Cause.NO_INVENTORY}:
         return Phrase("none of the {hosts} has an inventory of {name}", hosts=hosts, name=name)
     parts = [Phrase(text, hosts=causes[key]) for key, text in _SHORTAGES.items() if causes[key]]
     return Phrase("of {hosts:#host}, {parts:and}", hosts=hosts, parts=parts)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from osc_placement.api import Consumer, InvalidInput, Provider, Share
+from osc_placement.api import Consumer, InvalidInput, Provider
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.models import Amounts
 from osc_placement.model.cloud import Cloud, ProviderState
@@ -164,22 +164,18 @@ def load(document: Document, known_uuids: Mapping[str, str]) -> Cloud:
     """The cloud that applying the file to an empty service would leave."""
     overlay = Overlay(document, Topology(), known_uuids=known_uuids)
     entries = (entry for entry in overlay.consumers() if entry.allocations)
-    consumers = {entry.uuid: entry.applied_to(Consumer(entry.uuid, {})) for entry in entries}
-    shares: dict[str, dict[str, Share]] = defaultdict(dict)
-    for consumer in consumers.values():
-        for uuid, amounts in consumer.allocations.items():
-            shares[uuid][consumer.uuid] = Share(amounts)
-    names = defaultdict(set)
-    for kind, name, _ in document.mentioned_names():
-        names[kind].add(name)
-    traits, classes = frozenset(names["trait"]), frozenset(names["resource_class"])
-    return Cloud(consumers=consumers, traits=traits, resource_classes=classes).with_states(
+    consumers = [entry.applied_to(Consumer(entry.uuid, {})) for entry in entries]
+    states = (
         ProviderState(
             replace(overlay.final[uuid], root_uuid=overlay.final.root_of(uuid)),
             overlay.inventories(uuid, {}),
             entry.traits or frozenset(),
             entry.aggregates or frozenset(),
-            shares[uuid],
         )
         for uuid, entry in overlay.listed.items()
     )
+    names = defaultdict(set)
+    for kind, name, _ in document.mentioned_names():
+        names[kind].add(name)
+    traits, classes = frozenset(names["trait"]), frozenset(names["resource_class"])
+    return replace(Cloud.of(states, consumers), traits=traits, resource_classes=classes)

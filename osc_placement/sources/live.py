@@ -1,7 +1,9 @@
 """The source that asks the live service, lazily and in bulk wherever that can tell."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,22 +20,28 @@ from osc_placement.api import (
     Version,
 )
 from osc_placement.api.errors import Gone
-from osc_placement.api.models import SHARING_TRAIT
+from osc_placement.api.models import SHARING_TRAIT, Amounts, Versioned
 from osc_placement.api.replies import date_in
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.inventories import InventoryMap
 from osc_placement.sources.parallel import Runner
-from osc_placement.sources.pool_links import PoolLinks
+from osc_placement.sources.pool_links import HOST_CLASSES, PoolLinks
 from osc_placement.sources.selection import find_provider
-from osc_placement.sources.source import Source
-from osc_placement.sources.summaries import COMMON_PROBE, Probe, summaries_for, survey, usage_of
+from osc_placement.sources.source import Source, States
+from osc_placement.sources.summaries import (
+    COMMON_PROBE,
+    SUMMARIES_PER_READ,
+    Probe,
+    probes_that_reach,
+    summaries_for,
+    survey,
+    usage_of,
+)
 
 T = TypeVar("T")
 
 _READS_OF_A_BUSY_PROVIDER = 3
-_MOST_PROBES = 3
 _FEW_ENOUGH_TO_READ = 6
-_MOST_REQUESTS = 95
 
 
 class LiveSource(Source):
@@ -48,8 +56,7 @@ class LiveSource(Source):
         self.links: dict[str, list[str]] = {}
         self.gone: set[str] = set()
         self._pools = PoolLinks(self, api, self.links)
-        self._sent_before = api.transport.requests_sent
-        self._has_probed = False
+        self._used: dict[str, Amounts] = {}
         self._inventories: dict[str, InventoryMap] = {}
         self._shares: dict[str, Mapping[str, Share]] = {}
         self._traits: dict[str, Sequence[str]] = {}
@@ -77,39 +84,94 @@ class LiveSource(Source):
     def read_consumers(self, uuids: Iterable[str]) -> dict[str, Consumer]:
         return self.runner.read("Reading consumers", uuids, self.api.allocations.verbatim.get)
 
+    def read_holdings(self, providers: Iterable[Provider]) -> States:
+        read = partial(read_state, self.api, is_whole=False)
+        states = self.runner.read("Reading providers", providers, read)
+        return {provider.uuid: state for provider, state in states.items()}
+
+    def with_traits(self, states: States, names: Collection[str] | None = None) -> States:
+        if len(states) > _FEW_ENOUGH_TO_READ:
+            chosen = None if names is None else f"in:{','.join(names)}"
+            names = self.api.traits.list(name=chosen, associated=True)
+        else:
+            names = None
+        found = self._read_sets("traits", states, names, self.having, self.api.provider_traits.list)
+        return {u: replace(s, traits=s.traits | found[u]) for u, s in states.items()}
+
+    def with_aggregates(self, states: States, uuids: Collection[str] | None = None) -> States:
+        read = self.api.provider_aggregates.list
+        found = self._read_sets("aggregates", states, uuids, lambda key: self.in_any((key,)), read)
+        return {u: replace(s, aggregates=s.aggregates | found[u]) for u, s in states.items()}
+
+    def _read_sets(
+        self,
+        noun: str,
+        states: States,
+        names: Collection[str] | None,
+        members_of: Callable[[str], Set[str]],
+        read_one: Callable[[str], Versioned[Any]],
+    ) -> Mapping[str, set[str]]:
+        """Each provider's traits or aggregates: by name or by provider, whichever are fewer."""
+        found: dict[str, set[str]] = defaultdict(set)
+        if names is not None and len(names) < len(states):
+            for name, members in self.runner.read(f"Reading {noun}", names, members_of).items():
+                for uuid in members:
+                    found[uuid].add(name)
+        else:
+            for uuid, some in self.runner.read(f"Reading {noun}", states, read_one).items():
+                found[uuid].update(some.value)
+        return found
+
     def read_summaries(
-        self, uuids: Sequence[str], probe: Probe = COMMON_PROBE, *, with_traits: bool = False
+        self,
+        uuids: Sequence[str],
+        probe: Probe | None = None,
+        *,
+        classes: Sequence[str] = (),
+        with_traits: bool = False,
     ) -> dict[str, ProviderSummary]:
-        return survey(self.api, self.runner, uuids, len(self.providers), probe, with_traits)
+        singly: dict[str, ProviderSummary] = {}
+
+        def read_one(uuid: str) -> list[Probe]:
+            inventories = self.inventories(uuid)
+            usages = {} if classes and inventories.keys().isdisjoint(classes) else self.usages(uuid)
+            singly[uuid] = ProviderSummary(usages, tuple(self.traits(uuid) if with_traits else ()))
+            return list(probes_that_reach(inventories, usages))
+
+        probes = [probe] if probe else [*dict.fromkeys([COMMON_PROBE, *((c, 1) for c in classes)])]
+        # A probe that is known to reach them sums up little else.
+        break_even = len(uuids if probe else self.providers) / SUMMARIES_PER_READ + 1
+        found = survey(self.api, self.runner, uuids, probes, read_one, break_even) | singly
+        return {uuid: found[uuid] for uuid in uuids if uuid not in self.gone}
 
     def require(self, *versions: Version) -> None:
         self.api.require(*versions)
 
+    def refuse_invalid(self, request: Request) -> None:
+        self.require(*request.needs())
+        if request.fault():
+            # It is refused before any work is done, and in the words that a list of them gets.
+            self.list_candidates(request)
+        super().refuse_invalid(request)
+
     def read_usage(self, classes: Iterable[str]) -> None:
-        if self._has_probed:
-            return
-        self._has_probed = True
-        probes = [*((name, 1) for name in classes if name not in self._unknown), COMMON_PROBE]
-        for probe in list(dict.fromkeys(probes))[:_MOST_PROBES]:
-            if not self.topology.keys() <= self.known_usage.keys():
-                for uuid, summary in summaries_for(self.api, probe).items():
+        topology = self.topology
+        # Fewer providers have CPUs or memory than have a device, so those probes cost less.
+        for name in dict.fromkeys([*HOST_CLASSES, *classes]):
+            unseen = topology.keys() - self.known_usage.keys()
+            if len(unseen) <= _FEW_ENOUGH_TO_READ:
+                break
+            roots = {topology.root_of(uuid) for uuid in self.taking(name, 1)}
+            reached = sum(topology.root_of(uuid) in roots for uuid in unseen)
+            if reached > len(roots) / SUMMARIES_PER_READ + 1:
+                for uuid, summary in summaries_for(self.api, (name, 1)).items():
                     self.known_usage[uuid], self._traits[uuid] = summary.resources, summary.traits
-        unseen = self.topology.keys() - self.known_usage.keys()
-        for uuid in unseen if len(unseen) <= _FEW_ENOUGH_TO_READ else ():
-            self.usages(uuid)
 
     def read_links(self, pools: Collection[str] = (), roots: Collection[str] = ()) -> None:
         self._pools.read(pools, roots)
 
-    def read_links_for(self, request: Request) -> Set[str]:
-        return self._pools.read_for(request)
-
-    def can_afford(self, root: str, misses: int) -> bool:
-        unseen = sum(uuid not in self.known_usage for uuid in self.reach(root))
-        links = 0 if self._pools.are_known(root) else len(self.topology.trees[root]) + 1
-        # An unseen provider, or a miss, may take an inventory and a list of consumers.
-        cost = 2 * (unseen + misses) + links + (root not in self._traits)
-        return self.api.transport.requests_sent - self._sent_before + cost < _MOST_REQUESTS
+    def read_links_for(self, request: Request, *, of_every_host: bool = True) -> None:
+        self._pools.read_for(request, of_every_host)
 
     def read_clock(self) -> datetime.datetime:
         """The earlier of the service's time and ours, so that neither clock can age anything."""
@@ -134,9 +196,8 @@ class LiveSource(Source):
     def usages(self, uuid: str) -> Mapping[str, Usage]:
         if uuid not in self.known_usage:
             inventories = self.inventories(uuid)
-            shares = self.shares(uuid).values() if inventories else ()
-            used = {name: sum(s.resources.get(name, 0) for s in shares) for name in inventories}
-            self.known_usage[uuid] = usage_of(inventories, used)
+            used = self._part(self._used, uuid, self.api.usages.of_provider) if inventories else {}
+            self.known_usage[uuid] = usage_of(inventories, used or {})
         return self.known_usage[uuid]
 
     def _part(self, known: dict[str, T], uuid: str, read: Callable[[str], Any]) -> T | None:
@@ -148,12 +209,15 @@ class LiveSource(Source):
         return known.get(uuid)
 
 
-def read_state(api: Client, provider: Provider) -> ProviderState:
-    """One provider, in four requests, and four more each time that a write came between them."""
+def read_state(api: Client, provider: Provider, *, is_whole: bool = True) -> ProviderState:
+    """One provider, in four requests, or in two without its traits and aggregates.
+
+    It is read again each time that a write came between them.
+    """
     for _ in range(_READS_OF_A_BUSY_PROVIDER):
         inventories = api.inventories.list(provider.uuid)
-        traits = api.provider_traits.list(provider.uuid)
-        aggregates = api.provider_aggregates.list(provider.uuid)
+        traits = api.provider_traits.list(provider.uuid).value if is_whole else ()
+        aggregates = api.provider_aggregates.list(provider.uuid).value if is_whole else ()
         shares = api.allocations.on_provider(provider.uuid)
         settled = inventories.generation == shares.generation
         if settled:
@@ -161,8 +225,8 @@ def read_state(api: Client, provider: Provider) -> ProviderState:
     return ProviderState(
         provider,
         inventories.value,
-        frozenset(traits.value),
-        frozenset(aggregates.value),
+        frozenset(traits),
+        frozenset(aggregates),
         shares.value,
         shares.generation if settled else None,
     )

@@ -26,7 +26,7 @@ from osc_placement.snapshots.scalars import is_aggregate
 from osc_placement.snapshots.text import FileText
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.source import Source, guess, traits_of
-from osc_placement.sources.summaries import COMMON_PROBE, Probe, usage_of
+from osc_placement.sources.summaries import Probe, usage_of
 
 
 class MemorySource(Source):
@@ -70,7 +70,12 @@ class MemorySource(Source):
         return {uuid: self.cloud.consumers.get(uuid) or Consumer(uuid, {}) for uuid in uuids}
 
     def read_summaries(
-        self, uuids: Sequence[str], probe: Probe = COMMON_PROBE, *, with_traits: bool = False
+        self,
+        uuids: Sequence[str],
+        probe: Probe | None = None,
+        *,
+        classes: Sequence[str] = (),
+        with_traits: bool = False,
     ) -> dict[str, ProviderSummary]:
         return {uuid: ProviderSummary(self.usages(uuid), (*self.traits(uuid),)) for uuid in uuids}
 

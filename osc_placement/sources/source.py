@@ -24,12 +24,17 @@ from osc_placement.api import (
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.inventories import InventoryMap
-from osc_placement.model.ownership import COMPUTE_TRAIT
 from osc_placement.model.phrases import closest, either
 from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.selection import Selection
-from osc_placement.sources.summaries import COMMON_PROBE, Probe
+from osc_placement.sources.summaries import Probe
+
+#: By UUID.
+States = Mapping[str, ProviderState]
+
+#: A request that would make the service build more than this is not sent.
+MOST_CANDIDATES_A_HOST = 20
 
 
 class Source(abc.ABC):
@@ -71,8 +76,14 @@ class Source(abc.ABC):
     def read_consumers(self, uuids: Iterable[str]) -> dict[str, Consumer]: ...
     @abc.abstractmethod
     def read_summaries(
-        self, uuids: Sequence[str], probe: Probe = COMMON_PROBE, *, with_traits: bool = False
-    ) -> dict[str, ProviderSummary]: ...
+        self,
+        uuids: Sequence[str],
+        probe: Probe | None = None,
+        *,
+        classes: Sequence[str] = (),
+        with_traits: bool = False,
+    ) -> dict[str, ProviderSummary]:
+        """``probe`` is an amount that their trees have room for. Only ``classes`` must show."""
 
     # One part of one provider. A deleted provider has nothing.
     @abc.abstractmethod
@@ -95,13 +106,25 @@ class Source(abc.ABC):
     def read_links(self, pools: Collection[str] = (), roots: Collection[str] = ()) -> None:  # noqa: B027
         """Complete ``links`` for these pools, and for these trees."""
 
-    def read_links_for(self, request: Request) -> Set[str]:
-        """Link the pools that can supply it, in bulk. Returns the hosts that this leaves out."""
-        return frozenset()
+    def read_links_for(self, request: Request, *, of_every_host: bool = True) -> None:  # noqa: B027
+        """Link the pools that can supply it: to every host, or to those that may match."""
 
-    def can_afford(self, root: str, misses: int) -> bool:
-        """Whether a close look at one more host keeps a question cheap for the service."""
-        return True
+    def read_holdings(self, providers: Iterable[Provider]) -> States:
+        """States that may lack their traits and aggregates."""
+        return self.read_states(providers)
+
+    def with_traits(self, states: States, names: Collection[str] | None = None) -> States:
+        """The states with at least these of their traits, or with all."""
+        return states
+
+    def with_aggregates(self, states: States, uuids: Collection[str] | None = None) -> States:
+        """The states with at least these of their aggregates, or with all."""
+        return states
+
+    def refuse_invalid(self, request: Request) -> None:
+        """Refuse what the service would, though no question about one part of it would fail."""
+        if fault := request.fault():
+            raise InvalidInput(fault)
 
     def list_candidates(self, request: Request) -> Sequence[Candidate] | None:
         """The service's own answer, or None where there is no service to ask."""
@@ -153,10 +176,10 @@ class Source(abc.ABC):
     def in_any(self, aggregates: tuple[str, ...]) -> Set[str]:
         return self._ask((aggregates,), lambda: RequestGroup(member_of=(aggregates,)))
 
-    def compute_nodes(self) -> Set[str]:
-        """The providers that nova-compute has marked as its own. An old service has no mark."""
-        with contextlib.suppress(BadRequest, UnsupportedVersion):
-            return self.having(COMPUTE_TRAIT)
+    def marked(self, trait: str) -> Set[str]:
+        """The providers that have a standard trait, which an old service may not know."""
+        with contextlib.suppress(BadRequest, UnsupportedVersion, InvalidInput):
+            return self.having(trait)
         return frozenset()
 
     def suppliers(self, request: Request) -> set[str]:
@@ -168,6 +191,7 @@ class Source(abc.ABC):
         """Ask, side by side, which providers meet each single part of the request."""
         if not classes_of(request):
             raise InvalidInput("A request needs at least one resource.")
+        self.refuse_invalid(request)
         questions: dict[object, Callable[[], object]] = {}
         for group in request.groups.values():
             questions |= {pair: partial(self.taking, *pair) for pair in group.resources.items()}
@@ -185,7 +209,7 @@ class Source(abc.ABC):
 
     def unknown_names(self, request: Request) -> dict[str, list[str]]:
         """Each name that is not defined, with the closest that are. From now on nobody has it."""
-        traits = [trait.lstrip("!") for trait in (*traits_of(request), DISABLED_TRAIT)]
+        traits = [*traits_of(request), DISABLED_TRAIT]
         sides = (classes_of(request), self.list_classes()), (traits, self.list_traits())
         guesses = {name: guess(name, known) for names, known in sides for name in {*names} - known}
         self._unknown.update(guesses)

@@ -6,7 +6,7 @@ is read provider by provider.
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from osc_placement.api import (
     Client,
@@ -20,12 +20,12 @@ from osc_placement.api import (
 )
 from osc_placement.sources.parallel import Runner
 
-#: A class and an amount of it.
+#: A class and an amount of it. Its candidates are single providers, so they never multiply.
 Probe = tuple[str, int]
 
 COMMON_PROBE: Probe = ("VCPU", 1)
-# Reading one provider singly costs the service about as much as summing up this many.
-_SUMMARIES_PER_READ = 50
+#: Reading one provider singly costs the service about as much as summing up this many.
+SUMMARIES_PER_READ = 50
 _SAMPLE_SIZE = 6
 
 
@@ -48,45 +48,37 @@ def survey(
     api: Client,
     runner: Runner,
     uuids: Sequence[str],
-    fleet_size: int,
-    probe: Probe,
-    with_traits: bool,
+    probes: Sequence[Probe],
+    read_one: Callable[[str], Iterable[Probe]],
+    break_even: float,
 ) -> dict[str, ProviderSummary]:
-    """A summary of each provider that still exists, in the order given."""
+    """The summaries that probes reach, while over ``break_even`` providers are missing.
+
+    Each of the others goes to ``read_one``, which returns the probes that would have reached it.
+    """
     found: dict[str, ProviderSummary] = {}
-    break_even = fleet_size / _SUMMARIES_PER_READ + 1
-
-    def read_one(uuid: str) -> list[Probe]:
-        inventories = api.inventories.list(uuid).value
-        usages = usage_of(inventories, api.usages.of_provider(uuid).value if inventories else {})
-        traits = api.provider_traits.list(uuid).value if with_traits else ()
-        found[uuid] = ProviderSummary(usages, tuple(traits))
-        return list(_probes_that_reach(inventories, usages))
-
-    tried: set[Probe] = set()
-    missing = list(uuids)
-    next_probe: Probe | None = probe
-    while next_probe and len(missing) > break_even:
-        tried.add(next_probe)
-        found |= summaries_for(api, next_probe)
+    missing, waiting = list(uuids), list(probes)
+    tried = set(probes)
+    while waiting and len(missing) > break_even:
+        found |= summaries_for(api, waiting.pop(0))
         missing = [uuid for uuid in missing if uuid not in found]
-        # A few of those left show which class, if any, would reach many of the others.
-        sample = missing[:: max(1, len(missing) // _SAMPLE_SIZE)][:_SAMPLE_SIZE]
-        reaching = runner.read("Reading providers", sample, read_one).values()
-        votes = Counter(vote for probes in reaching for vote in probes if vote not in tried)
-        missing = [uuid for uuid in missing if uuid not in sample]
-        next_probe = None
-        for best, count in votes.most_common(1):
-            if count / len(sample) * len(missing) > break_even:
-                next_probe = best
+        if not waiting:
+            # A few of those left show which class, if any, would reach many of the others.
+            sample = missing[:: max(1, len(missing) // _SAMPLE_SIZE)][:_SAMPLE_SIZE]
+            reaching = runner.read("Reading providers", sample, read_one).values()
+            votes = Counter(vote for some in reaching for vote in some if vote not in tried)
+            missing = [uuid for uuid in missing if uuid not in sample]
+            best = votes.most_common(1)
+            waiting = [vote for vote, n in best if n / len(sample) * len(missing) > break_even]
+            tried.update(waiting)
     runner.read("Reading providers", missing, read_one)
-    return {uuid: found[uuid] for uuid in uuids if uuid in found}
+    return found
 
 
-def _probes_that_reach(
+def probes_that_reach(
     inventories: Mapping[str, Inventory], usages: Mapping[str, Usage]
 ) -> Iterable[Probe]:
-    for name, inventory in inventories.items():
-        least = inventory.round_up(1)
-        if inventory.allows(least) and least <= usages[name].free:
+    for name, usage in usages.items():
+        least = inventories[name].round_up(1)
+        if inventories[name].allows(least) and least <= usage.free:
             yield name, least

@@ -23,8 +23,9 @@ def install_services():
 
 def install_older_placement():
     """Placement 11, with the libraries of its day, and the sandbox that runs it."""
-    # Our floor for argcomplete is younger, and the service has no use for it.
-    day = ("--exclude-newer=2024-04-15", "--exclude-newer-package=argcomplete=false")
+    # Our floors for these are younger, and the service has no use for them.
+    younger = (f"--exclude-newer-package={name}=false" for name in ("argcomplete", "highspy"))
+    day = ("--exclude-newer=2024-04-15", *younger)
     service = ("openstack-placement==11.0.0", "PyMySQL", "setuptools", "waitress")
     Environment(OLDER_VENV).install_checkout(*day, *service)
 

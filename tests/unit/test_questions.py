@@ -2,34 +2,15 @@
 
 import random
 import unittest
-import uuid as uuids
 
-from osc_placement.api import Consumer, InvalidInput, Inventory, Provider, Request, RequestGroup
-from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.api import Consumer, InvalidInput, Inventory, Request, RequestGroup
 from osc_placement.questions.explain import explain
 from osc_placement.questions.fit import fit
 from osc_placement.questions.matching import Matcher
 from osc_placement.sources.memory import MemorySource
+from tests.support.building import asking, cloud_of, state, uuid
 
 SHARING, SSD, NUMA = "MISC_SHARES_VIA_AGGREGATE", "STORAGE_DISK_SSD", "HW_NUMA_ROOT"
-
-
-def uuid(name):
-    return str(uuids.uuid5(uuids.NAMESPACE_DNS, name))
-
-
-def state(name, parent=None, traits=(), aggregates=(), **sizes):
-    provider = Provider(uuid(name), name, 0, parent and uuid(parent))
-    inventories = {k: n if isinstance(n, Inventory) else Inventory(n) for k, n in sizes.items()}
-    return ProviderState(provider, inventories, frozenset(traits), frozenset(map(uuid, aggregates)))
-
-
-def cloud_of(*states):
-    return Cloud().with_states(states)
-
-
-def asking(amounts=None, **rules):
-    return Request({"": RequestGroup(amounts or {"VCPU": 1}, **rules)})
 
 
 CLOUD = cloud_of(

@@ -15,7 +15,8 @@ class Capacity(Drawn, Lister):
     """Show capacity, usage and room for each class of each provider.
 
     Capacity is (total - reserved) x allocation_ratio, rounded down. Full, wholly reserved and
-    over-committed providers are listed too. With no selection, all providers are.
+    over-committed providers are listed too. With no selection, all providers are. In a total, a
+    deployed bare-metal node counts as capacity, though Nova keeps it reserved.
     """
 
     since = Since.NESTED_CANDIDATES
@@ -59,7 +60,7 @@ class Capacity(Drawn, Lister):
                 line.free,
                 line.percent,
             )
-            for line in (capacity.totals(lines) if args.total else lines)
+            for line in (capacity.totals(source, lines) if args.total else lines)
         ]
 
     def is_drawn(self, args: Args) -> bool:

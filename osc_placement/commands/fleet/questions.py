@@ -109,6 +109,8 @@ class CountFits(Drawn, ShowOne):
         self.exit_code = 0 if found.fits else EXIT_FOUND
         if found.service_may_find_fewer:
             self.warn_all(["the service may find fewer, since it mishandles this mix of groups"])
+        if found.overload:
+            self.warn(str(found.overload))
         hosts = [{"name": host.name, "uuid": host.uuid, "fits": n} for host, n in found.hosts]
         columns = ("fits", "exact", "limited_by", "hosts")
         return columns, (found.fits, found.exact, list(found.limited_by), hosts)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Client, InvalidInput, Request, Since, Version
+from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
 from osc_placement.api.versions import DEFAULT
 from osc_placement.commands.base import Args, Command, Parser, needs
@@ -13,6 +14,7 @@ from osc_placement.commands.options.selection import open_source
 from osc_placement.commands.output.pasting import command_line
 from osc_placement.model.phrases import refusal
 from osc_placement.model.remedy import ours
+from osc_placement.model.topology import Topology
 from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
@@ -98,7 +100,11 @@ def read_request(
     for words in groups.values():
         values.check_amounts_form(words.resource)
     api.require(*needed)
-    given = _parse_request(args, api.providers.resolve, api.supports(Since.FORBIDDEN_TRAITS))
+
+    def find(name: str) -> str:
+        return (api.providers.named(name) or Topology(api.providers.list()).find(name)).uuid
+
+    given = _parse_request(args, _tree_finder(find), api.supports(Since.FORBIDDEN_TRAITS))
     request = combine(flavor, given)
     filters.warn_if_deprecated(command, args)
     return api, request
@@ -113,7 +119,12 @@ def read_question(command: Command, args: Args) -> tuple["Source", Request]:
         raise InvalidInput("A snapshot has no flavors; give the amounts with --resource.")
     _outline(args, flavors.flavor_request(command, args))
     source = open_source(command, args)
-    return source, _parse_request(args, lambda name: source.find(name).uuid)
+    return source, _parse_request(args, _tree_finder(lambda name: source.find(name).uuid))
+
+
+def _tree_finder(find: Callable[[str], str]) -> Callable[[str], str]:
+    """An unknown name is refused. An unknown UUID matches nothing, as it does in the service."""
+    return lambda name_or_uuid: as_uuid(name_or_uuid) or find(name_or_uuid)
 
 
 def _outline(args: Args, flavor: Request) -> Request:

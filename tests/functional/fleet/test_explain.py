@@ -169,16 +169,14 @@ class ExplainTest(ServiceCase):
         self.assertEqual(5, len(answer["nearest"]))
         self.assertLess(len(proxy.seen), 60)
 
-    def test_wide_full_trees_shorten_the_nearest_to_stay_within_100_requests(self):
+    def test_wide_full_trees_do_not_shorten_the_nearest(self):
         for number in range(5):
             root = self.provider(f"cn{number}")
             for child in range(14):
                 self.provider(f"cn{number}_{child}", parent=root, VGPU={"total": 1, "reserved": 1})
-        proxy = self.through_proxy()
         answer = self.explain("--resource VGPU=1 --limit 3")
-        self.assertLessEqual(len(proxy.seen), 100)
-        self.assertIn(len(answer["nearest"]), (2, 3, 4))
-        self.assertEqual(5, len(self.explain("--resource VGPU=1 --nearest 6")["nearest"]))
+        self.assertEqual(5, len(answer["nearest"]))
+        self.assertIn("of 5 hosts, 5 have a capacity of 0", answer["summary"])
 
 
 class FlavorTest(test_flavor_option.FlavorCase):

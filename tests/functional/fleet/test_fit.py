@@ -25,14 +25,20 @@ class FitTest(ServiceCase):
         self.assertEqual(expected, self.json(line, exit=3))
         self.assertIn(f"openstack {EXPLAIN} --resource MEMORY_MB=1", self.cli(line).stdout)
 
-    def test_a_lower_bound_says_so(self):
+    def test_many_like_groups_are_exact(self):
         root = self.provider("cn1")
         for number in range(16):
             self.provider(f"gpu{number}", parent=root, VGPU=1)
         groups = " ".join(f"--group {n} --resource VGPU=1" for n in range(1, 6))
         answer = self.json(f"placement fit {groups} --group-policy isolate")
-        self.assertFalse(answer["exact"])
-        self.assertIn(answer["fits"], (1, 2, 3))
-        self.assertRegex(
-            self.ok(f"placement fit {groups} --group-policy isolate").stdout, "^At least"
-        )
+        self.assertEqual((3, True), (answer["fits"], answer["exact"]))
+
+    def test_a_lower_bound_says_so(self):
+        root = self.provider("cn1")
+        for number in range(12):
+            self.provider(f"gpu{number}", parent=root, VGPU={"total": 6, "max_unit": 4})
+        # Seven unlike groups that unit limits keep apart are too many to try every way.
+        groups = [f"--group {n + 1} --resource VGPU={3 + n % 2}" for n in range(6)]
+        line = f"placement fit {' '.join(groups)} --group 7 --resource VGPU=2"
+        self.assertEqual([2, False], list(self.json(line).values())[:2])
+        self.assertRegex(self.ok(line).stdout, "^At least")

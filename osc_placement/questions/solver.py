@@ -1,0 +1,84 @@
+"""Whole numbers that gain the most within limits, found by HiGHS."""
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+# Limits of work and not of time, so that an answer repeats.
+_MOST_NODES = 2_000
+_MOST_COLUMNS = 100_000
+
+#: A limit, and how much one of each column, by its number, takes of it.
+_Row = tuple[int, tuple[tuple[int, int], ...]]
+
+
+class Column(NamedTuple):
+    """Something to choose from 0 to ``most`` of. A negative amount in ``takes`` gives."""
+
+    gain: int
+    most: int
+    takes: Mapping[Hashable, int]
+
+
+class Solution(NamedTuple):
+    """How many of each column, and whether no other choice gains more."""
+
+    counts: Sequence[int]
+    exact: bool
+
+
+def maximise(columns: Sequence[Column], limits: Mapping[Hashable, int]) -> Solution:
+    """Whatever is taken and has no entry in ``limits`` has the limit 0."""
+    takers: dict[Hashable, dict[int, int]] = defaultdict(dict)
+    for number, column in enumerate(columns):
+        for key, amount in column.takes.items():
+            if amount:
+                takers[key][number] = amount
+    rows = []
+    for key, amounts in takers.items():
+        # Room that no sum of the amounts can use would only blur the solver's bound.
+        unit = math.gcd(*amounts.values())
+        rows.append((limits.get(key, 0) // unit, tuple((n, a // unit) for n, a in amounts.items())))
+    return _solve(tuple((column.gain, column.most) for column in columns), tuple(rows))
+
+
+# Hosts that look alike pose the same problem.
+@functools.lru_cache(maxsize=1024)
+def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution:
+    nothing = Solution([0] * len(columns), exact=False)
+    if len(columns) > _MOST_COLUMNS:
+        return nothing
+    import highspy
+
+    model = highspy.HighsLp()
+    model.num_col_, model.num_row_ = len(columns), len(rows)
+    model.col_cost_ = [-float(gain) for gain, _ in columns]
+    model.col_lower_, model.col_upper_ = [0.0] * len(columns), [float(n) for _, n in columns]
+    model.integrality_ = [highspy.HighsVarType.kInteger] * len(columns)
+    model.row_lower_, model.row_upper_ = [-math.inf] * len(rows), [float(n) for n, _ in rows]
+    matrix, starts = model.a_matrix_, [0]
+    for _, amounts in rows:
+        starts.append(starts[-1] + len(amounts))
+    matrix.format_, matrix.start_ = highspy.MatrixFormat.kRowwise, starts
+    matrix.index_ = [number for _, amounts in rows for number, _ in amounts]
+    matrix.value_ = [float(amount) for _, amounts in rows for _, amount in amounts]
+    solver = highspy.Highs()  # type: ignore[no-untyped-call]
+    solver.setOptionValue("output_flag", False)
+    solver.setOptionValue("threads", 1)
+    solver.setOptionValue("mip_rel_gap", 0.0)
+    solver.setOptionValue("mip_max_nodes", _MOST_NODES)
+    solver.passModel(model)
+    solver.run()
+    found = solver.getSolution()
+    if not found.value_valid:
+        return nothing
+    # It works in floating point, within tolerances.
+    counts = [round(value) for value in found.col_value]
+    if any(not 0 <= count <= most for count, (_, most) in zip(counts, columns, strict=True)) or any(
+        sum(counts[number] * amount for number, amount in amounts) > limit
+        for limit, amounts in rows
+    ):
+        return nothing
+    return Solution(counts, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal)
