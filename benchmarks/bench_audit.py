@@ -3,14 +3,12 @@
 import contextlib
 import dataclasses
 import json
-import sqlite3
 import time
 import uuid
-from unittest import mock
 
 from keystoneauth1.session import Session
 
-from benchmarks import fleet
+from benchmarks import flat
 from benchmarks.harness import Target
 from benchmarks.process import Failed
 from benchmarks.report import seconds, verdict
@@ -46,25 +44,22 @@ def run(bench):
 @contextlib.contextmanager
 def _damaged_cloud(bench, hosts, per_host):
     """The sandbox, its Nova, the command that audits them, and their size in words."""
-    cloud = bench.cloud()
-    with mock.patch.object(fleet, "servers_on", return_value=[_AMOUNTS] * per_host):
-        fleet.seed(cloud, hosts)
-    with contextlib.closing(sqlite3.connect(cloud.folder / "placement.db")) as database:
-        query = "SELECT DISTINCT consumer_id, resource_provider_id FROM allocations"
-        claims = database.execute(query).fetchall()
+    fleet = flat.build(hosts, lambda _: [_AMOUNTS] * per_host)
+    cloud, numbers = bench.holding(fleet), {flat.host_uuid(n): n for n in range(1, hosts + 1)}
+    claims = [(uuid, numbers[min(held.allocations)]) for uuid, held in fleet.consumers.items()]
     with FakeNova(page_size=1000) as nova:
         for host in range(1, hosts + 1):
-            nova.add_hypervisor(fleet.host_name(host), fleet.host_uuid(host))
+            nova.add_hypervisor(flat.host_name(host), flat.host_uuid(host))
         for server, host in claims[_LEAKS:]:
-            nova.add_server(server, fleet.host_name(host), flavor=_FLAVOR).update(_UNREAD_FIELDS)
+            nova.add_server(server, flat.host_name(host), flavor=_FLAVOR).update(_UNREAD_FIELDS)
         for server, host in claims[_LEAKS::10]:
-            nova.add_migration(str(uuid.uuid4()), server, "confirmed", fleet.host_name(host))
-        audit = bench.placement("audit -f json", cloud.env | nova.variables, exits=(3,))
+            nova.add_migration(str(uuid.uuid4()), server, "confirmed", flat.host_name(host))
+        audit = bench.placement("audit --min-age 0 -f json", cloud.env | nova.variables, exits=(3,))
         yield cloud, nova, audit, f"{hosts:,} hosts, {len(claims):,} consumers, {_LEAKS} leaked"
 
 
 def _time_the_command(bench, cloud, audit, size):
-    line = f"resource provider show {fleet.host_uuid(1)} --allocations -f json"
+    line = f"resource provider show {flat.host_uuid(1)} --allocations -f json"
     (ours,), (one,) = (
         bench.time(audit, runs=1),
         bench.time(bench.reference(line, cloud.env), runs=3),
@@ -81,7 +76,7 @@ def _time_the_command(bench, cloud, audit, size):
 def _time_the_verdicts(bench, cloud, nova, size):
     peer = Nova(Transport(Session(), f"{nova.proxy.url}/v2.1", "Nova"))
     auditor = Auditor(LiveSource(client(cloud.url, cloud.token), Runner()), peer)
-    read = auditor.read(Selection(), min_age=3600, compare_owners=False)
+    read = auditor.read(Selection(), min_age=0, compare_owners=False)
     # A copy, so that its indexes are built again within the time.
     evidence = dataclasses.replace(read, nova=dataclasses.replace(read.nova))
     started = time.process_time()

@@ -1,10 +1,8 @@
 """Edits, snapshots and diffs."""
 
-import contextlib
 import json
-import sqlite3
 
-from benchmarks import fleet
+from benchmarks import flat
 from benchmarks.harness import Target
 from benchmarks.process import Failed
 from benchmarks.report import verdict
@@ -24,9 +22,7 @@ def run(bench):
 
 
 def _ratio_change(bench, hosts):
-    cloud, aggregate = bench.cloud(hosts), fleet.rack_uuid(1)
-    with contextlib.closing(sqlite3.connect(cloud.folder / "placement.db")) as database, database:
-        database.execute("UPDATE resource_provider_aggregates SET aggregate_id = 1")
+    cloud, aggregate = bench.holding(flat.build(hosts, rack_size=hosts)), flat.rack_uuid(1)
     start = cloud.save()
     fresh = {"before": lambda: cloud.reset(start)}
     classic = f"resource provider inventory set {aggregate} --aggregate --amend {RATIO}"
@@ -43,7 +39,7 @@ def _ratio_change(bench, hosts):
             *ours.values(), bench.reference(classic, env, **fresh), runs=3
         )
     for name, timing in zip(ours, timings, strict=True):
-        if len({n for n in range(1, hosts + 1) if fleet.host_uuid(n) in timing.stdout}) != hosts:
+        if len({n for n in range(1, hosts + 1) if flat.host_uuid(n) in timing.stdout}) != hosts:
             raise Failed(f"{name} did not reach every host")
         bench.record(f"`{name}`, {hosts} hosts", timing, baseline, Target(faster=3))
     bench.report.note(
@@ -91,7 +87,7 @@ def _offline_diffs(bench):
             old, new = (bench.folder / f"{age}.{suffix}" for age in ("old", "new"))
             for path, ratio in ((old, 4.0), (new, 8.0)):
                 with path.open("w") as stream:
-                    write(fleet.document(hosts, CONSUMERS_A_HOST, ratio), stream)
+                    write(flat.document(hosts, CONSUMERS_A_HOST, ratio), stream)
             size = f"{hosts:,} providers, {hosts * CONSUMERS_A_HOST:,} consumers"
             timings.append(diff(f"`diff` of two {suffix.upper()} files, {size}", new, old, hosts))
         _growth(bench, f"`diff`, {suffix.upper()}", *timings)

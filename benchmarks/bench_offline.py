@@ -1,29 +1,36 @@
-"""Questions from a snapshot, with twenty consumers a host."""
+"""Questions from a snapshot of the realistic fleet."""
 
 import json
 
-from benchmarks import fleet
 from benchmarks.harness import Target
 from benchmarks.process import Failed
 from benchmarks.report import cost, verdict
-from osc_placement.snapshots.writing import write_json, write_yaml
+from osc_placement.sandbox import fleet
+from osc_placement.snapshots.writing import dump, write_json, write_yaml
 from tests.support.sandbox import clean_environment
 
-_CONSUMERS_A_HOST = 20
 _SIZE = "--resource VCPU=4 --resource DISK_GB=40 --resource MEMORY_MB="
-# Each line, its exit code, and how its answer counts the hosts.
+# Each line, its exit code, and whether its answer is whole for a cloud.
 _LINES = {
     "explain": (
-        f"allocation candidate explain {_SIZE}1040000 --required HW_CPU_X86_AVX2 "
-        f"--forbidden COMPUTE_STATUS_DISABLED --member-of {fleet.rack_uuid(1)}",
+        f"allocation candidate explain {_SIZE}262144 --required HW_CPU_X86_AVX2 "
+        f"--forbidden COMPUTE_STATUS_DISABLED --member-of {fleet.zone_uuid(1)}",
         3,
-        lambda answer: answer["hosts"],
+        lambda answer, cloud: answer["hosts"] == len(cloud.topology.hosts),
     ),
-    "fit": (f"fit {_SIZE}8192", 0, lambda answer: len(answer["hosts"])),
-    "capacity": ("capacity", 0, lambda rows: len(rows) / 3),
-    "tree": ("resource provider tree", 0, len),
-    "allocation list": ("resource provider allocation list --long", 0, lambda rows: len(rows) / 20),
-    "audit": ("audit", 0, None),
+    "fit": (f"fit {_SIZE}8192", 0, lambda answer, _: answer["exact"]),
+    "capacity": (
+        "capacity",
+        0,
+        lambda rows, cloud: len(rows) == sum(len(s.inventories) for s in cloud.states.values()),
+    ),
+    "tree": ("resource provider tree", 0, lambda rows, cloud: len(rows) == len(cloud.states)),
+    "allocation list": (
+        "resource provider allocation list --long",
+        0,
+        lambda rows, cloud: {row["consumer"] for row in rows} == cloud.consumers.keys(),
+    ),
+    "audit": ("audit", 0, lambda rows, _: {row["severity"] for row in rows} <= {"info"}),
 }
 _TARGET = Target(seconds=3, megabytes=300)
 # Ten times the hosts may take this many times as much.
@@ -31,12 +38,14 @@ _LINEAR = 12.5
 
 
 def run(bench):
+    clouds = [fleet.build(hosts) for hosts in (bench.medium, bench.large)]
     for suffix, write, names in (("json", write_json, _LINES), ("yaml", write_yaml, ["explain"])):
-        for hosts in (bench.medium, bench.large):
-            with (bench.folder / f"{hosts}.{suffix}").open("w") as stream:
-                write(fleet.document(hosts, _CONSUMERS_A_HOST), stream)
+        files = {bench.folder / f"{n}.{suffix}": cloud for n, cloud in enumerate(clouds)}
+        for path, cloud in files.items():
+            with path.open("w") as stream:
+                write(dump(cloud, with_types=True), stream)
         for name in names:
-            medium, large = (_time(bench, name, n, suffix) for n in (bench.medium, bench.large))
+            medium, large = (_time(bench, name, *file) for file in files.items())
             growth = large.wall / medium.wall, large.memory / medium.memory
             linear = verdict("linear", max(growth) <= _LINEAR)
             bench.report.row(
@@ -50,11 +59,12 @@ def run(bench):
             )
 
 
-def _time(bench, name, hosts, suffix):
-    line, code, count = _LINES[name]
-    line += f" -f json --snapshot {bench.folder / f'{hosts}.{suffix}'}"
-    command = bench.placement(line, clean_environment(), exits=(code,))
-    (timing,) = bench.time(command, runs=3)
-    if count and count(json.loads(timing.stdout)) != hosts:
-        raise Failed(f"{name} did not answer for every host")
+def _time(bench, name, path, cloud):
+    line, code, is_whole = _LINES[name]
+    command = bench.placement(
+        f"{line} -f json --snapshot {path}", clean_environment(), exits=(code,)
+    )
+    (timing,) = bench.time(command, runs=3 if len(cloud.states) < 10_000 else 1)
+    if not is_whole(json.loads(timing.stdout), cloud):
+        raise Failed(f"{name} did not give the whole answer")
     return timing

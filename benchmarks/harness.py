@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks import fleet, process
+from benchmarks import flat, process
 from benchmarks.process import Command, Timing
 from benchmarks.report import Report, Target, cost
 from tests.replay.reference import reference_python
@@ -37,13 +37,18 @@ class Bench(contextlib.ExitStack):
         self._warm = set()
 
     def cloud(self, hosts=0):
-        """The one sandbox, now holding a fresh fleet (see ``fleet``) of that many hosts."""
+        """The one sandbox, now holding a fresh fleet of that many flat hosts."""
         sandbox = self._sandbox
-        sandbox.reset(self._fleets.get(hosts))
-        if hosts and hosts not in self._fleets:
-            fleet.seed(sandbox, hosts)
-            self._fleets[hosts] = sandbox.save()
+        if hosts not in self._fleets:
+            self._fleets[hosts] = self.holding(flat.build(hosts)).save()
+        sandbox.reset(self._fleets[hosts])
         return sandbox
+
+    def holding(self, cloud):
+        """The one sandbox, now holding this ``Cloud``."""
+        self._sandbox.reset()
+        self._sandbox.fill(cloud)
+        return self._sandbox
 
     def placement(self, line, env, **options):
         """``options`` are those of ``Command``, here and below."""

@@ -18,6 +18,7 @@ class Target:
     #: At most this many times the baseline's time.
     within: float | None = None
     seconds: float | None = None
+    cpu_seconds: float | None = None
     megabytes: float | None = None
 
     def verdict(self, ours, baseline=None):
@@ -28,6 +29,8 @@ class Target:
             bounds[f"within {self.within:g}x"] = 1 / ours.speed_against(baseline) <= self.within
         if self.seconds:
             bounds[f"under {self.seconds:g} s"] = ours.wall < self.seconds
+        if self.cpu_seconds:
+            bounds[f"under {self.cpu_seconds:g} s of CPU"] = ours.cpu < self.cpu_seconds
         if self.megabytes:
             bounds[f"under {self.megabytes:g} MB"] = ours.memory < self.megabytes
         return "; ".join(verdict(bound, met) for bound, met in bounds.items())
