@@ -394,7 +394,7 @@ class CostTest(DamagedCloudCase):
         self.assertEqual((ours + 12, novas), count("--owners"))
 
     def test_progress_shows_on_a_terminal_only(self):
-        self.through_proxy(delay=0.15)
+        self.through_proxy(delay=0.25)
         self.assertIn("Reading providers", self.cli("placement audit", terminal=True).stderr)
         self.assertNotIn("Reading", self.cli("placement audit").stderr)
 
