@@ -5,6 +5,8 @@ BIN ?= $(VENV)/bin
 INSTALLED = $(BIN)/.installed
 # One more than there are cores, because tests also wait.
 WORKERS ?= --concurrency $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# Tests that share no set-up are dealt out one by one, which keeps the workers level.
+SINGLY = --group-regex '.+'
 export PATH := $(abspath $(BIN)):$(PATH)
 # stestr would run the tests with it, outside the virtual environment.
 unexport PYTHON
@@ -34,13 +36,13 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-logo
 
 unit functional: $(INSTALLED)
-	$(BIN)/stestr --test-path tests/$@ run $(WORKERS) $(ARGS)
+	$(BIN)/stestr $(SINGLY) --test-path tests/$@ run $(WORKERS) $(ARGS)
 
 coverage: export COVERAGE_FILE = $(abspath .coverage)
 coverage: $(INSTALLED)
 	$(BIN)/coverage erase
 	for suite in unit functional; do \
-		PYTHON="$(BIN)/python -m coverage run" $(BIN)/stestr --test-path tests/$$suite run $(WORKERS) $(ARGS) || exit; \
+		PYTHON="$(BIN)/python -m coverage run" $(BIN)/stestr $(SINGLY) --test-path tests/$$suite run $(WORKERS) $(ARGS) || exit; \
 	done
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
@@ -61,9 +63,9 @@ integration: $(INSTALLED)
 	$(BIN)/python -m tests.integration.install
 	$(BIN)/stestr --test-path tests/integration run $(WORKERS) $(ARGS)
 	$(BIN)/python -m tests.integration.services.mariadb -- \
-		$(BIN)/stestr --test-path tests/functional run $(WORKERS)
+		$(BIN)/stestr $(SINGLY) --test-path tests/functional run $(WORKERS)
 	PLACEMENT_TEST_SERVICE_PYTHON=$(abspath .venv-placement-11)/bin/python \
-		$(BIN)/stestr --test-path tests/functional run $(WORKERS)
+		$(BIN)/stestr $(SINGLY) --test-path tests/functional run $(WORKERS)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
