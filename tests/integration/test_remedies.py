@@ -144,7 +144,7 @@ class NovaRemedyTest(RemedyCase):
         self.plant(server)
         row = self.finding("missing_allocation")
         self.assertIn("nova-manage passes over a soft-deleted server", row["detail"])
-        self.assertEqual(f"openstack resource provider allocation show {server}", row["remedy"])
+        self.assertEqual(f"placement resource provider allocation show {server}", row["remedy"])
 
     def test_a_missing_claim(self):
         server = self.plant(self.boot())
