@@ -137,7 +137,7 @@ class _Inquiry:
         if overload := explosion(source, request):
             self._is_sure = False
             self.caveats.append(overload)
-        if (offer := self._offer(request)) is None:
+        if overload or (offer := self._offer(request)) is None:
             trees = set(filter(self.judge.test(self.judge.constraints), self._topology.trees))
             self._has_candidates = bool(trees)
             if trees and service_may_find_fewer(source, request):
@@ -165,7 +165,7 @@ class _Inquiry:
         part, opening = request_of(rest, self._request), f"Without {dropped.label}, the"
         if not (count and mishandles_mix(self._source, part)):
             return count
-        if (offer := self._offer(part)) is None:
+        if explosion(self._source, part) or (offer := self._offer(part)) is None:
             self.caveats += [Phrase(summary.FEWER, opening=opening)] * (not self._may_find_fewer)
             return count
         if offer.absent:
@@ -173,8 +173,9 @@ class _Inquiry:
         return len(offer.hosts)
 
     def _offer(self, request: Request) -> _Offer | None:
+        """Only for a request that ``explosion`` lets through."""
         source, topology = self._source, self._topology
-        if explosion(source, request) or (candidates := source.list_candidates(request)) is None:
+        if (candidates := source.list_candidates(request)) is None:
             return None
         expected = set(filter(Matcher(source, request).matches, topology.hosts))
         found: set[str] = set()
