@@ -9,7 +9,7 @@ import socket
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from osc_placement.sandbox import SandboxError
@@ -89,19 +89,26 @@ def serve(
         folder.write_config(url.render_as_string(hide_password=False))
     except OSError as error:
         raise SandboxError(f"Cannot write to {folder.path}: {error.strerror}.") from error
-    server = waitress.server.create_server(
+    watched: dict[int, Any] = {}
+    server: Any = waitress.server.create_server(
         guard(_load(folder, url), token),
+        map=watched,
         sockets=[listener],
         # SQLite fails concurrent writers on its locks instead of queueing them.
         threads=1 if on_sqlite else _THREADS,
         connection_limit=500,
     )
-    threading.Thread(target=server.run, daemon=True).start()
+    loop = threading.Thread(target=server.run, daemon=True)
+    loop.start()
     try:
         yield
     finally:
         # Lets a request in progress finish before its database is removed.
         server.task_dispatcher.shutdown()
+        # The loop ends when it has nothing to watch. It would die noisily on a closed listener.
+        server.trigger.pull_trigger(watched.clear)
+        loop.join()
+        server.close()
 
 
 def _log_to(path: Path) -> None:

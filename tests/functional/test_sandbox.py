@@ -88,6 +88,14 @@ class ServingTest(SandboxCase):
             self.assertRaises(requests.ConnectionError, http, "GET", "/")
             self.assertEqual([], list(self.temporary.iterdir()))
 
+    def test_the_servers_loop_does_not_outlive_its_socket(self):
+        code = (
+            "import threading; from osc_placement.sandbox.cli import main; main(['--', 'true']);"
+            "print(*[t.name for t in threading.enumerate() if 'waitress' not in t.name])"
+        )
+        result = self.run_program(sys.executable, "-c", code)
+        self.assertEqual(("MainThread\n", ""), (result.stdout, result.stderr))
+
     def test_under_nohup_it_outlives_a_hang_up(self):
         self.on_hang_up = signal.SIG_IGN
         server, http = self.serve()
