@@ -54,10 +54,10 @@ class Questions:
 
 def load(path: str | os.PathLike[str]) -> Questions:
     """Ask a snapshot file, which is read once, now."""
-    cloud, version, doubts = open_snapshot(os.fspath(path))
+    opened, doubts = open_snapshot(os.fspath(path))
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
-    return Questions(lambda: MemorySource(cloud, version))
+    return Questions(lambda: MemorySource(opened.cloud, opened.version))
 
 
 def wrap(client: Client) -> Questions:

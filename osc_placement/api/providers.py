@@ -59,9 +59,7 @@ class Providers(Operations):
             return uuid
         if provider := self.named(name_or_uuid):
             return provider.uuid
-        if not is_segment(name_or_uuid):
-            raise NotFound(404, f"No resource provider with uuid {name_or_uuid or repr('')} found")
-        return name_or_uuid
+        return as_unknown(name_or_uuid)
 
     def create(self, name: str, *, uuid: str | None = None, parent: str | None = None) -> Provider:
         body = {"name": name}
@@ -98,3 +96,10 @@ def _provider(body: object) -> Provider:
         parent_uuid=optional(body, "parent_provider_uuid", str),
         root_uuid=optional(body, "root_provider_uuid", str),
     )
+
+
+def as_unknown(name: str) -> str:
+    """A name that no provider has, for a route to refuse. One that fits no path is refused here."""
+    if not is_segment(name):
+        raise NotFound(404, f"No resource provider with uuid {name or repr('')} found")
+    return name

@@ -8,10 +8,9 @@ from osc_placement.api.models import Amounts
 from osc_placement.audit.findings import shares_of
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.records import Flavor, Server, UnusableFlavor
 from osc_placement.model.topology import Claim, Topology
 from osc_placement.scheduler.flavor_request import translate
-from osc_placement.services.flavors import Flavor, UnusableFlavor
-from osc_placement.services.servers import Server
 
 # An image can turn VCPU into PCPU, and a host with no dedicated set the other way round.
 _CPUS = "VCPU+PCPU"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from osc_placement.api import InvalidInput, PlacementError, RequestGroup
+from osc_placement.api import InvalidInput, PlacementError
 from osc_placement.audit import reading
 from osc_placement.audit.evidence import Case, IronicView, Rules
 from osc_placement.audit.examining import Examiner, NovaFailed
@@ -66,7 +66,7 @@ class Auditor:
         """Placement's errors are raised. Another service's go to ``failures``."""
         source = self.source
         selected = frozenset(found.uuid for found in source.select(selection))
-        by_name_alone = not selection.named and selection.filters == RequestGroup()
+        by_name_alone = dataclasses.replace(selection, patterns=()).is_everything
         scope = Scope(
             frozenset(Topology(source.providers).with_descendants(selected)),
             (selection.patterns or ("*",)) if by_name_alone else (),
@@ -133,6 +133,8 @@ class Auditor:
     def _with_second_look(self, evidence: Evidence) -> Evidence:
         """Read again what differs, since Placement may have caught up with Nova or Ironic."""
         kinds = [(found.uuid, found.kind) for found in judge_against_peers(evidence)]
+        # That a host is down is Nova's word alone.
+        kinds = [(uuid, kind) for uuid, kind in kinds if kind != Kind.HOST_DOWN]
         stale = [uuid for uuid, kind in kinds if uuid and kind == Kind.STALE_PROVIDER]
         differing = {uuid for uuid, kind in kinds if uuid and kind != Kind.STALE_PROVIDER}
         cloud = reading.read_whole_trees(self.source, evidence.cloud, stale)

@@ -18,12 +18,12 @@ from osc_placement.audit.findings import Finding, Kind, Severity, shares_of
 from osc_placement.audit.remedies import heal, show_claim
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.records import Migration, Server
 from osc_placement.model.remedy import Remedy, openstack, ours
 from osc_placement.model.topology import Claim, Topology
-from osc_placement.services.servers import Migration, Server
 
 # Unlike 'allocation set', that can write on a provider that is full or reserved.
-_BY_HAND = ", so write the claim in a file, for 'placement apply --allocations'"
+_BY_HAND = ", so try --heal, or write the claim in a file, for 'placement apply --allocations'"
 
 
 def judge_consumer(

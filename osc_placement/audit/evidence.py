@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from osc_placement.api import Consumer
-from osc_placement.model.context import Aggregate, Hypervisor
+from osc_placement.model.records import Aggregate, Hypervisor, Migration, Server
 from osc_placement.model.topology import Claim, Topology
+from osc_placement.scheduler.release import Release
 from osc_placement.services.ironic import Node
-from osc_placement.services.servers import Migration, Server
 
 # Nova sets no type so far; these are the ones that it has set aside.
 _NOVA_TYPES = (None, "INSTANCE", "MIGRATION")
@@ -32,6 +32,7 @@ class NovaView:
     is_admin: bool = True
     #: The providers that a nova-compute has marked as its own.
     compute_nodes: Set[str] = frozenset()
+    release: Release = field(default_factory=Release)
 
     @cached_property
     def migrations(self) -> Mapping[str, Migration]:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from osc_placement.api import Client, Consumer, PlacementError
 from osc_placement.audit.evidence import Case, NovaView, active_among, is_foreign
+from osc_placement.model.records import Migration
 from osc_placement.services.hypervisors import find_hypervisor
 from osc_placement.services.nova import Nova
-from osc_placement.services.servers import Migration, find_server, list_migrations, was_deleted
+from osc_placement.services.servers import find_server, list_migrations, was_deleted
 
 
 class NovaFailed(PlacementError):

@@ -43,6 +43,10 @@ class Kind(enum.StrEnum):
     RESOURCE_CLASS_DRIFT = enum.auto()
     TRAIT_DRIFT = enum.auto()
     RESERVED_DRIFT = enum.auto()
+    NAME_DRIFT = enum.auto()
+    STATUS_DRIFT = enum.auto()
+    MISSING_TRAIT = enum.auto()
+    HOST_DOWN = enum.auto()
 
 
 #: The kinds that a repair can remove.

@@ -5,16 +5,22 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from osc_placement.api import Provider
+from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.audit.evidence import NovaView, Rules
 from osc_placement.audit.findings import Finding, Kind, Severity
 from osc_placement.audit.provider_verdicts import about
 from osc_placement.audit.remedies import check_compute, list_claims
 from osc_placement.model.cloud import Cloud, ProviderState
-from osc_placement.model.context import Hypervisor
+from osc_placement.model.ownership import COMPUTE_TRAIT, OWNER_TRAIT
 from osc_placement.model.phrases import Phrase
+from osc_placement.model.records import Hypervisor
 from osc_placement.model.remedy import Remedy, openstack, ours
+from osc_placement.scheduler.release import Release
 
 _DAY = 24 * 3600
+# The traits that nova-compute puts on each of its roots, with the release that began that.
+_ON_EVERY_HOST = {COMPUTE_TRAIT: 21, OWNER_TRAIT: 34}
+_MARKS_DISABLED = 20
 
 
 def judge_hosts(
@@ -38,6 +44,15 @@ def judge_hosts(
         else:
             yield stale_provider(root)
     yield from _aggregate_drift(states, nova)
+    pairs = [(states[uuid], found) for uuid, found in nova.hypervisors.items() if uuid in states]
+    usual = [
+        trait
+        for trait, since in _ON_EVERY_HOST.items()
+        if (has := nova.release.has(since))
+        or (has is None and any(trait in state.traits for state, _ in pairs))
+    ]
+    for state, hypervisor in pairs:
+        yield from _against_hypervisor(state, hypervisor, usual, nova.release)
 
 
 def judge_migrations(cloud: Cloud, nova: NovaView, rules: Rules) -> Iterator[Finding]:
@@ -61,6 +76,34 @@ def judge_migrations(cloud: Cloud, nova: NovaView, rules: Rules) -> Iterator[Fin
 def stale_provider(root: Provider) -> Finding:
     detail = Phrase("Nova has no hypervisor for it")
     return about(root, Kind.STALE_PROVIDER, Severity.WARNING, detail, list_claims(root))
+
+
+def _against_hypervisor(
+    state: ProviderState, hypervisor: Hypervisor, usual: Collection[str], release: Release
+) -> Iterator[Finding]:
+    root, is_marked = state.provider, DISABLED_TRAIT in state.traits
+    # MySQL takes names that differ only in case for one.
+    if root.name.lower() != hypervisor.name.lower():
+        text = "Nova's hypervisor with this UUID is named {name}, and boots there fail until its "
+        detail = Phrase(text + "provider has that name too", name=hypervisor.name)
+        remedy = ours("resource provider set", root.uuid, f"--name={hypervisor.name}")
+        yield about(root, Kind.NAME_DRIFT, Severity.ERROR, detail, remedy)
+    if is_marked == hypervisor.enabled and release.has(_MARKS_DISABLED) is not False:
+        verb, text = "add", "is disabled, but it lacks {trait}, so Placement still offers it"
+        if is_marked:
+            verb, text = "remove", "is enabled, but it has {trait}, so nothing is scheduled there"
+        detail = Phrase(f"Its compute service {text}", trait=DISABLED_TRAIT)
+        remedy = ours(f"resource provider trait {verb}", root, "--trait", DISABLED_TRAIT)
+        yield about(root, Kind.STATUS_DRIFT, Severity.WARNING, detail, remedy)
+    for trait in (trait for trait in usual if trait not in state.traits):
+        detail = Phrase("It lacks {trait}, which nova-compute puts on every host", trait=trait)
+        if trait == OWNER_TRAIT:
+            detail += " from Nova 34 on. Once all hosts run that, nothing is scheduled here"
+        remedy = ours("resource provider trait add", root, "--trait", trait)
+        yield about(root, Kind.MISSING_TRAIT, Severity.WARNING, detail, remedy, trait)
+    if hypervisor.enabled and not (hypervisor.up or is_marked):
+        detail = Phrase("Its compute service is down, and Placement still offers it")
+        yield about(root, Kind.HOST_DOWN, Severity.INFO, detail, check_compute(hypervisor.host))
 
 
 def _name_clash(provider: Provider, hypervisor: Hypervisor) -> Finding:

@@ -72,6 +72,19 @@ class Proof:
             else:
                 yield found
 
+    def against_healing(self, found: Finding) -> str | None:
+        """Why a server's claim must not be written. Moving one also takes it from another host."""
+        nova, case = self.nova, self.cases[found.consumer or ""]
+        if nova.doubt:
+            return nova.doubt
+        home = case.server and nova.home_of(case.server)
+        if not (home and nova.owns(home)):
+            return "no provider has the UUID of its hypervisor"
+        if case.consumer.allocations and self._is_young(case):
+            return f"it is {_YOUNG}"
+        lacks = (self._against_tree(root, case) for root in sorted(found.releases))
+        return next((lack.reason for lack in lacks if lack), None)
+
     def unowned_roots(self, providers: Iterable[str]) -> list[str]:
         """The hosts among these providers' trees that this Nova does not own by UUID."""
         hosts = self.nova.topology.hosts_of({uuid: {} for uuid in providers})

@@ -1,17 +1,19 @@
 """Reads the lists that an audit starts from."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import replace
 
-from osc_placement.api import Client, Consumer, HTTPError, Provider, Since
-from osc_placement.api.models import SHARING_TRAIT, Amounts
+from osc_placement.api import Client, Consumer, HTTPError, PlacementError, Provider, Since
+from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT, Amounts
 from osc_placement.audit.evidence import IronicView, NovaView
 from osc_placement.model.cloud import Cloud
-from osc_placement.model.context import Hypervisor
-from osc_placement.model.ownership import COMPUTE_TRAIT, ONE_TIME_USE_TRAIT
+from osc_placement.model.ownership import COMPUTE_TRAIT, ONE_TIME_USE_TRAIT, OWNER_TRAIT
+from osc_placement.model.records import Hypervisor
 from osc_placement.model.topology import Topology
 from osc_placement.model.widening import RECORD_PREFIX
+from osc_placement.scheduler.release import Release
 from osc_placement.services import hypervisors, servers
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
@@ -65,7 +67,10 @@ def read_shared_pools(source: Source, cloud: Cloud) -> set[str]:
 def read_for_peers(
     source: Source, cloud: Cloud, nova: NovaView | None, ironic: IronicView
 ) -> Cloud:
-    """With Nova's aggregates on its hosts, and every trait of Ironic's nodes."""
+    """With Nova's aggregates and own traits on its hosts, and every trait of Ironic's nodes."""
+    if nova:
+        hosts = _states_of(cloud, nova.hypervisors)
+        cloud = cloud.with_states(source.with_traits(hosts, (DISABLED_TRAIT, OWNER_TRAIT)).values())
     if nova and nova.aggregates:
         hosts = _states_of(
             cloud, (u for u, found in nova.hypervisors.items() if not found.bare_metal)
@@ -108,7 +113,11 @@ def read_nova(nova: Nova, runner: Runner, cloud: Cloud, compute_nodes: Set[str])
             listed[server.uuid] = server
     history, aggregates = (*servers.list_migrations(nova),), (*hypervisors.list_aggregates(nova),)
     is_admin = servers.is_admin(nova)
-    return NovaView(cloud.topology, known, listed, history, aggregates, is_admin, compute_nodes)
+    view = NovaView(cloud.topology, known, listed, history, aggregates, is_admin, compute_nodes)
+    # Only a warning depends on the release.
+    with contextlib.suppress(PlacementError):
+        view = replace(view, release=Release.of(nova.highest_version()))
+    return view
 
 
 def look_for_hypervisors(

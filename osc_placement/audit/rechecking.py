@@ -12,9 +12,11 @@ from osc_placement.audit.host_verdicts import stale_provider
 from osc_placement.audit.judging import Evidence
 from osc_placement.audit.reading import look_for_hypervisors, read_ironic
 from osc_placement.changes.cascade import delete_with_descendants
-from osc_placement.changes.plan import Result, Skip
+from osc_placement.changes.consumers import edit_consumer
+from osc_placement.changes.parts import AGGREGATES, ProviderWriter
+from osc_placement.changes.plan import Change, Result, Skip
 from osc_placement.model.cloud import ProviderState
-from osc_placement.services.hypervisors import list_hypervisors
+from osc_placement.services.hypervisors import list_aggregates, list_hypervisors
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
 from osc_placement.sources.live import LiveSource
@@ -49,6 +51,43 @@ class Rechecker:
             raise
         if not edit.changed:
             raise Skip("it was gone", Result.RESOLVED)
+
+    def heal(self, found: Finding, planned: Edit[Consumer], api: Client) -> None:
+        """Write a server's claim, if the server and the finding are still as they were."""
+        assert self.nova and self.evidence.nova
+        uuid = planned.before.uuid
+        was, case = (
+            self.evidence.cases[uuid],
+            Examiner(api, self.nova, self.evidence.nova).examine(uuid),
+        )
+        if not (case.steady and (case.consumer, case.server) == (was.consumer, was.server)):
+            raise Skip(_CHANGED_SINCE)
+        held = {**planned.before.allocations, **planned.after.allocations}
+        hosts = self.evidence.cloud.topology.hosts_of(held)
+        view, now = self._read_again(hosts, self.nova, self.evidence.nova)
+        now = dataclasses.replace(now, cases={**now.cases, uuid: case})
+        stands = any(again.identity == found.identity for again in now.judge_case(case))
+        if not stands or now.proof(view).against_healing(found):
+            raise Skip("what Nova or Ironic says of it has changed")
+
+        def change(current: Consumer) -> Consumer:
+            if current.allocations != planned.after.allocations:
+                raise Skip(_CHANGED_SINCE)
+            return dataclasses.replace(planned.after, generation=current.generation)
+
+        edit_consumer(api, planned, change)
+
+    def join(self, uuid: str, aggregates: frozenset[str], api: Client) -> list[Change]:
+        """Add a hypervisor's provider to those of the aggregates that Nova still has it in."""
+        assert self.nova and self.evidence.nova
+        host = self.evidence.nova.hypervisors[uuid].host
+        with asking_nova():
+            wanted = aggregates & {a.uuid for a in list_aggregates(self.nova) if host in a.hosts}
+        unread = Edit(frozenset[str](), wanted)
+        edit = ProviderWriter(uuid, None).edit(api, AGGREGATES, unread, lambda now: now | wanted)
+        if not edit.changed:
+            raise Skip("Nova and Placement agree now", Result.RESOLVED)
+        return AGGREGATES.compare(edit.before, edit.after)
 
     def remove(self, tree: Sequence[ProviderState], api: Client) -> None:
         """Delete a whole tree, whose root comes first."""

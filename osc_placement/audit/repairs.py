@@ -40,7 +40,7 @@ class Repairs:
         wanted = [found for found in findings if found.kind in REPAIRABLE and found.is_problem]
         for found in wanted:
             if found.obstacle:
-                self._leave(found, found.obstacle)
+                self.leave(found, found.obstacle)
         self._add_releases([found for found in wanted if found.consumer and not found.obstacle])
         self._add_removals([found for found in wanted if not (found.consumer or found.obstacle)])
         if evidence.nova:
@@ -68,7 +68,7 @@ class Repairs:
         standing = {found.identity for found in now}
         return [found for found in hopeful if found.identity not in standing]
 
-    def _leave(self, found: Finding, why: str) -> None:
+    def leave(self, found: Finding, why: str) -> None:
         subject = Subject.CONSUMER if found.consumer else Subject.PROVIDER
         task = Task(subject, found.consumer or found.name, error=Skip(why))
         self.tasks[found] = self.plan.add_task(task)
@@ -101,7 +101,7 @@ class Repairs:
                 (consumer, state.provider.uuid) for state in tree for consumer in state.shares
             }
             if holders := sorted({consumer for consumer, _ in claims - freed}):
-                self._leave(
+                self.leave(
                     found,
                     f"it is held by {counted(len(holders), 'consumer')}, such as {holders[0]}",
                 )

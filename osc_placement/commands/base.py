@@ -14,12 +14,13 @@ from osc_lib.command import command
 from osc_placement.api import Client, InvalidInput, Since, Version
 from osc_placement.api.text import printable
 from osc_placement.api.versions import DEFAULT, Preference
-from osc_placement.commands import endpoints
+from osc_placement.commands import contexts, endpoints
 from osc_placement.commands.output import cells
 from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.progress import progress_on
 from osc_placement.commands.output.table import simple_table
 from osc_placement.imports import missing_package
+from osc_placement.model.context import Context
 from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Command(command.Command):
     since: ClassVar[Version] = Since.ALWAYS
     #: Whether it uses the highest microversion of both sides, unless the user pinned one.
     uses_newest: ClassVar[bool] = False
+    #: Whether it changes nothing, and so may take a name that is not a provider's own.
+    only_reads = False
     #: Command lines for the help, without the program's name.
     examples: ClassVar[Sequence[str]] = ()
 
@@ -56,7 +59,10 @@ class Command(command.Command):
     exit_code = 0
     #: False for one that may answer from a file. ``connect`` then logs in when it is called.
     auth_required = True
+    #: The context of the snapshot that it answers from.
+    stored_context: Context | None = None
     _runner: Runner | None = None
+    _has_context_to_tell = False
 
     def add_arguments(self, parser: Parser) -> None:
         """Add the command's own arguments. No I/O happens here."""
@@ -81,8 +87,10 @@ class Command(command.Command):
         return f"{program} {words.removeprefix(f'{program} ')}"
 
     def run(self, parsed_args: Args) -> int:
+        self._args = parsed_args
         try:
             code = super().run(parsed_args)
+            self.tell_context()
         except ModuleNotFoundError as error:
             raise InvalidInput(missing_package(error)) from error
         if self._runner and self._runner.interrupted:
@@ -92,6 +100,21 @@ class Command(command.Command):
     @property
     def manager(self) -> endpoints.ClientManager:
         return cast(endpoints.ClientManager, self.app.client_manager)
+
+    @functools.cached_property
+    def context(self) -> Context:
+        """The other services' side. Nothing is read until some of it is needed."""
+        if (name := contexts.file_in_use(self._args)) is not None:
+            return contexts.from_file(name, lambda: setattr(self, "_has_context_to_tell", True))
+        return self.stored_context or contexts.live(self.manager)
+
+    def tell_context(self) -> None:
+        """Say once that a file stood in for Nova. It comes late, so that a refusal is one line."""
+        if self._has_context_to_tell:
+            self._has_context_to_tell = False
+            named = getattr(self._args, "context_file", None) or f"${contexts.VARIABLE}"
+            self.app.stdout.flush()
+            self.warn(f"Nova's side is from the file {named}, not from Nova.")
 
     def connect(self, *additions: Version) -> Client:
         """The client, once the command's version check has passed.

@@ -32,6 +32,14 @@ class ProviderState:
         return used
 
 
+def members_by_aggregate(states: Mapping[str, ProviderState]) -> dict[str, set[str]]:
+    members = defaultdict(set)
+    for uuid, state in states.items():
+        for aggregate in state.aggregates:
+            members[aggregate].add(uuid)
+    return dict(members)
+
+
 @dataclass(frozen=True)
 class Cloud:
     """What was read of a cloud, by UUID. A what-if returns another, and leaves this one as it is.
@@ -62,10 +70,7 @@ class Cloud:
     @cached_property
     def links(self) -> Mapping[str, list[str]]:
         """The pools outside each tree that it can draw on, by its root."""
-        members = defaultdict(list)
-        for uuid, state in self.states.items():
-            for aggregate in state.aggregates:
-                members[aggregate].append(uuid)
+        members = members_by_aggregate(self.states)
         return self.topology.links(
             (pool, member)
             for pool in self.topology.pools & self.states.keys()

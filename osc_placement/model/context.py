@@ -1,40 +1,174 @@
-"""What the cloud's other services know about its providers."""
+"""What the cloud's other services know about its providers and consumers."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+from osc_placement.model.records import (
+    Aggregate,
+    Flavor,
+    Hypervisor,
+    Image,
+    Migration,
+    Server,
+    ServerGroup,
+)
+
+DEFAULT_ZONE = "nova"
 
 
-@dataclass(frozen=True, slots=True)
-class Hypervisor:
-    """One of Nova's compute nodes."""
+@dataclass(frozen=True)
+class Records:
+    """A whole context as plain values. None is a part that was not read."""
 
-    #: These two are also its provider's.
-    uuid: str
-    name: str
-    #: The host of the nova-compute service that manages it.
-    host: str
-    up: bool = True
-    bare_metal: bool = False
+    #: Nova's highest microversion, which tells its release.
+    nova_version: str | None = None
+    flavors: Sequence[Flavor] | None = None
+    hypervisors: Sequence[Hypervisor] | None = None
+    aggregates: Sequence[Aggregate] | None = None
+    groups: Sequence[ServerGroup] | None = None
+    servers: Sequence[Server] | None = None
+    migrations: Sequence[Migration] | None = None
+    images: Sequence[Image] | None = None
+    #: Names by ID: of Keystone's projects, and of Ironic's nodes.
+    projects: Mapping[str, str] | None = None
+    nodes: Mapping[str, str] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Aggregate:
-    """One of Nova's host aggregates."""
-
-    uuid: str
-    name: str
-    #: Service hosts.
-    hosts: frozenset[str]
-    #: What Nova's own commands take.
-    id: int | None = None
-    zone: str | None = None
+PARTS = tuple(part.name for part in dataclasses.fields(Records))
 
 
 class Context:
-    """Nova's side of a cloud. None means that a part was not read; this class has read nothing."""
+    """The other services' side of a cloud, by UUID. None means that a part could not be read.
+
+    This class answers from ``Records``, which it loads on first use. ``LiveContext`` asks the
+    services, and overrides each look-up that they can answer without a whole list.
+    """
+
+    def __init__(self, load: Callable[[], Records] = Records) -> None:
+        self._load = load
+
+    @cached_property
+    def records(self) -> Records:
+        return self._load()
+
+    def why_unread(self, part: str) -> str:
+        """The end of a sentence about one of the ``PARTS``."""
+        return f"the snapshot has no {part}; 'placement snapshot --context' stores them"
+
+    def has_failed(self, part: str) -> bool:
+        """Whether a look-up in that part may have found nothing only because it failed."""
+        return getattr(self.records, part) is None
+
+    @cached_property
+    def nova_version(self) -> str | None:
+        return self.records.nova_version
+
+    @cached_property
+    def flavors(self) -> Sequence[Flavor] | None:
+        return self.records.flavors
+
+    @cached_property
+    def hypervisors(self) -> Mapping[str, Hypervisor] | None:
+        listed = self.records.hypervisors
+        return None if listed is None else {found.uuid: found for found in listed}
+
+    @cached_property
+    def aggregates(self) -> Mapping[str, Aggregate] | None:
+        listed = self.records.aggregates
+        return None if listed is None else {found.uuid: found for found in listed}
+
+    @cached_property
+    def groups(self) -> Sequence[ServerGroup] | None:
+        return self.records.groups
+
+    @cached_property
+    def servers(self) -> Mapping[str, Server] | None:
+        listed = self.records.servers
+        return None if listed is None else {found.uuid: found for found in listed}
+
+    @cached_property
+    def migrations(self) -> Sequence[Migration] | None:
+        return self.records.migrations
+
+    @cached_property
+    def projects(self) -> Mapping[str, str] | None:
+        return self.records.projects
+
+    @cached_property
+    def nodes(self) -> Mapping[str, str] | None:
+        return self.records.nodes
 
     def hypervisor(self, uuid: str) -> Hypervisor | None:
+        return (self.hypervisors or {}).get(uuid)
+
+    def unlisted_flavor(self, flavor_id: str) -> Flavor | None:
         return None
 
-    def aggregates(self) -> Mapping[str, Aggregate] | None:
-        return None
+    def image(self, image_id: str) -> Image | None:
+        return self._images.get(image_id)
+
+    def images_like(self, name: str) -> Sequence[Image] | None:
+        """All that have this name and, if none has, some that may have been meant."""
+        return self.records.images
+
+    def server(self, uuid: str) -> Server | None:
+        return (self.servers or {}).get(uuid)
+
+    def servers_like(self, name: str) -> Collection[Server] | None:
+        """All that have this name and, if none has, some that may have been meant."""
+        return None if self.servers is None else self.servers.values()
+
+    def servers_among(self, consumers: Mapping[str, str]) -> Mapping[str, Server] | None:
+        """Those of the consumers that are servers. Each comes with the UUID of its host."""
+        if (servers := self.servers) is None:
+            return None
+        return {uuid: servers[uuid.lower()] for uuid in consumers if uuid.lower() in servers}
+
+    def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
+        return None if self.groups is None else self._groups_by_member.get(server.uuid, ())
+
+    def aggregates_of(self, host: str) -> Sequence[Aggregate]:
+        return self._aggregates_by_host.get(host, ())
+
+    def zone_of(self, uuid: str) -> str | None:
+        """The zone of the hypervisor with this UUID."""
+        if (hypervisor := (self.hypervisors or {}).get(uuid)) is None or self.aggregates is None:
+            return None
+        zones = (found.zone for found in self.aggregates_of(hypervisor.host))
+        return min(filter(None, zones), default=DEFAULT_ZONE)
+
+    def hypervisor_of(self, server: Server) -> Hypervisor | None:
+        named = self._hypervisors_by_name.get(server.node or "", ())
+        if len(named) > 1:
+            named = [hypervisor for hypervisor in named if hypervisor.host == server.host]
+        return named[0] if len(named) == 1 else None
+
+    @cached_property
+    def _images(self) -> Mapping[str, Image]:
+        return {found.id: found for found in self.records.images or ()}
+
+    @cached_property
+    def _groups_by_member(self) -> Mapping[str, Sequence[ServerGroup]]:
+        groups = defaultdict(list)
+        for group in self.groups or ():
+            for member in group.members:
+                groups[member].append(group)
+        return dict(groups)
+
+    @cached_property
+    def _aggregates_by_host(self) -> Mapping[str, Sequence[Aggregate]]:
+        aggregates = defaultdict(list)
+        for aggregate in (self.aggregates or {}).values():
+            for host in aggregate.hosts:
+                aggregates[host].append(aggregate)
+        return dict(aggregates)
+
+    @cached_property
+    def _hypervisors_by_name(self) -> Mapping[str, Sequence[Hypervisor]]:
+        named = defaultdict(list)
+        for hypervisor in (self.hypervisors or {}).values():
+            named[hypervisor.name].append(hypervisor)
+        return dict(named)

@@ -7,6 +7,8 @@ from osc_placement.api.names import CUSTOM_PREFIX
 
 #: nova-compute puts it on each root that it reports.
 COMPUTE_TRAIT = "COMPUTE_NODE"
+#: The same, from Nova 34, whose scheduler asks for it.
+OWNER_TRAIT = "OWNER_NOVA"
 #: Nova reserves such a device when a server takes it. The operator frees it after wiping it.
 ONE_TIME_USE_TRAIT = "HW_PCI_ONE_TIME_USE"
 
@@ -30,7 +32,7 @@ def is_nova_host(traits: Collection[str]) -> bool:
 
 def is_set_by_nova(trait: str) -> bool:
     """Whether nova-compute decides it on every root of its own, whatever the driver."""
-    return trait.startswith("COMPUTE_") or trait == "OWNER_NOVA"
+    return trait.startswith("COMPUTE_") or trait == OWNER_TRAIT
 
 
 def is_cpu_feature(trait: str) -> bool:

@@ -60,10 +60,15 @@ class Topology(Mapping[str, Provider]):
         """The provider that a user means. A UUID outranks a name that looks like one."""
         found = self.get(as_uuid(name_or_uuid) or "") or self.by_name.get(name_or_uuid)
         if found is None:
-            close = closest(name_or_uuid, self.by_name)
+            longer = [host.name for host in self.with_short_name(name_or_uuid)]
+            close = longer or closest(name_or_uuid, self.by_name)
             hint = f" Did you mean {close[0]!r}?" if close else ""
             raise InvalidInput(f"No resource provider has the name or UUID {name_or_uuid!r}.{hint}")
         return found
+
+    def with_short_name(self, name: str) -> list[Provider]:
+        """The roots whose name is this one and a domain."""
+        return [self[root] for root in self.trees if self[root].name.startswith(f"{name}.")]
 
     def name_of(self, uuid: str) -> str:
         return self[uuid].name if uuid in self else uuid

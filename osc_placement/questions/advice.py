@@ -26,6 +26,9 @@ class Advisor:
         is_node, is_novas = self._is_node(uuid), self._is_nova_host(uuid)
         if trait in _DEFINING_TRAITS:
             return Remedy("That trait says what kind of provider it is, so change the request.")
+        if add and trait == ownership.OWNER_TRAIT and self._context.hypervisor(uuid):
+            advice = "Nova puts it on each of its hosts. Unless this one runs a Nova before 34"
+            return self._edit(advice, "trait add", uuid, "--trait", trait)
         if ownership.is_set_by_nova(trait) and (is_node or is_novas):
             return Remedy("nova-compute decides that trait, by its driver and its nova.conf.")
         if is_node:
@@ -52,7 +55,7 @@ class Advisor:
         if self._is_node(uuid) or not self._is_nova_host(uuid):
             return here
         hypervisor = self._context.hypervisor(uuid)
-        aggregates = self._context.aggregates() if hypervisor else None
+        aggregates = self._context.aggregates if hypervisor else None
         if hypervisor is None or aggregates is None:
             return openstack(
                 "aggregate list --long",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from osc_placement.api import Provider, ProviderSummary
 from osc_placement.model.inventories import refuse_unknown_classes
 from osc_placement.model.ownership import ONE_TIME_USE_TRAIT, is_reserved_for_its_user
-from osc_placement.sources.selection import Selection
+from osc_placement.sources.selection import Selection, matching
 from osc_placement.sources.source import Source
 
 
@@ -74,10 +74,21 @@ def totals(source: Source, lines: Sequence[ClassUsage]) -> list[ClassUsage]:
     return [ClassUsage(None, name, *numbers) for name, numbers in sorted(sums.items())]
 
 
-def branches(source: Source, provider: str | None) -> Mapping[str, list[Branch]]:
-    """By root, parents first: every tree, or the one that ``provider`` is in."""
+def is_on_children(source: Source, selection: Selection, classes: Sequence[str]) -> bool:
+    """For a selection that has none of the classes: whether a provider below it has some."""
+    if selection.with_children or selection.is_everything:
+        return False
+    return bool(capacity(source, replace(selection, with_children=True), classes))
+
+
+def branches(
+    source: Source, provider: str | None, patterns: Sequence[str] = ()
+) -> Mapping[str, list[Branch]]:
+    """By root, parents first: the trees that have ``provider``, and a name that matches."""
     topology = source.topology
     roots = topology.trees if provider is None else [topology.root_of(topology.find(provider).uuid)]
+    matched = {topology.root_of(found.uuid) for found in matching(topology.values(), patterns)}
+    roots = [root for root in roots if root in matched]
     uuids = [uuid for root in roots for uuid in topology.trees[root]]
     found = source.read_summaries(uuids, with_traits=True)
     return {

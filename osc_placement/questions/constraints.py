@@ -104,8 +104,13 @@ class Judge:
     """Tells whether a host meets some of a request's constraints together."""
 
     def __init__(
-        self, source: Source, request: Request, unknown_names: Collection[str] = ()
+        self,
+        source: Source,
+        request: Request,
+        unknown_names: Collection[str] = (),
+        own_host: str | None = None,
     ) -> None:
+        self.hosts = [root for root in source.topology.hosts if root != own_host]
         self.source, self.topology, self.request = source, source.topology, request
         self.constraints = constraints_of(request, self.topology)
         #: The service refuses any request with one of these, so no host meets them.

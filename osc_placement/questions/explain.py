@@ -1,7 +1,7 @@
 """Why a request has no candidates."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from osc_placement.api import InvalidInput, Provider, Request
@@ -10,7 +10,7 @@ from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.remedy import Remedy
 from osc_placement.model.topology import Topology
-from osc_placement.questions import summary
+from osc_placement.questions import nova_summary, summary
 from osc_placement.questions.advice import Advisor
 from osc_placement.questions.constraints import Constraint, Judge, request_of
 from osc_placement.questions.explosion import explosion
@@ -18,6 +18,7 @@ from osc_placement.questions.matching import Matcher, mishandles_mix, service_ma
 from osc_placement.questions.nearness import nearest_hosts
 from osc_placement.questions.reasons import Reason, Reasoner
 from osc_placement.questions.shortages import Shortages
+from osc_placement.scheduler.order import Scheduling
 from osc_placement.sources.source import Source, classes_of
 
 DEFAULT_NEAREST = 5
@@ -55,6 +56,14 @@ class Explanation:
     constraints: tuple[Tally, ...]
     blocking: tuple[str, ...]
     nearest: tuple[NearHost, ...]
+    #: The hosts that match and pass each of Nova's filters that was judged; None if none was.
+    usable: int | None = None
+    #: Each of those filters, with the hosts that are left after it.
+    filters: tuple[tuple[str, int], ...] = ()
+    #: Whether some host would take it, as far as that was judged.
+    has_host: bool = False
+    #: Where each constraint comes from that the flavor does not state, by its label.
+    origins: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def summary(self) -> str:
@@ -68,40 +77,62 @@ def explain(
     providers: Sequence[str] = (),
     nearest: int | None = None,
     context: Context | None = None,
+    nova: Scheduling | None = None,
 ) -> Explanation:
     """Explain a request, with reasons for the hosts that ``providers`` name.
 
-    Without those, they are the ``nearest``: by default five, or none if some host matches.
+    Without those, they are the ``nearest``: by default five, or none if some host would do.
+    ``nova`` has the rest of what Nova does, where the request is Nova's.
     """
-    inquiry = _Inquiry(source, request, context or Context())
-    hosts, judge = source.topology.hosts, inquiry.judge
+    context = context or Context()
+    inquiry = _Inquiry(source, request, context, nova)
+    hosts, judge = inquiry.judge.hosts, inquiry.judge
     named = _hosts_named(source.topology, providers)
-    matching = inquiry.matching_hosts()
+    if nova and nova.own_host in named:
+        raise InvalidInput("That is the server's own host; name one that it might move to.")
+    matching = inquiry.matching_hosts() & set(hosts)
     alone = {c: set(filter(judge.test([c]), hosts)) | matching for c in judge.constraints}
     tallies = [Tally(c.label, len(alone[c]), inquiry.count_without(c)) for c in judge.constraints]
     blocking = [] if matching else judge.smallest_conflict(judge.constraints, hosts)
+    offered = matching | inquiry.fallback_hosts()
+    usable, left = nova.sift(offered) if nova else (list(offered), [])
     if nearest is None:
-        nearest = 0 if matching else DEFAULT_NEAREST
+        nearest = 0 if usable else DEFAULT_NEAREST
     misses = {
         root: [c for c in judge.constraints if root not in alone[c]]
         for root in named or hosts
-        if root not in matching
+        if root not in offered
     }
     if named:
         near = [inquiry.look_at(root, misses.get(root)) for root in named]
     else:
-        near = inquiry.nearest(misses, nearest)
-    cause = inquiry.verdict(matching, blocking, {c: len(alone[c]) for c in alone})
-    caveats: list[Words] = [*inquiry.caveats, *[summary.GAVE_UP] * judge.gave_up]
-    verdict, labels = (cause, *caveats), tuple(c.label for c in blocking)
-    return Explanation(len(hosts), len(matching), verdict, tuple(tallies), labels, tuple(near))
+        refused = sorted(offered - set(usable), key=source.topology.name_of)
+        near = [inquiry.look_at(root, None) for root in refused[:nearest]]
+        near += inquiry.nearest(misses, nearest - len(near))
+    verdict = [inquiry.verdict(matching, blocking, {c: len(alone[c]) for c in alone})]
+    if nova:
+        outcome = nova_summary.Outcome(matching, offered, usable, left, blocking, inquiry.is_sure)
+        verdict = nova_summary.sentences(verdict[0], outcome, nova, judge, context)
+    return Explanation(
+        len(hosts),
+        len(matching),
+        (*verdict, *inquiry.caveats, *[summary.GAVE_UP] * judge.gave_up),
+        tuple(tallies),
+        tuple(constraint.label for constraint in blocking),
+        tuple(near),
+        len(usable) if nova and nova.filters else None,
+        tuple(left),
+        bool(usable),
+        nova_summary.origins(judge.constraints, nova) if nova else {},
+    )
 
 
 def _hosts_named(topology: Topology, providers: Sequence[str]) -> list[str]:
     roots = [topology.root_of(topology.find(name).uuid) for name in providers]
     for name, root in zip(providers, roots, strict=True):
         if root in topology.pools:
-            raise InvalidInput(f"{name!r} is a sharing provider; name a host that draws on it.")
+            pool = topology.find(name).name
+            raise InvalidInput(f"{pool!r} is a sharing provider; name a host that draws on it.")
     return list(dict.fromkeys(roots))
 
 
@@ -117,16 +148,19 @@ class _Offer(NamedTuple):
 class _Inquiry:
     """One explanation in the making. It gathers ``caveats`` as it goes."""
 
-    def __init__(self, source: Source, request: Request, context: Context) -> None:
+    def __init__(
+        self, source: Source, request: Request, context: Context, nova: Scheduling | None
+    ) -> None:
+        self._nova = nova
         self._source, self._request, self._topology = source, request, source.topology
         source.refuse_invalid(request)
         unknown = source.unknown_names(request)
         source.read_conditions(request)
-        self.judge = Judge(source, request, unknown)
+        self.judge = Judge(source, request, unknown, nova.own_host if nova else None)
         self._shortages = Shortages(source, classes_of(request))
         self._reasoner = Reasoner(self.judge, self._shortages, unknown, Advisor(source, context))
         self.caveats: list[Phrase] = []
-        self._has_candidates, self._is_sure, self._may_find_fewer = False, True, False
+        self._has_candidates, self.is_sure, self._may_find_fewer = False, True, False
         source.read_links_for(request)
 
     def matching_hosts(self) -> Set[str]:
@@ -135,16 +169,16 @@ class _Inquiry:
         if self.judge.refused:
             return frozenset()
         if overload := explosion(source, request):
-            self._is_sure = False
+            self.is_sure = False
             self.caveats.append(overload)
         if overload or (offer := self._offer(request)) is None:
             trees = set(filter(self.judge.test(self.judge.constraints), self._topology.trees))
-            self._has_candidates = bool(trees)
+            self._has_candidates = not trees.isdisjoint(self._topology.pools)
             if trees and service_may_find_fewer(source, request):
-                self._is_sure, self._may_find_fewer = False, True
+                self.is_sure, self._may_find_fewer = False, True
                 self.caveats.append(Phrase(summary.FEWER, opening="The"))
             return trees - self._topology.pools
-        self._has_candidates = bool(offer.candidates)
+        self._has_candidates = bool(offer.candidates) and not offer.hosts
         if not (offer.candidates and offer.absent):
             return offer.hosts
         # A host may merely have filled up between two reads.
@@ -159,9 +193,16 @@ class _Inquiry:
         )
         return offer.hosts | absent
 
+    def fallback_hosts(self) -> Set[str]:
+        """Those that Nova's second request for pinned CPUs finds."""
+        if not (self._nova and self._nova.fallback):
+            return frozenset()
+        matcher = Matcher(self._source, self._nova.fallback)
+        return set(filter(matcher.matches, self.judge.hosts))
+
     def count_without(self, dropped: Constraint) -> int:
         rest = [constraint for constraint in self.judge.constraints if constraint != dropped]
-        count = sum(map(self.judge.test(rest), self._topology.hosts))
+        count = sum(map(self.judge.test(rest), self.judge.hosts))
         part, opening = request_of(rest, self._request), f"Without {dropped.label}, the"
         if not (count and mishandles_mix(self._source, part)):
             return count
@@ -170,7 +211,7 @@ class _Inquiry:
             return count
         if offer.absent:
             self.caveats.append(Phrase(summary.ABSENT, opening=opening, hosts=len(offer.absent)))
-        return len(offer.hosts)
+        return len(offer.hosts & set(self.judge.hosts))
 
     def _offer(self, request: Request) -> _Offer | None:
         """Only for a request that ``explosion`` lets through."""
@@ -194,22 +235,32 @@ class _Inquiry:
             "topology", self.judge.constraints[-1].label, _NOT_OFFERED, _ASK_OTHERWISE
         )
         reasons = [] if missed is None else self._reasoner.reasons(root, missed) or [unoffered]
+        # Being disabled in Placement too is the same fact.
+        told = {reason.constraint for reason in reasons}
+        for name, (detail, remedy) in self._nova.objections(root) if self._nova else ():
+            if f"!{DISABLED_TRAIT}" not in told or "disabled" not in detail.template:
+                reasons.append(Reason("filter", name, detail, remedy))
         return NearHost(self._topology[root], tuple(reasons))
 
     def nearest(self, misses: Mapping[str, list[Constraint]], count: int) -> list[NearHost]:
-        roots = nearest_hosts(misses, count, self.judge, self._shortages) if count else []
+        if not count:
+            return []
+        refused = set(filter(self._nova.objections, misses)) if self._nova else ()
+        roots = nearest_hosts(misses, count, self.judge, self._shortages, refused)
         found = [self.look_at(root, misses[root]) for root in roots]
         return [host for host in found if host.provider.uuid not in self._source.gone]
 
     def verdict(
         self, matching: Set[str], blocking: Sequence[Constraint], alone: Mapping[Constraint, int]
     ) -> Words:
-        hosts = self._topology.hosts
+        hosts = self.judge.hosts
         if matching:
             disabled = matching & self._source.having(DISABLED_TRAIT)
-            return summary.of_match(len(matching), len(hosts), len(disabled), is_sure=self._is_sure)
+            return summary.of_match(len(matching), len(hosts), len(disabled), is_sure=self.is_sure)
         if self._has_candidates:
             return "No host matches: only sharing providers that no host draws on can serve this."
+        if not hosts and self._topology.hosts:
+            return "There is no other host."
         if not hosts:
             return (
                 "No host matches, since Placement has none. Check that nova-compute reports here."

@@ -4,17 +4,18 @@ import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from osc_placement.api import Provider, Request
-from osc_placement.model.phrases import Words
+from osc_placement.model.phrases import Phrase, Words
 from osc_placement.questions.constraints import Judge, Rule
 from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, service_may_find_fewer
 from osc_placement.questions.packing import Demand, pack
 from osc_placement.questions.shapes import ENDLESS, Cell, Need, Shape
 from osc_placement.questions.ties import MOST_SHAPES, Choices, Part, Slot
+from osc_placement.scheduler.order import Scheduling
 from osc_placement.sources.source import Source
 
 Shapes = tuple[Shape, ...]
@@ -39,14 +40,43 @@ class Fit:
     service_may_find_fewer: bool = False
     #: A warning, if asking the service for this request's candidates would tie it up.
     overload: Words | None = None
+    #: Each of Nova's filters that left out hosts with room, and how many.
+    left_out: tuple[tuple[str, int], ...] = ()
+    #: A sentence on Nova's second request for pinned CPUs, or on why it takes no host at all.
+    remark: Words | None = None
 
 
-def fit(source: Source, request: Request) -> Fit:
+def fit(source: Source, request: Request, nova: Scheduling | None = None) -> Fit:
+    """``nova`` has the rest of what Nova does, where the request is Nova's."""
+    found = _fit(source, request, nova)
+    if nova and nova.fallback and (second := _fit(source, nova.fallback, nova)).fits:
+        text = "Nova falls back from PCPU to VCPU, which has room for {n} on {hosts:#host}"
+        text += (
+            ". Those are not counted, since they may need the same memory." if found.fits else "."
+        )
+        told = Phrase(text, n=second.fits, hosts=len(second.hosts))
+        found = replace(found if found.fits else second, remark=told)
+    if nova and nova.refusal:
+        return replace(found, remark=nova.refusal)
+    return replace(found, exact=False) if nova and nova.caveats.unjudged else found
+
+
+def _fit(source: Source, request: Request, nova: Scheduling | None) -> Fit:
     topology = source.topology
     source.read_conditions(request)
     source.read_links_for(request, of_every_host=False)
     matcher, overload = Matcher(source, request), explosion(source, request)
     served = {root: found for root in topology.trees if (found := matcher.serve(root))}
+    left_out: tuple[tuple[str, int], ...] = ()
+    if nova and (nova.filters or nova.refusal):
+        with_room = served.keys() - topology.pools
+        passed, left = nova.sift(with_room)
+        steps = itertools.pairwise([("", len(with_room)), *left])
+        left_out = tuple((name, was - now) for (_, was), (name, now) in steps if was > now)
+        if with_room and not passed:
+            limits = ("Nova's request",) if nova.refusal else tuple(name for name, _ in left_out)
+            return Fit(0, not matcher.undecided, limits, overload=overload, left_out=left_out)
+        served = {root: served[root] for root in passed}
     suppliers = {uuid for choices, _ in served.values() for able in choices for uuid in able}
     packer = _Packer(matcher.slots, topology.pools, _read_room(source, matcher.slots, suppliers))
     counts = packer.pack(served)
@@ -57,7 +87,7 @@ def fit(source: Source, request: Request) -> Fit:
     hosts = [HostFit(topology[root], count) for root, count in counts.items()]
     hosts.sort(key=lambda host: (-host.fits, host.provider.name))
     limits, doubt = tuple(packer.exhausted_classes(counts)), service_may_find_fewer(source, request)
-    return Fit(counts.total(), exact, limits, tuple(hosts), doubt, overload)
+    return Fit(counts.total(), exact, limits, tuple(hosts), doubt, overload, left_out)
 
 
 def _read_room(source: Source, slots: Sequence[Slot], suppliers: Set[str]) -> Counter[Cell]:

@@ -1,6 +1,6 @@
 """Finds the hosts that miss a request most narrowly."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from osc_placement.questions.constraints import Constraint, Judge, Rule
 from osc_placement.questions.shortages import Shortages
@@ -12,9 +12,15 @@ _NO_INVENTORY = 2.0
 
 
 def nearest_hosts(
-    misses: Mapping[str, Sequence[Constraint]], count: int, judge: Judge, shortages: Shortages
+    misses: Mapping[str, Sequence[Constraint]],
+    count: int,
+    judge: Judge,
+    shortages: Shortages,
+    refused: Collection[str] = (),
 ) -> list[str]:
     """Fewest misses first and, among equals, the smallest. Failing only together counts as one.
+
+    So does being ``refused`` by Nova's filters.
 
     Hosts are ranked by the best that they could be. Those in front are then read, which can only
     set them back, until the front has all been read.
@@ -33,6 +39,7 @@ def nearest_hosts(
         ]
         if not sizes or (is_read and judge.has_clash(root, misses[root])):
             sizes.append(judge.lack_of_providers(root, misses[root]) if is_read else 0)
+        sizes += [_WHOLE_MISS] * (root in refused)
         return len(sizes), round(sum(sizes), 9), judge.topology.name_of(root)
 
     distances = {root: distance(root, is_read=False) for root in misses}

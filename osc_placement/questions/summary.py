@@ -62,7 +62,7 @@ def of_conflict(
         counts = [Phrase("{n:#meets/meet} {label}", n=alone[c], label=c.label) for c in blocking]
         text = "No host meets {labels:and} together, though {counts:and}."
         return Phrase(text, labels=[c.label for c in blocking], counts=counts)
-    (unmet,), hosts = blocking, len(judge.topology.hosts)
+    (unmet,), hosts = blocking, len(judge.hosts)
     if unmet in judge.refused:
         text = "No host can meet {label}, since the service refuses an unknown name."
     elif unmet.kind is Rule.RESOURCE:
@@ -81,7 +81,7 @@ def of_conflict(
 
 def _shortages(constraint: Constraint, judge: Judge, shortages: Shortages) -> Phrase:
     shortages.link_pools(constraint)
-    causes = Counter(cause for cause, _ in shortages.on(constraint, judge.topology.hosts).values())
+    causes = Counter(cause for cause, _ in shortages.on(constraint, judge.hosts).values())
     hosts, name = causes.total(), constraint.names[0]
     if set(causes) == {Cause.NO_INVENTORY}:
         return Phrase("none of the {hosts} has an inventory of {name}", hosts=hosts, name=name)

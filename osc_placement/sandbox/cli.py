@@ -14,6 +14,7 @@ from types import FrameType
 
 from osc_placement import __version__
 from osc_placement.imports import missing_package
+from osc_placement.model.context import Records
 from osc_placement.sandbox import SandboxError, child, environment, service
 from osc_placement.sandbox.folder import open_folder
 
@@ -134,7 +135,7 @@ def _stop(number: int, _frame: FrameType | None) -> None:
     raise _Stopped(number)
 
 
-def _seed(options: argparse.Namespace) -> Callable[[str, str], None] | None:
+def _seed(options: argparse.Namespace) -> Callable[[str, str], Records | None] | None:
     """What fills the service, given its endpoint and token. A bad file is refused here."""
     if not (options.demo or options.demo_size) and options.load is None:
         return None
@@ -157,7 +158,9 @@ def _run(options: argparse.Namespace, command: Sequence[str]) -> int:
     ):
         endpoint = f"http://{service.LOOPBACK}:{listener.getsockname()[1]}"
         if seed:
-            seed(endpoint, token)
+            from osc_placement.sandbox.seeding import keep_context
+
+            keep_context(folder.context, seed(endpoint, token))
         variables = environment.client_variables(endpoint, token, folder, os.environ)
         if command:
             return child.run(command, environment.command_environment(variables, os.environ))

@@ -7,7 +7,7 @@ from osc_placement.api import Client, Consumer, Inventory
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
 
 GIB = 1024
-_METAL = "CUSTOM_BAREMETAL_LARGE"
+METAL = "CUSTOM_BAREMETAL_LARGE"
 _HOST = ("COMPUTE_NODE", "HW_CPU_X86_AVX2")
 
 
@@ -35,7 +35,7 @@ class _DemoCloud:
 
     def __init__(self, api: Client) -> None:
         self._api = api
-        self._uuids: dict[str, str] = {}
+        self.uuids: dict[str, str] = {}
         self._servers = itertools.count(1)
         self.consumers: list[Consumer] = []
 
@@ -49,8 +49,8 @@ class _DemoCloud:
         uuid: str = "",
     ) -> None:
         api = self._api
-        uuid = self._uuids[name] = uuid or fixed_uuid("c0", len(self._uuids) + 1)
-        made = api.providers.create(name, uuid=uuid, parent=self._uuids.get(parent))
+        uuid = self.uuids[name] = uuid or fixed_uuid("c0", len(self.uuids) + 1)
+        made = api.providers.create(name, uuid=uuid, parent=self.uuids.get(parent))
         generation: int | None = made.generation
         if inventories:
             generation = api.inventories.replace(uuid, inventories, generation).generation
@@ -60,14 +60,15 @@ class _DemoCloud:
             api.provider_aggregates.replace(uuid, aggregates, generation)
 
     def server(self, project: str, shares: Mapping[str, Mapping[str, int]]) -> None:
-        held = {self._uuids[name]: amounts for name, amounts in shares.items()}
+        held = {self.uuids[name]: amounts for name, amounts in shares.items()}
         self.consumers.append(
             Consumer(fixed_uuid("5e", next(self._servers)), held, project, "deploy")
         )
 
 
-def build(api: Client) -> None:
-    for name in (_METAL, "CUSTOM_BAREMETAL_OLD"):
+def build(api: Client) -> tuple[Mapping[str, str], Sequence[Consumer]]:
+    """Returns the providers' UUIDs by name, and the consumers."""
+    for name in (METAL, "CUSTOM_BAREMETAL_OLD"):
         api.resource_classes.ensure(name)
     for name in ("CUSTOM_GOLD", "CUSTOM_RAID1", "CUSTOM_RETIRED"):
         api.traits.ensure(name)
@@ -77,8 +78,9 @@ def build(api: Client) -> None:
     api.allocations.set_many(cloud.consumers)
     # Nova reserves a node once it is deployed.
     node = fixed_uuid("b3", 1)
-    deployed = {_METAL: Inventory(1, reserved=1, max_unit=1)}
+    deployed = {METAL: Inventory(1, reserved=1, max_unit=1)}
     api.inventories.replace(node, deployed, api.providers.get(node).generation)
+    return cloud.uuids, cloud.consumers
 
 
 def _add_providers(cloud: _DemoCloud) -> None:
@@ -98,7 +100,7 @@ def _add_providers(cloud: _DemoCloud) -> None:
         add(f"gpu1_gpu{node}", {"VGPU": Inventory(4, max_unit=1)}, parent=numa)
     for number in (1, 2):
         node_uuid = fixed_uuid("b3", number)
-        metal = {_METAL: Inventory(1, max_unit=1)}
+        metal = {METAL: Inventory(1, max_unit=1)}
         add(node_uuid, metal, ["COMPUTE_NODE", "CUSTOM_RAID1"], uuid=node_uuid)
 
 
@@ -113,4 +115,4 @@ def _add_servers(cloud: _DemoCloud) -> None:
         cloud.server("analytics", {"cn4": flavor(cpus, 4 * cpus, 400)})
     root_share = {"MEMORY_MB": 64 * GIB, "DISK_GB": 200}
     cloud.server("ml", {"gpu1": root_share, "gpu1_numa0": {"VCPU": 12}, "gpu1_gpu0": {"VGPU": 1}})
-    cloud.server("analytics", {fixed_uuid("b3", 1): {_METAL: 1}})
+    cloud.server("analytics", {fixed_uuid("b3", 1): {METAL: 1}})

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from osc_placement.sandbox.folder import Folder
 from osc_placement.sandbox.service import LOOPBACK
 
+_CONTEXT = "PLACEMENT_CONTEXT"
 # Worked out by the shell that runs the line, whose variables need not be the server's.
-_UNSET = r"unset OS_CLOUD $(env | sed -n 's/^\(OS_[A-Za-z0-9_]*\)=.*/\1/p')"
+_UNSET = r"unset OS_CLOUD PLACEMENT_CONTEXT $(env | sed -n 's/^\(OS_[A-Za-z0-9_]*\)=.*/\1/p')"
 
 
 def client_variables(
@@ -21,6 +22,8 @@ def client_variables(
         "OS_CLIENT_CONFIG_FILE": str(folder.clouds),
         "OS_CLIENT_SECURE_FILE": str(folder.clouds),
     }
+    if folder.context.exists():
+        variables[_CONTEXT] = str(folder.context)
     if any(name.lower() in ("http_proxy", "all_proxy") for name in inherited):
         bypassed = inherited.get("no_proxy") or inherited.get("NO_PROXY")
         if bypassed != "*":
@@ -32,6 +35,7 @@ def command_environment(
     variables: Mapping[str, str], inherited: Mapping[str, str]
 ) -> dict[str, str]:
     kept = {name: value for name, value in inherited.items() if not name.startswith("OS_")}
+    kept.pop(_CONTEXT, None)
     return {**kept, **variables}
 
 

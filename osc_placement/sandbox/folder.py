@@ -42,6 +42,11 @@ class Folder:
     def clouds(self) -> Path:
         return self.path / "sandbox-clouds.yaml"
 
+    @property
+    def context(self) -> Path:
+        """Nova's side of the cloud that it was filled with, where that had one."""
+        return self.path / "sandbox-context.json"
+
     def write_config(self, database_url: str) -> None:
         """Set the options that the sandbox owns, and keep any that the user added."""
         owned = {

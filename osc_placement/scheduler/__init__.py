@@ -1,1 +1,1 @@
-"""What Nova's scheduler would ask of Placement. Nothing here makes a request."""
+"""What Nova's scheduler would ask of Placement, and which hosts its filters would pass."""

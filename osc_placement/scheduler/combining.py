@@ -35,6 +35,8 @@ def _combine_groups(flavor: RequestGroup, given: RequestGroup) -> RequestGroup:
         resources={**flavor.resources, **given.resources},
         required=_union(flavor.required, given.required),
         forbidden=_union(flavor.forbidden, given.forbidden),
+        member_of=tuple(dict.fromkeys((*flavor.member_of, *given.member_of))),
+        not_member_of=_union(flavor.not_member_of, given.not_member_of),
     )
 
 

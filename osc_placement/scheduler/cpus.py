@@ -17,7 +17,8 @@ _HYPERTHREADING = "HW_CPU_HYPERTHREADING"
 _NUMBER = "(?:[1-9][0-9]*)?"
 
 
-def add_cpu_policy(draft: Draft, specs: Specs, vcpus: int) -> None:
+def add_cpu_policy(draft: Draft, specs: Specs, vcpus: int) -> str:
+    """Returns the policy that the specs name, if any."""
     policy = specs.choice(_POLICY, ("shared", "dedicated", "mixed"))
     threads = specs.choice(_THREADS, ("prefer", "isolate", "require"))
     emulator_cpus = int(specs.choice(_EMULATOR, ("share", "isolate")) == "isolate")
@@ -40,6 +41,7 @@ def add_cpu_policy(draft: Draft, specs: Specs, vcpus: int) -> None:
         draft.main.forbidden.add(_HYPERTHREADING)
     elif threads == "require":
         draft.main.required.add(_HYPERTHREADING)
+    return policy
 
 
 def _implied_policy(specs: Specs, pinned_cpus: int) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 from osc_placement.scheduler.draft import Draft, Rejected, Specs
 
@@ -35,22 +36,26 @@ _MEMORY_ENCRYPTION_TRAITS = {
 _SOUND_MODELS = ("sb16", "es1370", "pcspk", "ac97", "ich6", "ich9", "usb", "virtio")
 
 
-def add_features(draft: Draft, specs: Specs) -> None:
+def add_features(draft: Draft, specs: Specs, image: Mapping[str, str]) -> None:
+    is_uefi = image.get("hw_firmware_type") == "uefi"
+    if is_uefi and Specs(image).flag("hw_firmware_stateless"):
+        draft.main.required.add("COMPUTE_SECURITY_STATELESS_FIRMWARE")
     for key, traits in _TRAIT_BY_VALUE.items():
         if trait := traits.get(specs.choice(key, traits)):
             draft.main.required.add(trait)
-    _add_memory_encryption(draft, specs)
+    _add_memory_encryption(draft, specs, is_uefi)
     _add_persistent_memory(draft, specs)
     _add_tpm(draft, specs)
     _add_driver_abilities(draft, specs)
 
 
-def _add_memory_encryption(draft: Draft, specs: Specs) -> None:
+def _add_memory_encryption(draft: Draft, specs: Specs, is_uefi: bool) -> None:
     if specs.flag("hw:mem_encryption"):
         model = specs.choice("hw:mem_encryption_model", _MEMORY_ENCRYPTION_TRAITS) or "amd-sev"
         draft.main.resources["MEM_ENCRYPTION_CONTEXT"] = 1
         draft.main.required.add(_MEMORY_ENCRYPTION_TRAITS[model])
-        draft.image_needs.append("hw_firmware_type=uefi (for hw:mem_encryption)")
+        if not is_uefi:
+            draft.image_needs.append("hw_firmware_type=uefi (for hw:mem_encryption)")
 
 
 def _add_persistent_memory(draft: Draft, specs: Specs) -> None:

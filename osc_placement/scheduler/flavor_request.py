@@ -1,4 +1,4 @@
-"""Turns a flavor into the request that Nova's scheduler sends to Placement."""
+"""Turns a flavor and an image into the request that Nova's scheduler sends to Placement."""
 
 import re
 from collections.abc import Mapping
@@ -9,15 +9,22 @@ import os_resource_classes
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED
+from osc_placement.model.records import Flavor, UnusableFlavor
 from osc_placement.scheduler.cpus import add_cpu_policy
 from osc_placement.scheduler.draft import Draft, GroupDraft, Rejected, Specs
 from osc_placement.scheduler.features import PARTLY_JUDGED, add_features
-from osc_placement.services.flavors import Flavor, UnusableFlavor
 
 _GROUP_SPEC = re.compile(r"(resources|trait)([^:]*):(.*)")
 #: Anything else would be read as the punctuation of a query.
 _ONE_NAME = re.compile(r"[^\s,:!]+")
 _MB_PER_GB = 1024
+# An image sets these where the flavor does not. Its property has "_" for the ":".
+_ALSO_IN_IMAGES = (
+    *("hw:cpu_policy", "hw:cpu_thread_policy", "hw:pci_numa_affinity_policy", "os:secure_boot"),
+    *("hw:tpm_version", "hw:tpm_model", "hw:maxphysaddr_mode", "hw:virtio_packed_ring"),
+    *("hw:mem_encryption", "hw:mem_encryption_model", "hw:sound_model"),
+    *("hw:ephemeral_encryption", "hw:ephemeral_encryption_format"),
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,22 @@ class Translation:
     ignored: Mapping[str, str]
     #: Properties that an image must have, or Nova refuses to boot the flavor.
     image_needs: tuple[str, ...]
+    #: Whether its CPU policy is "dedicated", for which Nova makes a second request.
+    is_dedicated: bool
+    #: The traits that the image requires and the flavor forbids. The request only forbids them.
+    clashes: tuple[str, ...]
 
 
-def translate(flavor: Flavor, *, boot_from_volume: bool = False) -> Translation:
-    """What Nova asks for, leaving out what a server's image, ports, zone or project add.
+def translate(
+    flavor: Flavor,
+    image: Mapping[str, str] | None = None,
+    *,
+    boot_from_volume: bool = False,
+    pins: bool = True,
+) -> Translation:
+    """What the newest Nova asks for, leaving out what a server's ports, zone or project add.
 
+    ``image`` has the image's properties. Without ``pins`` it is that second request.
     Raises UnusableFlavor if the extra specs are hidden, or if no server could be booted.
     """
     if flavor.extra_specs is None:
@@ -44,17 +62,35 @@ def translate(flavor: Flavor, *, boot_from_volume: bool = False) -> Translation:
             f"flavor {flavor.name!r}, and they can change the whole request. Use credentials "
             "that may read them."
         )
-    specs, draft = Specs(flavor.extra_specs), Draft()
+    image = image or {}
+    specs, draft = Specs(_with_image(flavor.extra_specs, image)), Draft()
     try:
         _add_group_specs(draft, specs)
-        add_cpu_policy(draft, specs, flavor.vcpus)
+        traits = set(image_traits(image))
+        clashes = traits & draft.main.forbidden
+        draft.main.required |= traits - clashes
+        is_dedicated = pins and add_cpu_policy(draft, specs, flavor.vcpus) == "dedicated"
         _add_sizes(draft, flavor, boot_from_volume)
-        add_features(draft, specs)
+        add_features(draft, specs, image)
         request = _finish(draft)
     except Rejected as fault:
         raise UnusableFlavor(f"Nova cannot boot flavor {flavor.name!r}: {fault}.") from None
-    unjudged = specs.unread() | (PARTLY_JUDGED & specs.values.keys())
-    return Translation(request, tuple(sorted(unjudged)), draft.ignored, tuple(draft.image_needs))
+    unjudged = tuple(sorted((specs.unread() | PARTLY_JUDGED) & flavor.extra_specs.keys()))
+    needs = tuple(draft.image_needs)
+    return Translation(request, unjudged, draft.ignored, needs, is_dedicated, (*sorted(clashes),))
+
+
+def image_traits(image: Mapping[str, str]) -> list[str]:
+    required = (key for key, value in image.items() if value == "required")
+    return [key.removeprefix("trait:") for key in required if key.startswith("trait:")]
+
+
+def _with_image(specs: Mapping[str, str], image: Mapping[str, str]) -> dict[str, str]:
+    merged = dict(specs)
+    for key in (*(key for key in _ALSO_IN_IMAGES if not specs.get(key)), "hw:cpu_realtime_mask"):
+        if value := image.get(key.replace(":", "_")):
+            merged[key] = value
+    return merged
 
 
 def _add_group_specs(draft: Draft, specs: Specs) -> None:

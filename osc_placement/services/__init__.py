@@ -1,1 +1,1 @@
-"""Read-only clients of the other services: Nova and Ironic."""
+"""Read-only clients of the other services: Nova, Ironic, Glance and Keystone."""

@@ -1,43 +1,23 @@
 """Nova's hypervisors and host aggregates."""
 
-import contextlib
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 
-from osc_placement.api import PlacementError
 from osc_placement.api.identifiers import path
 from osc_placement.api.replies import field, optional, strings
-from osc_placement.model.context import Aggregate, Context, Hypervisor
-from osc_placement.services.nova import Nova, T
+from osc_placement.model.records import Aggregate, Hypervisor
+from osc_placement.services.nova import Nova
 
-
-class NovaContext(Context):
-    """Reads Nova when it is first asked. A failure leaves that part unread, and fails nothing."""
-
-    def __init__(self, find_nova: Callable[[], Nova | None]) -> None:
-        self._find_nova = functools.cache(find_nova)
-        self._aggregates: dict[str, Aggregate] | None = None
-
-    def hypervisor(self, uuid: str) -> Hypervisor | None:
-        return self._ask(lambda nova: find_hypervisor(nova, uuid))
-
-    def aggregates(self) -> Mapping[str, Aggregate] | None:
-        if self._aggregates is None:
-            self._aggregates = self._ask(lambda nova: {a.uuid: a for a in list_aggregates(nova)})
-        return self._aggregates
-
-    def _ask(self, read: Callable[[Nova], T]) -> T | None:
-        with contextlib.suppress(PlacementError):
-            if nova := self._find_nova():
-                return read(nova)
-        self._find_nova = functools.cache(lambda: None)
-        return None
+_PAGE = {"limit": "500"}
 
 
 def list_hypervisors(nova: Nova) -> Iterator[Hypervisor]:
     # One that has no service or mapping is dropped from its page, and the link goes with it.
     return nova.pages(
-        "/os-hypervisors/detail", "hypervisors", _hypervisor, marker_of=lambda last: last.uuid
+        "/os-hypervisors/detail",
+        "hypervisors",
+        _hypervisor,
+        query=_PAGE,
+        marker_of=lambda last: last.uuid,
     )
 
 
@@ -69,6 +49,10 @@ def _hypervisor(body: object) -> Hypervisor:
         host=field(field(body, "service", dict), "host", str),
         up=optional(body, "state", str) != "down",
         bare_metal=optional(body, "hypervisor_type", str) == "ironic",
+        enabled=optional(body, "status", str) != "disabled",
+        driver=optional(body, "hypervisor_type", str),
+        version=optional(body, "hypervisor_version", int) or 0,
+        address=optional(body, "host_ip", str),
     )
 
 
@@ -80,4 +64,5 @@ def _aggregate(body: object) -> Aggregate:
         frozenset(hosts),
         id=optional(body, "id", int),
         zone=optional(body, "availability_zone", str),
+        metadata={k: str(v) for k, v in (optional(body, "metadata", dict) or {}).items()},
     )

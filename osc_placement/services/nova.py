@@ -45,6 +45,14 @@ class Nova(Peer):
                 f"The 404 for GET {path} may not be Nova's own: {error}. Check any proxy."
             ) from None
 
+    def highest_version(self) -> str:
+        def highest(body: object, _reply: object) -> str:
+            return str(Version.parse(field(field(body, "version", dict), "version", str)))
+
+        # The document is not below a project's id.
+        root = re.sub(r"(?<=/v2\.1)/[^/]+$", "", self._root)
+        return self.transport.call("GET", f"{root}/", highest, headers=super()._headers())
+
     def _headers(self) -> Mapping[str, str]:
         # A Nova that predates the first header refuses the second, rather than ignoring both.
         return {

@@ -1,14 +1,15 @@
 """Nova's servers and migrations. Their lists leave out a cell that is down, with no sign of it."""
 
 import contextlib
-import datetime
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
-from osc_placement.api import BadRequest, Forbidden, InvalidInput
+from osc_placement.api import BadRequest, Forbidden, InvalidInput, Version
 from osc_placement.api.identifiers import path
 from osc_placement.api.replies import checked, field, optional
-from osc_placement.services.flavors import Flavor
+from osc_placement.model.records import Migration, Server
+from osc_placement.services.flavors import decode_flavor
+from osc_placement.services.glance import scheduling_properties
 from osc_placement.services.nova import Nova
 from osc_placement.services.service import moment_in
 
@@ -17,64 +18,9 @@ _EVERY_PROJECT = {"all_tenants": "1"}
 _HOST = "OS-EXT-SRV-ATTR:host"
 _NODE = "OS-EXT-SRV-ATTR:hypervisor_hostname"
 _TASK = "OS-EXT-STS:task_state"
-# Both are lists of the harmless, so that a word which Nova adds later counts as motion.
-_AT_REST = frozenset(
-    {
-        "ACTIVE",
-        "ERROR",
-        "PAUSED",
-        "RESCUE",
-        "SHELVED",
-        "SHELVED_OFFLOADED",
-        "SHUTOFF",
-        "SOFT_DELETED",
-        "SUSPENDED",
-    }
-)
-_ENDED = frozenset({"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"})
-
-
-@dataclass(frozen=True, slots=True)
-class Server:
-    """One of Nova's servers."""
-
-    uuid: str
-    status: str
-    project_id: str | None = None
-    user_id: str | None = None
-    #: The service's host and the hypervisor's name. None for a server that is on no host.
-    host: str | None = None
-    node: str | None = None
-    task: str | None = None
-    flavor: Flavor | None = None
-    has_image: bool = True
-    has_volumes: bool = False
-    #: Whether this is only the outline that Nova has of a server in a cell that is down.
-    unreachable: bool = False
-
-    @property
-    def at_rest(self) -> bool:
-        return self.task is None and self.status in _AT_REST
-
-    @property
-    def offloaded(self) -> bool:
-        return self.status == "SHELVED_OFFLOADED"
-
-
-@dataclass(frozen=True, slots=True)
-class Migration:
-    """A move of a server: a resize, a migration or an evacuation."""
-
-    #: None for one that is older than Nova's use of Placement for moves.
-    uuid: str | None
-    server: str
-    status: str
-    kind: str = "migration"
-    changed: datetime.datetime | None = None
-
-    @property
-    def active(self) -> bool:
-        return self.status not in _ENDED
+_PINNED_ZONE = "pinned_availability_zone"
+_NO_HOST = "No valid host was found"
+_MOST_SUGGESTIONS = "200"
 
 
 def list_servers(nova: Nova) -> Iterator[Server]:
@@ -92,6 +38,46 @@ def list_servers(nova: Nova) -> Iterator[Server]:
 def _pages_of_servers(nova: Nova, query: Mapping[str, str]) -> Iterator[Server]:
     # A server that is booting is in two lists that Nova merges, which leaves its page short.
     return nova.pages(_SERVERS, "servers", _server, query=query, marker_of=lambda last: last.uuid)
+
+
+def servers_on(nova: Nova, host: str) -> list[Server]:
+    return list(nova.pages(_SERVERS, "servers", _server, query={**_EVERY_PROJECT, "host": host}))
+
+
+def servers_like(nova: Nova, name: str) -> list[Server]:
+    """Those with this name, with all their fields, or else some whose names begin like it."""
+
+    def named(pattern: str) -> list[Server]:
+        query = {**_EVERY_PROJECT, "name": pattern, "limit": _MOST_SUGGESTIONS}
+        return nova.get(
+            _SERVERS, lambda body: [*map(_server, field(body, "servers", list))], query=query
+        )
+
+    def loose(text: str) -> str:
+        # The database reads it as a regular expression, and each has its own way to escape.
+        return re.sub(r"[^A-Za-z0-9_-]+", ".+", text)
+
+    exact = [server for server in named(f"^{loose(name)}$") if server.name == name]
+    if len(exact) == 1:
+        # A list leaves out a server's groups.
+        return [find_server(nova, exact[0].uuid) or exact[0]]
+    return exact or named(f"^{loose(name[: max(1, len(name) // 2)])}")
+
+
+def root_is_volume(nova: Nova, uuid: str) -> bool:
+    """A server may name an image, and have its root disk on a volume all the same."""
+    shown = nova.get(path("servers", uuid), lambda body: field(body, "server", dict))
+    devices = nova.get(
+        path("servers", uuid, "os-volume_attachments"),
+        lambda body: [optional(v, "device", str) for v in field(body, "volumeAttachments", list)],
+    )
+    return optional(shown, "OS-EXT-SRV-ATTR:root_device_name", str) in set(devices) - {None}
+
+
+def has_numa_nodes(nova: Nova, uuid: str) -> bool:
+    """Every server with pinned CPUs has some."""
+    topology = path("servers", uuid, "topology")
+    return nova.at(Version(2, 78)).get(topology, lambda body: bool(field(body, "nodes", list)))
 
 
 def was_deleted(nova: Nova, uuid: str) -> bool:
@@ -145,7 +131,10 @@ def _server(item: object) -> Server:
             f"Nova hides {hidden[0]} of server {uuid}. Use credentials that its policy "
             "os_compute_api:os-extended-server-attributes allows."
         )
-    flavor = optional(body, "flavor", dict)
+    flavor, fault = optional(body, "flavor", dict), optional(body, "fault", dict)
+    image = checked(body.get("image") or {}, dict, "a server's image")
+    properties, groups = optional(image, "properties", dict), optional(body, "server_groups", list)
+    zone = _PINNED_ZONE if _PINNED_ZONE in body else "OS-EXT-AZ:availability_zone"
     return Server(
         uuid,
         status,
@@ -154,10 +143,27 @@ def _server(item: object) -> Server:
         host=optional(body, _HOST, str),
         node=optional(body, _NODE, str),
         task=optional(body, _TASK, str),
-        flavor=Flavor.decode(flavor) if flavor else None,
-        has_image=bool(body.get("image")),
+        flavor=decode_flavor(flavor) if flavor else None,
+        image=optional(image, "id", str),
         has_volumes=bool(body.get("os-extended-volumes:volumes_attached")),
+        name=optional(body, "name", str) or "",
+        zone=optional(body, zone, str) or None,
+        # Until it has a host, the zone that it is shown in is the one that it asked for.
+        zone_is_sure=zone == _PINNED_ZONE or not body[_HOST],
+        image_properties=None if properties is None else scheduling_properties(properties),
+        hints=_hints(body),
+        groups=None if groups is None else tuple(map(str, groups)),
+        found_no_host=str(fault.get("message")).startswith(_NO_HOST) if fault else None,
     )
+
+
+def _hints(body: Mapping[str, object]) -> dict[str, tuple[str, ...]] | None:
+    if "scheduler_hints" not in body:
+        return None
+    return {
+        key: tuple(map(str, value if isinstance(value, list) else [value]))
+        for key, value in (optional(body, "scheduler_hints", dict) or {}).items()
+    }
 
 
 def _migration(item: object) -> Migration:

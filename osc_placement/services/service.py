@@ -1,4 +1,4 @@
-"""What reading Nova and Ironic have in common: one microversion, GET only, and pages."""
+"""What reading the other services has in common: one microversion, GET only, and pages."""
 
 import abc
 import copy
@@ -26,7 +26,7 @@ class Peer(abc.ABC):
     """Another OpenStack service. It is only ever read. Threads may share one."""
 
     #: The microversion of every request: the oldest that has all the fields we need.
-    version: Version
+    version = Version(1, 0)
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
@@ -76,12 +76,12 @@ class Peer(abc.ABC):
             followed.add(marker)
             asked["marker"] = marker
 
-    @abc.abstractmethod
     def _headers(self) -> Mapping[str, str]:
         """Those that ask for JSON at ``version``."""
+        return {"Accept": "application/json"}
 
-    @abc.abstractmethod
-    def _next_link(self, body: object, key: str) -> str | None: ...
+    def _next_link(self, body: object, key: str) -> str | None:
+        return None
 
     @abc.abstractmethod
     def _find_root(self) -> str:

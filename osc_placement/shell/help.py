@@ -14,11 +14,19 @@ from osc_placement.shell.commands import Commands
 
 # A command is listed under the first topic that has a pattern for it.
 _TOPICS = {
-    "Questions": ("* tree", "capacity", "fit", "allocation candidate *", "* usage show", "audit"),
+    "Questions": (
+        "explain",
+        "* tree",
+        "capacity",
+        "fit",
+        "allocation candidate *",
+        "* usage show",
+        "audit",
+    ),
     "Inventories": ("resource provider inventory *",),
     "Allocations": ("resource provider allocation *",),
     "Traits": ("trait *", "resource provider trait *"),
-    "Aggregates": ("resource provider aggregate *",),
+    "Aggregates": ("aggregate list", "resource provider aggregate *"),
     "Providers": ("resource provider *",),
     "Resource classes": ("resource class *",),
     "Snapshots": ("snapshot", "diff", "apply"),

@@ -2,13 +2,13 @@
 
 #: What is written wherever it will do, so that every release can read it.
 PLAIN_FORMAT = 1
-#: It adds ``only_if`` and ``delete``, and is the newest that can be read.
+#: It adds ``only_if``, ``delete`` and ``context``, and is the newest that can be read.
 GUARDS_FORMAT = 2
 
 #: Keys and list positions, from the top of a file down to one value.
 Place = tuple[str | int, ...]
 
-#: The format itself goes six levels deep.
+#: The format itself goes seven levels deep.
 MOST_NESTING = 32
 TOO_DEEP = f"it is nested more than {MOST_NESTING} levels deep"
 

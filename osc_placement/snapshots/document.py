@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _LONGEST_NAME = 200
 _TOP_KEYS = ("format", "undo", "resource_classes", "traits", "providers", "consumers")
+_CONTEXT = "context"
 _PROVIDER_KEYS = ("name", "uuid", "parent", "inventories", "traits", "aggregates")
 _CONSUMER_KEYS = ("uuid", "project_id", "user_id", "type", "allocations", "only_if_holding")
 _GUARD = "only_if"
@@ -127,6 +128,8 @@ class Document:
     #: In an undo file: the names that the command defined.
     new_resource_classes: frozenset[str] = frozenset()
     new_traits: frozenset[str] = frozenset()
+    #: The other services' side, not yet checked. ``context_of`` reads it.
+    context: object = None
 
     @property
     def is_guarded(self) -> bool:
@@ -166,9 +169,11 @@ def _document(text: FileText, data: object) -> Document:
             f"format {version} is newer than this osc-placement, which reads up to {GUARDS_FORMAT}"
         )
         raise BadValue(("format",), why)
-    is_undo = bool(_given(data, (), "undo", _truth))
+    is_undo = bool(_given(data, (), "undo", scalars.truth))
     keys = functools.partial(_keys, guarded=is_undo and version == GUARDS_FORMAT)
-    keys(data, (), _TOP_KEYS, _GUARD)
+    if _CONTEXT in data and version == PLAIN_FORMAT:
+        raise BadValue((_CONTEXT,), f"the key {_CONTEXT!r} needs 'format: {GUARDS_FORMAT}'")
+    keys(data, (), (*_TOP_KEYS, _CONTEXT), _GUARD)
     if version is None:
         raise BadValue((), f"the key 'format' is missing; add 'format: {PLAIN_FORMAT}'")
 
@@ -192,6 +197,7 @@ def _document(text: FileText, data: object) -> Document:
         new_resource_classes=_given(defined, (_GUARD,), "resource_classes", _symbols)
         or frozenset(),
         new_traits=_given(defined, (_GUARD,), "traits", _symbols) or frozenset(),
+        context=_given(data, (), _CONTEXT, scalars.mapping),
     )
 
 
@@ -219,7 +225,7 @@ def _provider(value: object, place: Place, keys: _Keys) -> ProviderEntry:
         raise BadValue(place, f"{_GUARD} needs a uuid")
     at = (*place, _GUARD)
     written = scalars.mapping(entry[_GUARD], at, [key for key in _PROVIDER_KEYS if key != "uuid"])
-    delete = bool(_given(entry, place, "delete", _truth))
+    delete = bool(_given(entry, place, "delete", scalars.truth))
     return replace(found, only_if=_provider_values(written, at), delete=delete)
 
 
@@ -310,13 +316,6 @@ def _refuse_twins(section: str, entries: Sequence[object], key: str) -> None:
         if value is not None and first.setdefault(value, index) != index:
             why = f"{value!r} is repeated: {section}[{first[value]}] has it too"
             raise BadValue((section, index, key), why)
-
-
-def _truth(value: object, place: Place) -> bool:
-    spelled = str(value).lower() if isinstance(value, str | bool) else ""
-    if spelled not in ("true", "false"):
-        raise BadValue(place, f"it must be true or false, not {scalars.shown(value)}")
-    return spelled == "true"
 
 
 def _name(value: object, place: Place) -> str:

@@ -105,6 +105,13 @@ def is_aggregate(spelled: str) -> bool:
         return False
 
 
+def truth(value: object, place: Place) -> bool:
+    spelled = str(value).lower() if isinstance(value, str | bool) else ""
+    if spelled not in ("true", "false"):
+        raise BadValue(place, f"it must be true or false, not {shown(value)}")
+    return spelled == "true"
+
+
 def whole(value: object, place: Place, least: int = 1) -> int:
     number = value if type(value) is int else _number(value, place)
     if not least <= number <= MAX_INT:

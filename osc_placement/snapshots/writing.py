@@ -16,8 +16,10 @@ from osc_placement.api.models import Amounts
 from osc_placement.api.names import CUSTOM_PREFIX
 from osc_placement.files import written_whole
 from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.context import Records
 from osc_placement.model.widening import is_record
-from osc_placement.snapshots import PLAIN_FORMAT
+from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT
+from osc_placement.snapshots.context import dump_context
 
 Plain = dict[str, object]
 
@@ -26,7 +28,7 @@ _BARE = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9_.-]*
 _NO_FOLDING = 1 << 30
 
 
-def dump(cloud: Cloud, *, with_types: bool) -> Plain:
+def dump(cloud: Cloud, *, with_types: bool, context: Records | None = None) -> Plain:
     """A whole snapshot, ready for ``save``. Its long lists are generators."""
     states = sorted(cloud.states.values(), key=lambda state: state.provider.name)
     traits = cloud.traits.union(*(state.traits for state in states))
@@ -38,7 +40,13 @@ def dump(cloud: Cloud, *, with_types: bool) -> Plain:
         "traits": sorted(n for n in traits if n.startswith(CUSTOM_PREFIX) and not is_record(n)),
         "providers": map(provider_entry, states),
         "consumers": (consumer_entry(consumer, with_type=with_types) for consumer in consumers),
+        **(context_section(context) if context else {}),
     }
+
+
+def context_section(context: Records) -> Plain:
+    """By itself, this is a whole file for --context."""
+    return {"format": GUARDS_FORMAT, "context": dump_context(context)}
 
 
 def inventory_entry(inventory: Inventory) -> dict[str, float]:

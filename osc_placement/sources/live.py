@@ -22,7 +22,7 @@ from osc_placement.api import (
 from osc_placement.api.errors import Gone
 from osc_placement.api.models import SHARING_TRAIT, Amounts, Versioned
 from osc_placement.api.replies import date_in
-from osc_placement.model.cloud import ProviderState
+from osc_placement.model.cloud import ProviderState, members_by_aggregate
 from osc_placement.model.inventories import InventoryMap
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.pool_links import HOST_CLASSES, PoolLinks
@@ -102,6 +102,10 @@ class LiveSource(Source):
         read = self.api.provider_aggregates.list
         found = self._read_sets("aggregates", states, uuids, lambda key: self.in_any((key,)), read)
         return {u: replace(s, aggregates=s.aggregates | found[u]) for u, s in states.items()}
+
+    def read_aggregates(self) -> Mapping[str, Set[str]]:
+        bare = {provider.uuid: ProviderState(provider) for provider in self.providers}
+        return members_by_aggregate(self.with_aggregates(bare))
 
     def _read_sets(
         self,

@@ -2,7 +2,7 @@
 
 import itertools
 import uuid as uuids
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
 from osc_placement.api import (
     Consumer,
@@ -17,9 +17,11 @@ from osc_placement.api import (
     Version,
 )
 from osc_placement.api.versions import NEWEST
-from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.cloud import Cloud, ProviderState, members_by_aggregate
+from osc_placement.model.context import Context
 from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.phrases import either, refusal
+from osc_placement.snapshots.context import context_of
 from osc_placement.snapshots.document import KEEP, read_document
 from osc_placement.snapshots.overlay import load
 from osc_placement.snapshots.scalars import is_aggregate
@@ -36,9 +38,13 @@ class MemorySource(Source):
     # The installed os-traits may be older than the cloud's.
     knows_standard_names = False
 
-    def __init__(self, cloud: Cloud, version: Version = NEWEST) -> None:
+    def __init__(
+        self, cloud: Cloud, version: Version = NEWEST, context: Context | None = None
+    ) -> None:
         super().__init__(Runner(parallel=1))
         self.cloud, self.version = cloud, version
+        #: The other services' side, as far as the same file has it.
+        self.context = context or Context()
         self.topology, self.links = cloud.topology, cloud.links
         self.known_usage = {u: usage_of(s.inventories, s.usage) for u, s in cloud.states.items()}
 
@@ -78,6 +84,9 @@ class MemorySource(Source):
         with_traits: bool = False,
     ) -> dict[str, ProviderSummary]:
         return {uuid: ProviderSummary(self.usages(uuid), (*self.traits(uuid),)) for uuid in uuids}
+
+    def read_aggregates(self) -> Mapping[str, Set[str]]:
+        return members_by_aggregate(self.cloud.states)
 
     def inventories(self, uuid: str) -> InventoryMap:
         return self.cloud.states[uuid].inventories
@@ -126,8 +135,8 @@ class MemorySource(Source):
             raise InvalidInput(f"The amount of {name} must be at least 1.")
 
 
-def open_snapshot(name: str) -> tuple[Cloud, Version, list[str]]:
-    """The cloud in a file, the version whose facts the file has, and warnings."""
+def open_snapshot(name: str) -> tuple[MemorySource, list[str]]:
+    """The cloud in a file, at the version whose facts the file has, and warnings."""
     document = read_document(FileText.of_file(name))
     name, entries = document.text.name, document.consumers or ()
     if document.is_guarded:
@@ -142,4 +151,6 @@ def open_snapshot(name: str) -> tuple[Cloud, Version, list[str]]:
                 raise document.text.refusal((*entry.place, "allocations"), why)
     version = Since.CONSUMER_TYPES.previous() if any(e.type is KEEP for e in entries) else NEWEST
     warning = f"{name} has no consumers section, so every provider counts as empty"
-    return cloud, version, [warning] * (document.consumers is None)
+    return MemorySource(cloud, version, context_of(document)), [warning] * (
+        document.consumers is None
+    )

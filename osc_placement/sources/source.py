@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import datetime
-import fnmatch
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from functools import cached_property, partial
 
@@ -27,7 +26,7 @@ from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.phrases import closest, either
 from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import Runner
-from osc_placement.sources.selection import Selection
+from osc_placement.sources.selection import Selection, matching
 from osc_placement.sources.summaries import Probe
 
 #: By UUID.
@@ -84,6 +83,10 @@ class Source(abc.ABC):
         with_traits: bool = False,
     ) -> dict[str, ProviderSummary]:
         """``probe`` is an amount that their trees have room for. Only ``classes`` must show."""
+
+    @abc.abstractmethod
+    def read_aggregates(self) -> Mapping[str, Set[str]]:
+        """The members of every aggregate."""
 
     # One part of one provider. A deleted provider has nothing.
     @abc.abstractmethod
@@ -145,6 +148,10 @@ class Source(abc.ABC):
     def topology(self) -> Topology:
         return Topology(self.providers, self.having(SHARING_TRAIT))
 
+    @cached_property
+    def known_traits(self) -> frozenset[str]:
+        return self.list_traits()
+
     def find(self, name_or_uuid: str) -> Provider:
         return self.topology.find(name_or_uuid)
 
@@ -155,9 +162,13 @@ class Source(abc.ABC):
         if selection.named:
             wanted = {found.uuid for found in map(Topology(self.providers).find, selection.named)}
             chosen = [provider for provider in chosen if provider.uuid in wanted]
-        if globs := selection.patterns:
-            chosen = [p for p in chosen if any(fnmatch.fnmatchcase(p.name, glob) for glob in globs)]
-        return sorted(chosen, key=lambda provider: provider.name)
+        if selection.among is not None:
+            chosen = [provider for provider in chosen if provider.uuid in selection.among]
+        chosen = sorted(matching(chosen, selection.patterns), key=lambda provider: provider.name)
+        if selection.with_children:
+            trees = Topology(self.providers)
+            return [trees[uuid] for uuid in trees.with_descendants(p.uuid for p in chosen)]
+        return chosen
 
     def reach(self, root: str) -> list[str]:
         """Every provider that a candidate on this tree may use."""

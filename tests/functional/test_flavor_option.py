@@ -19,6 +19,7 @@ class FlavorCase(ServiceCase):
     def setUp(self):
         super().setUp()
         self.flavors, self.unlisted = [flavor_body("small")], []
+        self.highest = "2.103"
         self.placement = self.through_proxy()
         self.nova = self.enterContext(Proxy(intercept=self.answer_as_nova))
         self.env = {**self.env, "OS_COMPUTE_ENDPOINT_OVERRIDE": f"{self.nova.url}/v2.1"}
@@ -27,6 +28,12 @@ class FlavorCase(ServiceCase):
         self.provider("off", traits=[DISABLED], **sizes)
 
     def answer_as_nova(self, seen):
+        others = {
+            "/v2.1/": {"version": {"version": self.highest}},
+            "/v2.1/os-aggregates": {"aggregates": []},
+        }
+        if seen.path in others:
+            return Reply.of_json(200, others[seen.path])
         wanted = urllib.parse.unquote(seen.path.removeprefix("/v2.1/flavors/"))
         if wanted == "detail":
             start = int(dict(seen.query).get("marker", 0))
@@ -125,11 +132,30 @@ class RequestTest(FlavorCase):
         )
         result = self.ok(f"{LIST} --flavor small -f json")
         self.assertEqual(1, len(result.json()))
-        ignored, image, unjudged = result.stderr.splitlines()
+        ignored, image, unjudged, numa = result.stderr.splitlines()
         self.assertIn("ignores the extra spec resources:VGPU", ignored)
         self.assertIn("only from an image with hw_cpu_policy", image)
         self.assertRegex(unjudged, "cannot judge .*: hw:numa_nodes$")
+        self.assertIn("NUMA layout (hw:numa_nodes) was not judged", numa)
         self.assertNotIn("\x1b", result.stderr)
+
+    def test_derived_traits_are_those_of_the_clouds_own_nova(self):
+        self.with_specs({"hw:tpm_version": "2.0"})
+        tpm = "COMPUTE_SECURITY_TPM_"
+
+        def traits(highest):
+            self.highest = highest
+            answer = self.json("placement explain --flavor small --placement-only", exit=3)
+            query = urllib.parse.parse_qs(answer["query"])
+            asked = ",".join(query["required"] + query["root_required"]).split(",")
+            guesses = [text for text in answer["assumed"] if "release" in text]
+            return {name.removeprefix(tpm) for name in asked} - {f"!{DISABLED}"}, len(guesses)
+
+        self.assertEqual(({"2_0"}, 0), traits("2.95"))
+        self.assertEqual(({"2_0", "TIS"}, 0), traits("2.100"))
+        self.assertEqual(({"2_0", "TIS", "SECRET_SECURITY_USER", "OWNER_NOVA"}, 0), traits("2.104"))
+        # Nova 29 and 30 look the same, and only the second asks for the model.
+        self.assertEqual(({"2_0"}, 1), traits("2.96"))
 
     def test_a_flavor_that_nova_rejects(self):
         self.with_specs({"hw:cpu_policy": "pinned"})

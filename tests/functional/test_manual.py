@@ -88,7 +88,7 @@ class ManualTest(ServiceCase):
 
     def test_the_demo_runs(self):
         output = self.run_in_a_new_folder("sh", ROOT / "docs" / "demo.sh")
-        for expected in ("| cn1 ", "MEMORY_MB=2048", "── gpu1_numa0", "No host meets"):
+        for expected in ("| cn1 ", "MEMORY_MB=2048", "── gpu1_numa0", "filters leave none"):
             self.assertIn(expected, output)
 
     def test_each_example_in_the_help_runs(self):

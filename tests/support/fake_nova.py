@@ -3,6 +3,8 @@
 Its records have the shapes that ``tests/integration`` gets from the real service.
 """
 
+import re
+
 from tests.support.proxy import Proxy, Reply
 
 FLAVOR = {"original_name": "small", "vcpus": 1, "ram": 64, "disk": 1, "ephemeral": 0, "swap": 0}
@@ -13,11 +15,16 @@ class FakeNova:
 
     def __init__(self, page_size=2):
         self.hypervisors, self.servers, self.migrations = [], [], []
+        self.aggregates, self.server_groups, self.images = [], [], []
         self.page_size = page_size
+        #: Nova 20's, which puts no trait on every host.
+        self.version = "2.79"
         self.intercept = None
         self.proxy = Proxy(None, lambda seen: self._intercepted(seen) or self.answer(seen))
         self.link_origin = self.proxy.url
         self.variables = {"OS_COMPUTE_ENDPOINT_OVERRIDE": f"{self.proxy.url}/v2.1"}
+        #: With these it also stands in for Glance.
+        self.all_variables = {**self.variables, "OS_IMAGE_ENDPOINT_OVERRIDE": self.proxy.url}
 
     def __enter__(self):
         return self
@@ -48,10 +55,41 @@ class FakeNova:
         record = {"uuid": uuid, "instance_uuid": server, "source_compute": source}
         self.migrations.append({**record, "status": status, "migration_type": "migration"})
 
+    def fill(self, records):
+        """With the records of a stored context."""
+        self.version = records.nova_version
+        for found in records.hypervisors:
+            self.add_hypervisor(found.name, found.uuid)
+            status = "enabled" if found.enabled else "disabled"
+            self.hypervisors[-1].update(service={"host": found.host}, status=status)
+        groups = {member: [group.uuid] for group in records.groups for member in group.members}
+        for found in records.servers:
+            sizes = {"vcpus": found.flavor.vcpus, "ram": found.flavor.ram_mb}
+            sizes |= {"disk": found.flavor.root_gb, "extra_specs": found.flavor.extra_specs}
+            server = self.add_server(found.uuid, found.node, flavor=FLAVOR | sizes)
+            server.update(name=found.name, image={"id": found.image}, scheduler_hints={})
+            server.update(server_groups=groups.get(found.uuid, []))
+            server.update(pinned_availability_zone=found.zone)
+        self.aggregates = [
+            {"uuid": a.uuid, "name": a.name, "hosts": [*a.hosts], "availability_zone": a.zone}
+            for a in records.aggregates
+        ]
+        self.server_groups = [
+            {"id": g.uuid, "name": g.name, "policy": g.policy, "members": [*g.members]}
+            for g in records.groups
+        ]
+        self.images = [{"id": image.id, "name": image.name} for image in records.images]
+
     def answer(self, seen):
         route, query = seen.path.removeprefix("/v2.1/"), dict(seen.query)
+        if not route:
+            return Reply.of_json(200, {"version": {"version": self.version}})
         if route == "servers/detail":
             listed = [] if "deleted" in query else self.servers
+            if "name" in query:
+                listed = [s for s in listed if re.search(query["name"], s.get("name", ""))]
+            if "host" in query:
+                listed = [s for s in listed if s["OS-EXT-SRV-ATTR:host"] == query["host"]]
             return self._page(seen, "servers", listed, "id")
         if route == "os-hypervisors/detail":
             return self._page(seen, "hypervisors", self.hypervisors, "id")
@@ -61,9 +99,11 @@ class FakeNova:
             listed = [found for found in self.migrations if wanted.items() <= found.items()]
             return self._page(seen, "migrations", listed, "uuid")
         if route == "os-aggregates":
-            return Reply.of_json(200, {"aggregates": []})
+            return Reply.of_json(200, {"aggregates": self.aggregates})
+        for image in (image for image in self.images if route == f"/v2/images/{image['id']}"):
+            return Reply.of_json(200, image)
         collection, _, uuid = route.partition("/")
-        key = collection.removeprefix("os-").removesuffix("s")
+        key = collection.removeprefix("os-").removesuffix("s").replace("-", "_")
         for found in getattr(self, f"{key}s"):
             if found["id"] == uuid:
                 return Reply.of_json(200, {key: found})

@@ -16,11 +16,9 @@ from osc_placement.audit.provider_verdicts import judge_providers
 from osc_placement.audit.rechecking import Rechecker, released_by
 from osc_placement.audit.repairs import Repairs
 from osc_placement.model.cloud import Cloud, ProviderState
-from osc_placement.model.context import Hypervisor
+from osc_placement.model.records import Flavor, Hypervisor, Migration, Server
 from osc_placement.model.topology import Topology
-from osc_placement.services.flavors import Flavor
 from osc_placement.services.ironic import Node
-from osc_placement.services.servers import Migration, Server
 
 NOW = datetime.datetime(2030, 1, 1, tzinfo=datetime.UTC)
 LONG_AGO = NOW - datetime.timedelta(days=1)
@@ -67,7 +65,7 @@ class Grower:
         statuses = ["ACTIVE", "SHUTOFF", "PAUSED", "SHELVED", "SOFT_DELETED", "ERROR", "RESCUE"]
         uuid, status = self.claim(holdings), status or self.random.choice(statuses)
         self.servers[uuid] = Server(
-            uuid, status, "p", "u", host, host and f"{host}.lab", task, FLAVOR
+            uuid, status, "p", "u", host, host and f"{host}.lab", task, FLAVOR, "image"
         )
         return uuid
 
@@ -251,7 +249,7 @@ class AmountTest(unittest.TestCase):
     def faults(self, held, specs=(), bare_metal=False, **fields):
         flavor = dataclasses.replace(FLAVOR, extra_specs=None if specs is None else dict(specs))
         amounts = {name: n for name, n in ({"MEMORY_MB": 64, "DISK_GB": 1} | held).items() if n}
-        server = Server("vm", "ACTIVE", flavor=flavor, **fields)
+        server = Server("vm", "ACTIVE", flavor=flavor, **{"image": "image", **fields})
         return list(amount_faults(server, {"cn": amounts}, bare_metal=bare_metal))
 
     def test_what_images_ports_and_settings_change_is_no_mismatch(self):
@@ -271,10 +269,10 @@ class AmountTest(unittest.TestCase):
 
     def test_a_root_disk_may_be_on_a_volume(self):
         diskless = {"VCPU": 2, "DISK_GB": 0}
-        self.assertEqual([], self.faults(diskless, has_image=False))
+        self.assertEqual([], self.faults(diskless, image=None))
         self.assertEqual([], self.faults(diskless, has_volumes=True))
         self.assertEqual(["DISK_GB is 0, not 1"], self.faults(diskless))
-        self.assertEqual(["DISK_GB is 1, not 0"], self.faults({"VCPU": 2}, has_image=False))
+        self.assertEqual(["DISK_GB is 1, not 0"], self.faults({"VCPU": 2}, image=None))
 
     def test_a_node_is_claimed_by_its_class_alone(self):
         held, specs = {"MEMORY_MB": 0, "DISK_GB": 0}, {"resources:CUSTOM_GOLD": "1"}

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.replies import WrongShape
+from osc_placement.model.records import Flavor, UnusableFlavor
 from osc_placement.scheduler.flavor_request import translate
-from osc_placement.services.flavors import Flavor, UnusableFlavor
+from osc_placement.services.flavors import decode_flavor
 from tests.support.flavors import CUSTOM_TRAITS, flavor_body, random_flavors
 
 MIXED = {"hw:cpu_policy": "mixed"}
@@ -29,15 +30,15 @@ class DecodeTest(unittest.TestCase):
     def test_listed_flavor(self):
         body = flavor_body("small", {"a": "b"}, ephemeral=5, swap=512)
         self.assertEqual(
-            Flavor("small", 2, 2048, 20, 5, 512, {"a": "b"}, "id-of-small"), Flavor.decode(body)
+            Flavor("small", 2, 2048, 20, 5, 512, {"a": "b"}, "id-of-small"), decode_flavor(body)
         )
 
     def test_a_servers_copy(self):
         body = {"original_name": "s", "vcpus": 1, "ram": 64, "disk": 2, "ephemeral": 3, "swap": 0}
-        self.assertEqual(Flavor("s", 1, 64, 2, 3), Flavor.decode({**body, "extra_specs": {}}))
+        self.assertEqual(Flavor("s", 1, 64, 2, 3), decode_flavor({**body, "extra_specs": {}}))
 
     def test_hidden_specs_are_not_taken_for_none(self):
-        hidden = Flavor.decode(flavor_body(specs=None))
+        hidden = decode_flavor(flavor_body(specs=None))
         self.assertIsNone(hidden.extra_specs)
         self.assertRaisesRegex(UnusableFlavor, "policy .* hides", translate, hidden)
 
@@ -45,7 +46,7 @@ class DecodeTest(unittest.TestCase):
         wrong = (flavor_body(vcpus="2"), flavor_body(swap="big"), flavor_body(specs={"a": None}))
         for body in (None, [], {"id": "1", "links": []}, *wrong):
             with self.subTest(body):
-                self.assertRaises(WrongShape, Flavor.decode, body)
+                self.assertRaises(WrongShape, decode_flavor, body)
 
 
 class RequestTest(unittest.TestCase):
@@ -157,10 +158,10 @@ class RequestTest(unittest.TestCase):
         for body in random_flavors(1, 500):
             backwards = {**body, "extra_specs": dict(reversed(body["extra_specs"].items()))}
             try:
-                found = translate(Flavor.decode(body))
+                found = translate(decode_flavor(body))
             except UnusableFlavor:
                 continue
-            self.assertEqual(found, translate(Flavor.decode(backwards)))
+            self.assertEqual(found, translate(decode_flavor(backwards)))
             seen.update(found.request.root_required)
             seen.update(*(group.required for group in found.request.groups.values()))
         self.assertEqual(set(), seen - known)

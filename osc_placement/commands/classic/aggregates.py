@@ -2,6 +2,7 @@
 
 from osc_placement.api import InvalidInput, Since
 from osc_placement.commands.base import Args, Lister, Parser, Table
+from osc_placement.commands.options import names
 from osc_placement.commands.options.positionals import add_provider, on_provider
 
 _COLUMNS = ("uuid",)
@@ -13,6 +14,7 @@ class ListAggregates(Lister):
     """List the aggregates that a provider is in."""
 
     since = Since.AGGREGATES
+    only_reads = True
     examples = ("resource provider aggregate list cn1",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -20,7 +22,7 @@ class ListAggregates(Lister):
 
     def take_action(self, args: Args) -> Table:
         api = self.connect()
-        members = on_provider(api, args.uuid, api.provider_aggregates.list)
+        members = on_provider(self, args.uuid, api.provider_aggregates.list)
         return _COLUMNS, [(uuid,) for uuid in members.value]
 
 
@@ -44,7 +46,7 @@ class SetAggregates(Lister):
             metavar="<aggregate_uuid>",
             action="append",
             default=[],
-            help="UUID of an aggregate; repeat for several. Any UUID will do for a new one.",
+            help="Name or UUID of an aggregate; repeat for several. Any UUID makes a new one.",
         )
         parser.add_argument(
             "--generation",
@@ -63,9 +65,10 @@ class SetAggregates(Lister):
         elif api.supports(Since.AGGREGATE_GENERATION):
             raise InvalidInput("A generation must be specified.")
         self.check_columns(args, _COLUMNS)
+        wanted = list(map(names.aggregates(self), args.aggregate))
         members = on_provider(
-            api,
+            self,
             args.uuid,
-            lambda uuid: api.provider_aggregates.replace(uuid, args.aggregate, args.generation),
+            lambda uuid: api.provider_aggregates.replace(uuid, wanted, args.generation),
         )
         return _COLUMNS, [(uuid,) for uuid in members.value]

@@ -12,6 +12,7 @@ from osc_placement.api.identifiers import as_uuid, canonical, spellings
 from osc_placement.commands.base import Args, Command, Lister, Parser, Table
 from osc_placement.commands.options import values
 from osc_placement.commands.options.positionals import DeferRequired, demand
+from osc_placement.model import lookup
 from osc_placement.sources.selection import find_provider
 
 _OWNER_OPTIONS = {
@@ -180,6 +181,7 @@ class ShowAllocations(Lister):
     An unknown consumer holds nothing. The column 'generation' is the provider's.
     """
 
+    only_reads = True
     examples = (f"resource provider allocation show {EXAMPLE_CONSUMER}",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -187,7 +189,10 @@ class ShowAllocations(Lister):
 
     def take_action(self, args: Args) -> Table:
         api = self.connect()
-        return allocation_table(api, api.allocations.find(args.uuid))
+        uuid = as_uuid(args.uuid) and args.uuid
+        return allocation_table(
+            api, api.allocations.find(uuid or lookup.consumer_uuid(self.context, args.uuid))
+        )
 
 
 class DeleteAllocations(Command):

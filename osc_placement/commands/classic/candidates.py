@@ -1,9 +1,15 @@
 """The command allocation candidate list."""
 
-from osc_placement.api import Candidate, ProviderSummary, Since
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from osc_placement.api import Candidate, Candidates, Client, ProviderSummary, RequestGroup, Since
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
-from osc_placement.commands.options import request_options, values
+from osc_placement.commands.options import nova_options, request_options, values
 from osc_placement.commands.output.cells import Row, Shown
+
+if TYPE_CHECKING:
+    from osc_placement.scheduler.order import Scheduling
 
 
 class ListCandidates(Lister):
@@ -14,6 +20,7 @@ class ListCandidates(Lister):
     """
 
     since = Since.CANDIDATES
+    only_reads = True
     examples = (
         "allocation candidate list --resource VCPU=2 --resource MEMORY_MB=2048",
         "allocation candidate list --resource MEMORY_MB=2048 --group _gpu --resource VGPU=1 --long",
@@ -21,6 +28,7 @@ class ListCandidates(Lister):
 
     def add_arguments(self, parser: Parser) -> None:
         request_options.add_request_options(parser, classic=True)
+        nova_options.add_server(parser)
         parser.add_argument(
             "--limit",
             metavar="<limit>",
@@ -41,9 +49,11 @@ class ListCandidates(Lister):
     def take_action(self, args: Args) -> Table:
         used = ((args.limit is not None, Since.CANDIDATE_LIMIT), (args.mappings, Since.MAPPINGS))
         own_needs = [version for given, version in used if given]
-        api, request = request_options.read_request(self, args, own_needs=own_needs)
+        api, request, nova = request_options.read_request(self, args, own_needs=own_needs)
         limit = None if args.limit is None else values.whole_number("--limit", args.limit)
         found = api.candidates.list(request, limit=limit)
+        if nova:
+            found = self._as_nova_sees(found, nova, api, limit)
         if not found.candidates and self.on_terminal:
             self.warn(
                 "No allocation candidates. To see why: " + request_options.explain_line(self, args)
@@ -67,6 +77,28 @@ class ListCandidates(Lister):
                     row.append(names.get(uuid))
                 rows.append(row)
         return columns, rows
+
+    def _as_nova_sees(
+        self, found: Candidates, nova: "Scheduling", api: Client, limit: int | None
+    ) -> Candidates:
+        """With the answer to Nova's second request for pinned CPUs, and without its own host."""
+        candidates, summaries = list(found.candidates), dict(found.summaries)
+        if nova.fallback and (more := api.candidates.list(nova.fallback, limit=limit)).candidates:
+            self.warn("Nova falls back from PCPU to VCPU, so those candidates are listed too.")
+            candidates, summaries = [*candidates, *more.candidates], {**summaries, **more.summaries}
+        if nova.own_host:
+            own = {p.uuid for p in api.providers.list(RequestGroup(in_tree=nova.own_host))}
+            candidates = [c for c in candidates if own.isdisjoint(c.allocations)]
+        if nova.other_specs:
+            self.warn(
+                f"Placement cannot judge these extra specs of flavor {nova.order.flavor.name!r}, "
+                f"so Nova may accept fewer hosts: {', '.join(nova.other_specs)}"
+            )
+        for sentence in filter(None, [*nova.caveats.unjudged, nova.refusal]):
+            self.warn(str(sentence))
+        return replace(
+            found, candidates=[] if nova.refusal else candidates[:limit], summaries=summaries
+        )
 
 
 def _usage(summary: ProviderSummary) -> str:

@@ -33,6 +33,7 @@ class ListInventory(Lister):
     The capacity of a class is (total - reserved) x allocation_ratio, rounded down.
     """
 
+    only_reads = True
     examples = ("resource provider inventory list cn1",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -41,7 +42,7 @@ class ListInventory(Lister):
     def take_action(self, args: Args) -> Table:
         api = self.connect()
         inventories, used = on_provider(
-            api,
+            self,
             args.uuid,
             lambda uuid: (api.inventories.list(uuid).value, api.usages.of_provider(uuid).value),
         )
@@ -54,6 +55,7 @@ class ListInventory(Lister):
 class ShowInventory(ShowOne):
     """Show one class of a provider's inventory, with the amount in use."""
 
+    only_reads = True
     examples = ("resource provider inventory show cn1 VCPU",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -66,7 +68,7 @@ class ShowInventory(ShowOne):
         api = self.connect()
         name = values.upper_case("<resource_class>", args.resource_class)
         inventory, used = on_provider(
-            api,
+            self,
             args.uuid,
             lambda uuid: (api.inventories.get(uuid, name), api.usages.of_provider(uuid).value),
         )
@@ -108,7 +110,7 @@ class SetClassInventory(ShowOne):
         fields = {key: vars(args)[key] for key in INVENTORY_FIELDS if vars(args)[key] is not None}
         if args.allocation_ratio is not None:
             values.ratio("--allocation_ratio", str(args.allocation_ratio))
-        provider = on_provider(api, args.uuid, api.providers.get)
+        provider = on_provider(self, args.uuid, api.providers.get)
         self.check_columns(args, INVENTORY_FIELDS)
         inventory = api.inventories.update(provider.uuid, name, fields, provider.generation)
         if self.on_terminal:
@@ -142,9 +144,9 @@ class DeleteInventory(Command):
         if not api.supports(Since.DELETE_ALL_INVENTORIES):
             demand(self, args, ["--resource-class"])
         if args.resource_class is None:
-            on_provider(api, args.uuid, api.inventories.clear, deletes=True)
+            on_provider(self, args.uuid, api.inventories.clear, deletes=True)
         else:
             name = values.upper_case("--resource-class", args.resource_class)
             on_provider(
-                api, args.uuid, lambda uuid: api.inventories.delete(uuid, name), deletes=True
+                self, args.uuid, lambda uuid: api.inventories.delete(uuid, name), deletes=True
             )

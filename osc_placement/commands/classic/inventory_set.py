@@ -9,7 +9,7 @@ from osc_placement.api import Client, InvalidInput, Inventory, Provider, Request
 from osc_placement.changes.names import known_classes
 from osc_placement.commands.base import DRY_RUN, Args, Lister, Parser, Table, needs
 from osc_placement.commands.classic.inventories import warnings_after_write
-from osc_placement.commands.options import values
+from osc_placement.commands.options import names, values
 from osc_placement.commands.options.positionals import add_provider, on_provider
 from osc_placement.commands.options.selection import add_parallel
 from osc_placement.commands.options.values import INVENTORY_FIELDS
@@ -86,13 +86,14 @@ class SetInventory(Lister):
     def take_action(self, args: Args) -> Table:
         api = self.connect()
         if args.aggregate:
-            providers = api.providers.list(RequestGroup(member_of=(tuple(args.uuid.split(",")),)))
+            uuids = tuple(map(names.aggregates(self), args.uuid.split(",")))
+            providers = api.providers.list(RequestGroup(member_of=(uuids,)))
             if not providers:
                 raise InvalidInput(
                     f"No resource providers found in aggregate with uuid {args.uuid}."
                 )
         else:
-            providers = [on_provider(api, args.uuid, api.providers.get)]
+            providers = [on_provider(self, args.uuid, api.providers.get)]
         given = values.inventory_fields(args.resource)
         columns = ("resource_provider", *_COLUMNS) if args.aggregate else _COLUMNS
         self.check_columns(args, columns)

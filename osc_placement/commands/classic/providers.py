@@ -13,7 +13,7 @@ from osc_placement.commands.base import (
     Table,
     needs,
 )
-from osc_placement.commands.options import filters, values
+from osc_placement.commands.options import filters, names, selection, values
 from osc_placement.commands.options.positionals import (
     DeferRequired,
     add_provider,
@@ -21,6 +21,7 @@ from osc_placement.commands.options.positionals import (
     on_provider,
 )
 from osc_placement.commands.output.cells import Row
+from osc_placement.sources.selection import matching
 
 _COLUMNS = ("uuid", "name", "generation", "root_provider_uuid", "parent_provider_uuid")
 
@@ -79,6 +80,7 @@ class ListProviders(Lister):
     The filters judge each provider by itself, without its tree or its sharing providers.
     """
 
+    only_reads = True
     examples = (
         "resource provider list",
         "resource provider list --resource VCPU=8 --forbidden COMPUTE_STATUS_DISABLED",
@@ -95,6 +97,7 @@ class ListProviders(Lister):
             + needs(Since.PROVIDERS_BY_RESOURCES),
         )
         filters.add_provider_filters(parser, classic=True)
+        selection.add_match(parser)
 
     def take_action(self, args: Args) -> Table:
         words = filters.words_of_group(args)
@@ -107,17 +110,20 @@ class ListProviders(Lister):
         uuid = values.not_empty("--uuid", args.uuid)
         group = words.parse(
             values.filter_amounts,
-            api.providers.resolve,
+            names.providers(self, api),
+            names.aggregates(self),
             can_forbid=api.supports(Since.FORBIDDEN_TRAITS),
         )
         filters.warn_if_deprecated(self, args)
-        uuid = uuid and api.providers.resolve(uuid)
-        return _table(api, api.providers.list(group, name=name, uuid=uuid))
+        names.warn_of_repeats(self, args)
+        uuid, globs = uuid and api.providers.resolve(uuid), selection.patterns(args)
+        return _table(api, matching(api.providers.list(group, name=name, uuid=uuid), globs))
 
 
 class ShowProvider(ShowOne):
     """Show a resource provider."""
 
+    only_reads = True
     examples = ("resource provider show cn1 --allocations",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -128,7 +134,7 @@ class ShowProvider(ShowOne):
 
     def take_action(self, args: Args) -> Record:
         api = self.connect()
-        provider = on_provider(api, args.uuid, api.providers.get)
+        provider = on_provider(self, args.uuid, api.providers.get)
         columns, row = _record(api, provider)
         if not args.allocations:
             return columns, row
@@ -199,7 +205,7 @@ class SetProvider(ShowOne):
                 return api.providers.set_parent(uuid, parent, name=new_name)
             return api.providers.rename(uuid, new_name)
 
-        return _record(api, on_provider(api, args.uuid, update))
+        return _record(api, on_provider(self, args.uuid, update))
 
 
 class DeleteProvider(Command):
@@ -232,4 +238,4 @@ class DeleteProvider(Command):
             else:
                 api.providers.delete(uuid)
 
-        on_provider(api, args.uuid, delete, deletes=True)
+        on_provider(self, args.uuid, delete, deletes=True)

@@ -12,6 +12,7 @@ class ListTraits(Lister):
     """List the traits that the service knows, standard and custom."""
 
     since = Since.TRAITS
+    only_reads = True
     examples = ("trait list --name startswith:CUSTOM_",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -33,6 +34,7 @@ class ShowTrait(ShowOne):
     """Show a trait's name if the service knows it, and fail if not."""
 
     since = Since.TRAITS
+    only_reads = True
     examples = ("trait show HW_CPU_X86_AVX2",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -78,6 +80,7 @@ class ListProviderTraits(Lister):
     """List a provider's traits."""
 
     since = Since.TRAITS
+    only_reads = True
     examples = ("resource provider trait list cn1",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -85,7 +88,7 @@ class ListProviderTraits(Lister):
 
     def take_action(self, args: Args) -> Table:
         api = self.connect()
-        traits = on_provider(api, args.uuid, api.provider_traits.list)
+        traits = on_provider(self, args.uuid, api.provider_traits.list)
         return _COLUMNS, [(trait,) for trait in traits.value]
 
 
@@ -112,7 +115,7 @@ class SetProviderTraits(Lister):
     def take_action(self, args: Args) -> Table:
         api = self.connect()
         wanted = [values.upper_case("--trait", name) for name in args.trait]
-        provider = on_provider(api, args.uuid, api.providers.get)
+        provider = on_provider(self, args.uuid, api.providers.get)
         self.check_columns(args, _COLUMNS)
         traits = api.provider_traits.replace(provider.uuid, wanted, provider.generation)
         return _COLUMNS, [(trait,) for trait in traits.value]
@@ -132,4 +135,4 @@ class DeleteProviderTraits(Command):
 
     def take_action(self, args: Args) -> None:
         api = self.connect()
-        on_provider(api, args.uuid, api.provider_traits.clear, deletes=True)
+        on_provider(self, args.uuid, api.provider_traits.clear, deletes=True)

@@ -3,7 +3,7 @@
 from osc_placement.api import Since
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.commands.base import Args, Lister, Parser, Table, needs
-from osc_placement.commands.options import values
+from osc_placement.commands.options import names, values
 from osc_placement.commands.options.positionals import add_provider, on_provider
 
 _COLUMNS = ("resource_class", "usage")
@@ -12,6 +12,7 @@ _COLUMNS = ("resource_class", "usage")
 class ShowProviderUsage(Lister):
     """Show how much of each class is in use on a provider."""
 
+    only_reads = True
     examples = ("resource provider usage show cn1",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -19,17 +20,18 @@ class ShowProviderUsage(Lister):
 
     def take_action(self, args: Args) -> Table:
         api = self.connect()
-        return _COLUMNS, list(on_provider(api, args.uuid, api.usages.of_provider).value.items())
+        return _COLUMNS, list(on_provider(self, args.uuid, api.usages.of_provider).value.items())
 
 
 class ShowProjectUsage(Lister):
     """Show how much of each class a project's consumers hold, over all providers."""
 
     since = Since.PROJECT_USAGES
+    only_reads = True
     examples = ("resource usage show web",)
 
     def add_arguments(self, parser: Parser) -> None:
-        parser.add_argument("project", metavar="<project-uuid>", help="ID of the project.")
+        parser.add_argument("project", metavar="<project-uuid>", help="Name or ID of the project.")
         parser.add_argument("--user-id", metavar="<user-uuid>", help="Only this user's consumers.")
         parser.add_argument(
             "--consumer-type",
@@ -43,7 +45,7 @@ class ShowProjectUsage(Lister):
     def take_action(self, args: Args) -> Table:
         api = self.connect(*([] if args.consumer_type is None else [Since.CONSUMER_TYPES]))
         totals = api.usages.of_project(
-            args.project,
+            names.project(self, args.project, api.usages.of_project),
             user_id=values.not_empty("--user-id", args.user_id),
             consumer_type=values.not_empty("--consumer-type", args.consumer_type),
         )

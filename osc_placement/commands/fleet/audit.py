@@ -1,6 +1,7 @@
 """The command ``placement audit``."""
 
 import argparse
+import functools
 import itertools
 import time
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from osc_placement.api import InvalidInput, PlacementError, Since
 from osc_placement.api.text import printable
 from osc_placement.api.transport import Transport
 from osc_placement.audit import DEFAULT_MIN_AGE
-from osc_placement.commands import endpoints
+from osc_placement.commands import contexts, endpoints
 from osc_placement.commands.base import (
     DRY_RUN,
     EXIT_FAILED,
@@ -29,9 +30,12 @@ from osc_placement.commands.fleet.plans import (
     confirm,
     run_with_undo,
 )
-from osc_placement.commands.options import selection, values
+from osc_placement.commands.options import nova_options, selection, values
 from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.pasting import command_line
+from osc_placement.model import lookup
+from osc_placement.model.context import Context
+from osc_placement.model.remedy import Remedy
 
 if TYPE_CHECKING:
     from osc_placement.audit.auditor import Auditor
@@ -57,6 +61,9 @@ class Audit(Drawn, Lister):
     dead hosts that you name. Each goes only on proof, which is checked again just before the
     write. An undo file is saved first.
 
+    --heal, in the same way, writes a server's missing claim, moves a misplaced one, mends an owner
+    (with --owners), and adds a host to the Placement side of its Nova aggregate.
+
     Exits 0 if no error or warning is left, 3 if one is, and 1 if a source or a repair failed.
     """
 
@@ -64,6 +71,11 @@ class Audit(Drawn, Lister):
     uses_newest = True
     auth_required = False
     examples = ("placement audit", "placement audit --match 'cn*' -f json")
+
+    @functools.cached_property
+    def context(self) -> Context:
+        """A stored one would hide the very drift that an audit looks for."""
+        return Context() if self.stored_context else contexts.live(self.manager)
 
     def add_arguments(self, parser: Parser) -> None:
         selection.add_selection(parser)
@@ -73,7 +85,7 @@ class Audit(Drawn, Lister):
             metavar="<consumer>",
             action="append",
             default=[],
-            help="Only the findings about this consumer, by UUID; repeat for several.",
+            help="Only the findings about this consumer, by UUID or name; repeat for several.",
         )
         parser.add_argument(
             "--baremetal-cloud",
@@ -98,23 +110,35 @@ class Audit(Drawn, Lister):
         parser.add_argument(
             "--fix", action="store_true", help="Show what can be repaired, ask, and repair it."
         )
-        add_yes(parser, "--fix")
         parser.add_argument(
-            "--dry-run", action="store_true", help="Let --fix show its plan and change nothing."
+            "--heal", action="store_true", help="Show what can be written anew, ask, and write it."
+        )
+        nova_options.add_nova_conf(parser)
+        add_yes(parser, "--fix or --heal")
+        parser.add_argument(
+            "--dry-run",
+            action="store_true",
+            help="Let --fix or --heal show its plan and change nothing.",
         )
         parser.add_argument(
             "--undo-file",
             metavar="<file>",
-            help="Where --fix saves what it will remove, for 'placement apply --allocations'. "
+            help="Where a repair saves the way back, for 'placement apply --allocations'. "
             "It must not exist yet (default: a dated file in the current folder).",
         )
 
     def take_action(self, args: Args) -> Table:
         self._check_options(args)
-        consumers = frozenset(values.uuid("--consumer", text) for text in args.consumer)
+        self._repairs = args.fix or args.heal
+        self.only_reads = not self._repairs
+        self._settings = nova_options.settings(args) if args.heal else None
+        for text in args.consumer if self._repairs else ():
+            values.uuid("--consumer", text)
         auditor = self._auditor(args)
+        named = (lookup.consumer_uuid(self.context, text) for text in args.consumer)
+        consumers = frozenset(values.uuid("--consumer", text) for text in named)
         evidence = auditor.read(
-            selection.parse_selection(auditor.source, args),
+            selection.parse_selection(self, auditor.source, args),
             min_age=args.min_age,
             compare_owners=args.owners,
             consumers=consumers,
@@ -125,9 +149,10 @@ class Audit(Drawn, Lister):
             self.warn(note)
         for failure in auditor.failures:
             self.log.error("%s", printable(failure))
-        endings = self._fix(args, auditor, evidence, findings) if args.fix else {}
-        columns = _FIX_COLUMNS if args.fix and not args.dry_run else _COLUMNS
-        rows = [self._row(found, *endings.get(found, ("unchanged", ""))) for found in findings]
+        self._lines: dict[Finding, Remedy] = {}
+        endings = self._fix(args, auditor, evidence, findings) if self._repairs else {}
+        columns = _FIX_COLUMNS if self._repairs and not args.dry_run else _COLUMNS
+        rows = [self._row(f, evidence, *endings.get(f, ("unchanged", ""))) for f in findings]
         left = {row[-1] for found, row in zip(findings, rows, strict=True) if found.is_problem}
         if auditor.failures or "failed" in left:
             self.exit_code = EXIT_FAILED
@@ -146,18 +171,23 @@ class Audit(Drawn, Lister):
 
     def _check_options(self, args: Args) -> None:
         selection.check_selection(self, args, required=False)
-        if not args.fix and (args.yes or args.dry_run or args.undo_file is not None):
-            self.usage_error("--yes, --dry-run and --undo-file need --fix")
-        if args.snapshot is not None and (args.fix or args.owners or args.baremetal_cloud):
-            self.usage_error("--fix, --owners and --baremetal-cloud need a cloud, not --snapshot")
+        repairs = "--fix" if args.fix else "--heal" if args.heal else None
+        if not repairs and (args.yes or args.dry_run or args.undo_file is not None):
+            self.usage_error("--yes, --dry-run and --undo-file need --fix or --heal")
+        if args.snapshot is not None and (repairs or args.owners or args.baremetal_cloud):
+            self.usage_error(
+                "--fix, --heal, --owners and --baremetal-cloud need a cloud, not --snapshot"
+            )
         values.not_empty("--baremetal-cloud", args.baremetal_cloud)
         check_undo_file(args)
-        if not args.fix or args.dry_run:
+        if not repairs or args.dry_run:
             return
         self.check_columns(args, _FIX_COLUMNS)
         # These would show later anyway, but only after the whole cloud had been read.
         if not (args.yes or can_ask(self)):
-            raise InvalidInput("Nothing was changed: --fix needs a terminal to ask on, or --yes.")
+            raise InvalidInput(
+                f"Nothing was changed: {repairs} needs a terminal to ask on, or --yes."
+            )
 
     def _auditor(self, args: Args) -> "Auditor":
         from osc_placement.audit.auditor import Auditor
@@ -206,11 +236,22 @@ class Audit(Drawn, Lister):
         from osc_placement.audit.rechecking import Rechecker
         from osc_placement.audit.repairs import Repairs
 
-        repairs = Repairs(findings, evidence, Rechecker(evidence, auditor.nova, auditor.ironic))
+        rechecker = Rechecker(evidence, auditor.nova, auditor.ironic)
+        repairs = Repairs(findings if args.fix else (), evidence, rechecker)
+        if self._settings and auditor.nova:
+            from osc_placement.audit.healing import Healer
+            from osc_placement.scheduler.scheduling import Scheduler
+
+            scheduler = Scheduler(auditor.source, self.context, self._settings)
+            healer = Healer(repairs, evidence, rechecker, scheduler)
+            healer.plan(findings, auditor.nova)
+            self._lines = healer.lines
         source, lines = cast("LiveSource", auditor.source), [*map(str, repairs.descriptions)]
         self.warn_all([*repairs.plan.warnings, *repairs.read_warnings(source)])
         if args.dry_run or not lines:
-            for line in lines or ["There is nothing that --fix can repair."]:
+            for line in lines or [
+                f"There is nothing that {'--fix' if args.fix else '--heal'} can repair."
+            ]:
                 self.warn(line)
             if args.dry_run:
                 self.warn(DRY_RUN)
@@ -228,12 +269,15 @@ class Audit(Drawn, Lister):
         }
         return endings | dict.fromkeys(repairs.read_cured(source), ("resolved", ""))
 
-    def _row(self, found: "Finding", result: str, why: str) -> Row:
+    def _row(self, found: "Finding", evidence: "Evidence", result: str, why: str) -> Row:
         detail = str(found.detail)
+        case = evidence.cases.get(found.consumer or "")
+        if case and case.server and case.server.name:
+            detail += f". The server's name is {case.server.name}"
         if why not in detail:
             detail = f"{detail}. {result.capitalize()}: {why}"
         subject = found.kind.value, found.severity.value, found.name, found.uuid, found.consumer
-        return *subject, detail, command_line(self, found.remedy), result
+        return *subject, detail, command_line(self, self._lines.get(found, found.remedy)), result
 
 
 def _seconds(text: str) -> int:

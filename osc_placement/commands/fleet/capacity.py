@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Since
 from osc_placement.commands.base import Args, Drawn, Lister, Parser, Table
-from osc_placement.commands.options import selection, values
+from osc_placement.commands.options import names, selection, values
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -22,6 +22,7 @@ class Capacity(Drawn, Lister):
     since = Since.NESTED_CANDIDATES
     uses_newest = True
     auth_required = False
+    only_reads = True
     examples = (
         "placement capacity --total",
         "placement capacity --match 'cn*' --resource-class MEMORY_MB --sort-column percent",
@@ -30,6 +31,7 @@ class Capacity(Drawn, Lister):
     def add_arguments(self, parser: Parser) -> None:
         selection.add_selection(parser)
         selection.add_snapshot(parser)
+        names.add_context(parser)
         parser.add_argument(
             "--resource-class",
             metavar="<resource_class>",
@@ -47,8 +49,11 @@ class Capacity(Drawn, Lister):
         selection.check_selection(self, args, required=False)
         source = selection.open_source(self, args)
         classes = [values.upper_case("--resource-class", name) for name in args.resource_class]
-        lines = capacity.capacity(source, selection.parse_selection(source, args), classes)
-        if not lines and self.on_terminal:
+        chosen = selection.parse_selection(self, source, args)
+        lines, self._source = capacity.capacity(source, chosen, classes), source
+        if not lines and capacity.is_on_children(source, chosen, classes):
+            self.warn("Only children of the selected providers have that; add --with-children.")
+        elif not lines and self.on_terminal:
             self.warn("No selected provider has such an inventory.")
         return ("name", "uuid", "resource_class", "capacity", "used", "free", "percent"), [
             (
@@ -67,10 +72,13 @@ class Capacity(Drawn, Lister):
         return super().is_drawn(args) and self.app.stdout.isatty()
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.output.naming import Names
         from osc_placement.commands.output.usage import draw_capacity
 
         if data:
-            draw_capacity(canvas, self.sorted_rows(args, columns, data))
+            name_of = Names(self.context, self._source.topology).of
+            rows = [(row[1] and name_of(row[1]), *row[1:]) for row in data]
+            draw_capacity(canvas, self.sorted_rows(args, columns, rows))
 
 
 class Tree(Drawn, Lister):
@@ -82,6 +90,7 @@ class Tree(Drawn, Lister):
     since = Since.NESTED_CANDIDATES
     uses_newest = True
     auth_required = False
+    only_reads = True
     examples = ("resource provider tree", "resource provider tree gpu1")
 
     def add_arguments(self, parser: Parser) -> None:
@@ -91,14 +100,18 @@ class Tree(Drawn, Lister):
             nargs="?",
             help="Only the tree that this provider is in, by name or UUID.",
         )
+        selection.add_match(parser)
         selection.add_snapshot(parser)
+        names.add_context(parser)
         selection.add_parallel(parser)
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.questions.capacity import branches
 
         self._source = source = selection.open_source(self, args)
-        self._trees = branches(source, args.provider)
+        named = args.provider
+        named = named if named is None else names.provider_in(self, source.topology, named).uuid
+        self._trees = branches(source, named, selection.patterns(args))
         if self.is_drawn(args):
             shown = {uuid for root in self._trees for uuid in source.topology.trees[root]}
             source.read_links(source.topology.pools & shown, self._trees)
@@ -122,6 +135,7 @@ class Tree(Drawn, Lister):
         return super().is_drawn(args) and not args.sort_columns
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.output.naming import Names
         from osc_placement.commands.output.usage import draw_trees
 
-        draw_trees(canvas, self._trees, self._source)
+        draw_trees(canvas, self._trees, self._source, Names(self.context, self._source.topology))

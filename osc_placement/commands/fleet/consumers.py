@@ -22,7 +22,7 @@ from osc_placement.commands.fleet.plans import (
     check_undo_file,
     run_with_undo,
 )
-from osc_placement.commands.options import values
+from osc_placement.commands.options import names, values
 from osc_placement.commands.options.selection import (
     add_selection,
     add_snapshot,
@@ -30,10 +30,12 @@ from osc_placement.commands.options.selection import (
     open_source,
     parse_selection,
 )
-from osc_placement.commands.output.cells import Row, Shown
+from osc_placement.commands.output.cells import Shown
+from osc_placement.model.topology import Topology
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.sources.source import Source
 
 
 class ListAllocations(WideLister):
@@ -44,8 +46,9 @@ class ListAllocations(WideLister):
 
     uses_newest = True
     auth_required = False
+    only_reads = True
     examples = (
-        "resource provider allocation list cn1",
+        "resource provider allocation list cn1 --names",
         "resource provider allocation list --project-id analytics --long",
     )
 
@@ -55,45 +58,85 @@ class ListAllocations(WideLister):
             "--long", action="store_true", help=f"Add the project, user and type. {owners}"
         )
         parser.add_argument(
-            "--project-id", metavar="<project_id>", help=f"Only this project's consumers. {owners}"
+            "--project-id",
+            metavar="<project>",
+            help=f"Only this project's consumers, by its name or ID. {owners}",
+        )
+        parser.add_argument(
+            "--names", action="store_true", help="Add each server's name, status and project."
         )
         add_selection(parser)
         add_snapshot(parser)
+        names.add_context(parser)
 
     def take_action(self, args: Args) -> Table:
         check_selection(self, args, required=False)
         project = values.not_empty("--project-id", args.project_id)
         with_owners = args.long or project is not None
         source = open_source(self, args, *[Since.CONSUMER_OWNER_IN_REPLY] * with_owners)
-        names = {found.uuid: found.name for found in source.select(parse_selection(source, args))}
-        rows: list[tuple[str, str, str, Shown]] = [
-            (consumer, names[uuid], uuid, _amounts(share.resources))
-            for uuid, shares in source.read_shares(names).items()
+        chosen = {p.uuid: p.name for p in source.select(parse_selection(self, source, args))}
+        rows: list[tuple[Any, ...]] = [
+            (consumer, chosen[uuid], uuid, _amounts(share.resources))
+            for uuid, shares in source.read_shares(chosen).items()
             for consumer, share in sorted(shares.items())
         ]
-        columns = ("consumer", "name", "uuid", "resources")
-        if not with_owners:
-            return columns, rows
+        columns, self._topology = (
+            ["consumer", "name", "uuid", "resources"],
+            Topology(source.providers),
+        )
+        if with_owners:
+            rows = self._with_owners(source, rows, project, args.long)
+            columns += ["project_id", "user_id", "consumer_type"] * args.long
+        if args.names:
+            rows = self._with_names(rows)
+            columns += ["server", "status", "project"]
+        return columns, rows
+
+    def _with_owners(
+        self, source: "Source", rows: Sequence[tuple[Any, ...]], project: str | None, shown: bool
+    ) -> list[tuple[Any, ...]]:
         consumers = source.read_consumers(dict.fromkeys(row[0] for row in rows))
+        in_use = {found.project_id for found in consumers.values()}
+        project = project and names.project(self, project, in_use.__contains__)
         untyped = UNTYPED if source.version >= Since.CONSUMER_TYPES else None
-        owned: list[Row] = []
+        owned = []
         for row in rows:
             # One that was deleted or moved between the two reads is left out.
             found = consumers.get(row[0])
             if found and row[2] in found.allocations and project in (None, found.project_id):
                 owner = (found.project_id, found.user_id, found.consumer_type or untyped)
-                owned.append((*row, *owner) if args.long else row)
-        return (*columns, *("project_id", "user_id", "consumer_type") * args.long), owned
+                owned.append((*row, *owner) if shown else row)
+        return owned
+
+    def _with_names(self, rows: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+        from osc_placement.commands.output.naming import servers_of
+
+        context, topology = self.context, self._topology
+        # A host tells more than a pool, so those come last and win.
+        last = sorted(rows, key=lambda row: list(row[3].machine_readable()) != ["DISK_GB"])
+        servers = servers_of(context, {row[0]: topology.root_of(row[2]) for row in last})
+        if servers is None and rows:
+            self.warn(f"Servers' names are not shown: {context.why_unread('servers')}.")
+        projects = (context.projects or {}) if servers else {}
+        told = {
+            uuid: (label, server.status, projects.get(server.project_id or "", server.project_id))
+            for uuid, (label, server) in (servers or {}).items()
+        }
+        return [(*row, *told.get(row[0], (None, None, None))) for row in rows]
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
-        for name, rows in itertools.groupby(data, lambda row: row[1]):
-            canvas.line(canvas.text(name, "bold"))
-            for consumer, _, _, resources, *owner in rows:
+        from osc_placement.commands.output.naming import Names
+
+        name_of = Names(self.context, self._topology).of
+        words = [column.removesuffix("_id").removeprefix("consumer_") for column in columns[4:]]
+        for uuid, rows in itertools.groupby(data, lambda row: row[2]):
+            canvas.line(canvas.text(name_of(uuid), "bold"))
+            for consumer, _, _, resources, *more in rows:
                 canvas.line("  ", consumer, "  ", resources.human_readable())
-                if owner:
-                    told = zip(("project", "user", "type"), owner, strict=True)
-                    words = ", ".join(f"{key} {value}" for key, value in told if value)
-                    canvas.line("    ", canvas.text(words, "dim"))
+                told = dict(pair for pair in zip(words, more, strict=True) if pair[1])
+                if told:
+                    text = ", ".join(f"{key} {value}" for key, value in told.items())
+                    canvas.line("    ", canvas.text(text, "dim"))
         if not data:
             self.remark("No allocations.")
 

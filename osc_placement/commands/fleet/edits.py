@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, Inventory, Since
 from osc_placement.api.models import MAX_INT
-from osc_placement.commands.base import Args, Parser, Table
+from osc_placement.commands.base import Args, Command, Parser, Table
 from osc_placement.commands.fleet.plans import (
     PlanCommand,
     add_dry_run,
     add_undo_file,
     check_undo_file,
 )
-from osc_placement.commands.options import values
+from osc_placement.commands.options import names, values
 from osc_placement.commands.options.selection import add_selection, check_selection, parse_selection
 from osc_placement.model.phrases import refusal
-from osc_placement.model.topology import Topology
 
 if TYPE_CHECKING:
     from osc_placement.changes.edits import EditPlanner
@@ -40,6 +39,7 @@ class _Edit(PlanCommand):
         add_dry_run(parser)
         add_undo_file(parser)
         add_selection(parser)
+        names.add_context(parser)
 
     @abc.abstractmethod
     def add_edit_arguments(self, parser: Parser) -> None:
@@ -58,11 +58,7 @@ class _Edit(PlanCommand):
         check_undo_file(args)
         source = self.live_source(self.connect(), args.parallel)
         planning = self.planning(args)
-        providers = source.select(parse_selection(source, args))
-        if getattr(args, "with_children", False):
-            source.require(Since.PROVIDER_TREES)
-            trees = Topology(source.providers)
-            providers = [trees[uuid] for uuid in trees.with_descendants(p.uuid for p in providers)]
+        providers = source.select(parse_selection(self, source, args))
         if not providers:
             raise InvalidInput("No resource provider matches the selection.")
         reports = self.carry_out(args, source, planning(EditPlanner(source, providers)))
@@ -84,9 +80,10 @@ def _traits(args: Args) -> frozenset[str]:
     return frozenset(name for value in args.trait for name in values.trait_names("--trait", value))
 
 
-def _aggregates(args: Args) -> frozenset[str]:
-    """As they were typed: to the service, another spelling is another aggregate."""
-    given = [uuid.strip() for value in args.aggregate for uuid in value.split(",")]
+def _aggregates(command: Command, args: Args) -> frozenset[str]:
+    """A UUID stays as it was typed: to the service, another spelling is another aggregate."""
+    typed = (text.strip() for value in args.aggregate for text in value.split(","))
+    given = list(map(names.aggregates(command), typed))
     for uuid in given:
         values.uuid("--aggregate", uuid)
     return frozenset(given)
@@ -152,10 +149,10 @@ class AddAggregates(_Edit):
     examples = (f"resource provider aggregate add cn-new --aggregate {_RACK_1}",)
 
     def add_edit_arguments(self, parser: Parser) -> None:
-        _add_repeated(parser, "--aggregate", "<uuid>", "The aggregate to join")
+        _add_repeated(parser, "--aggregate", "<aggregate>", "Name or UUID of the aggregate to join")
 
     def planning(self, args: Args) -> Planning:
-        aggregates = _aggregates(args)
+        aggregates = _aggregates(self, args)
         return lambda planner: planner.add_aggregates(aggregates)
 
 
@@ -169,10 +166,12 @@ class RemoveAggregates(_Edit):
     examples = (f"resource provider aggregate remove cn5 --aggregate {_RACK_2}",)
 
     def add_edit_arguments(self, parser: Parser) -> None:
-        _add_repeated(parser, "--aggregate", "<uuid>", "The aggregate to leave")
+        _add_repeated(
+            parser, "--aggregate", "<aggregate>", "Name or UUID of the aggregate to leave"
+        )
 
     def planning(self, args: Args) -> Planning:
-        aggregates = _aggregates(args)
+        aggregates = _aggregates(self, args)
         return lambda planner: planner.remove_aggregates(aggregates)
 
 
@@ -195,11 +194,6 @@ class UpdateInventory(_Edit):
             "--resource",
             "<resource_class>:<field>=<value>",
             "A class's total, reserved, allocation_ratio, min_unit, max_unit or step_size",
-        )
-        parser.add_argument(
-            "--with-children",
-            action="store_true",
-            help="Also change every provider that is nested below a selected one.",
         )
         parser.add_argument(
             "--force",

@@ -70,6 +70,7 @@ def run_with_undo(
     """Carry a plan out, with the way back saved first if --undo-file asks for it."""
     from osc_placement.changes.running import preview, run
 
+    command.tell_context()
     if args.dry_run or args.undo_file is None:
         return run(plan, source.api, source.runner, dry_run=args.dry_run)
     from osc_placement.changes.undo_file import Undo

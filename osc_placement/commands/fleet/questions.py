@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Since
-from osc_placement.commands import endpoints
 from osc_placement.commands.base import EXIT_FOUND, Args, Drawn, Parser, Record, ShowOne
-from osc_placement.commands.options import request_options, selection
+from osc_placement.commands.options import names, nova_options, request_options, selection
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -26,29 +25,34 @@ def _add_request(parser: Parser) -> None:
         metavar="<limit>",
         help="Ignored, so that a candidate list's options can be kept.",
     )
+    nova_options.add_placement_only(parser)
     selection.add_snapshot(parser)
     selection.add_parallel(parser)
 
 
 class Explain(Drawn, ShowOne):
-    """Say why a request has no allocation candidates, and what would mend it.
+    """Say why a server, a flavor or a request has no host, and what would mend it.
 
-    It takes a request as 'allocation candidate list' does. It counts the hosts that meet each
-    constraint, names a set of constraints that no host meets together, and gives reasons and
-    remedies for the hosts that come nearest. It changes nothing.
+    It takes a request as 'allocation candidate list' does. For a server or a flavor it rebuilds
+    Nova's request, and applies those of Nova's filters that can be judged. It counts the hosts
+    that meet each constraint, names a set of constraints that no host meets together, and gives
+    reasons and remedies for the hosts that come nearest. It changes nothing.
 
-    Exits with 3 when no host matches.
+    Exits with 3 when no host is left.
     """
 
     since = Since.NESTED_CANDIDATES
     uses_newest = True
     auth_required = False
+    only_reads = True
     examples = (
+        "allocation candidate explain --server web-1",
         "allocation candidate explain --resource VCPU=48 --resource MEMORY_MB=65536",
         "allocation candidate explain --resource VCPU=2 --provider cn4",
     )
 
     def add_arguments(self, parser: Parser) -> None:
+        nova_options.add_server(parser)
         _add_request(parser)
         parser.add_argument(
             "--provider",
@@ -65,23 +69,21 @@ class Explain(Drawn, ShowOne):
         )
 
     def take_action(self, args: Args) -> Record:
-        from osc_placement.commands.output.answers import explanation_record
+        from osc_placement.commands.output.answers import Answer
         from osc_placement.questions.explain import explain
-        from osc_placement.services.hypervisors import NovaContext
 
-        source, request = request_options.read_question(self, args)
-        nova = None if args.snapshot else NovaContext(lambda: endpoints.find_nova(self.manager))
+        source, request, nova = request_options.read_question(self, args)
+        chosen = [names.provider_in(self, source.topology, name).uuid for name in args.provider]
         found = explain(
-            source, request, providers=args.provider, nearest=args.nearest, context=nova
+            source, request, providers=chosen, nearest=args.nearest, context=self.context, nova=nova
         )
-        self._found, self.exit_code = found, 0 if found.matching else EXIT_FOUND
-        answer = explanation_record(self, found, is_named=bool(args.provider))
-        return list(answer), list(answer.values())
+        self.exit_code = 0 if found.has_host else EXIT_FOUND
+        self._answer = Answer(self, found, source.topology, request, nova)
+        record = self._answer.record(is_named=bool(chosen))
+        return list(record), list(record.values())
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
-        from osc_placement.commands.output.answers import draw_explanation
-
-        draw_explanation(canvas, self, self._found)
+        self._answer.draw(canvas)
 
 
 class CountFits(Drawn, ShowOne):
@@ -89,7 +91,8 @@ class CountFits(Drawn, ShowOne):
 
     It takes a request as 'allocation candidate list' does. The answer is a number of claims that
     the service would accept together, so a shared pool counts once. Disabled hosts count too,
-    unless --flavor or --root-forbidden COMPUTE_STATUS_DISABLED rules them out. It claims nothing.
+    unless --flavor or --root-forbidden COMPUTE_STATUS_DISABLED rules them out. With a flavor, so
+    do those of Nova's filters that can be judged. It claims nothing.
 
     Exits with 3 when none fits.
     """
@@ -97,25 +100,33 @@ class CountFits(Drawn, ShowOne):
     since = Since.NESTED_CANDIDATES
     uses_newest = True
     auth_required = False
-    examples = ("placement fit --resource VCPU=4 --resource MEMORY_MB=8192 --resource DISK_GB=100",)
+    only_reads = True
+    examples = (
+        "placement fit --flavor m1.medium --zone az2",
+        "placement fit --resource VCPU=4 --resource MEMORY_MB=8192 --resource DISK_GB=100",
+    )
 
     def add_arguments(self, parser: Parser) -> None:
         _add_request(parser)
 
     def take_action(self, args: Args) -> Record:
+        from osc_placement.commands.output.fits import fit_record
         from osc_placement.questions.fit import fit
 
-        self._found = found = fit(*request_options.read_question(self, args))
+        self._question = question = request_options.read_question(self, args)
+        self._found = found = fit(*question)
         self.exit_code = 0 if found.fits else EXIT_FOUND
         if found.service_may_find_fewer:
             self.warn_all(["the service may find fewer, since it mishandles this mix of groups"])
         if found.overload:
             self.warn(str(found.overload))
-        hosts = [{"name": host.name, "uuid": host.uuid, "fits": n} for host, n in found.hosts]
-        columns = ("fits", "exact", "limited_by", "hosts")
-        return columns, (found.fits, found.exact, list(found.limited_by), hosts)
+        record = fit_record(found, question.nova)
+        return list(record), list(record.values())
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
-        from osc_placement.commands.output.answers import draw_fit
+        from osc_placement.commands.output.fits import draw_fit
+        from osc_placement.commands.output.naming import Names
 
-        draw_fit(canvas, self._found, request_options.explain_line(self, args))
+        source, _, nova = self._question
+        line = request_options.explain_line(self, args)
+        draw_fit(canvas, self._found, nova, Names(self.context, source.topology), line)

@@ -1,5 +1,6 @@
 """The commands ``placement snapshot``, ``diff`` and ``apply``."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from osc_placement.commands.fleet.plans import (
 from osc_placement.commands.options import values
 from osc_placement.commands.options.selection import add_parallel
 from osc_placement.commands.output.pasting import command_line, worded
+from osc_placement.model.context import PARTS, Records
+from osc_placement.model.phrases import either
 
 if TYPE_CHECKING:
     from osc_placement.changes.apply.wanted import Options
@@ -41,13 +44,19 @@ class Snapshot(Command):
 
     since = Since.CONSUMER_GENERATION
     uses_newest = True
-    examples = ("placement snapshot cloud.json", "placement snapshot cloud.yaml")
+    examples = ("placement snapshot cloud.json", "placement snapshot cloud.yaml --context")
 
     def add_arguments(self, parser: Parser) -> None:
         parser.add_argument(
             "file",
             metavar="<file>",
             help="Written as JSON, or as YAML if the name ends in .yaml or .yml; '-' is stdout.",
+        )
+        parser.add_argument(
+            "--context",
+            action="store_true",
+            help="Also save what Nova, Glance, Keystone and Ironic know: flavors, zones, hosts' "
+            "states, groups, names, and the scheduling fields of servers and images.",
         )
         add_parallel(parser)
 
@@ -61,13 +70,24 @@ class Snapshot(Command):
         source = self.live_source(self.connect(), args.parallel)
         cloud, warnings = capture(source)
         self.warn_all(warnings)
-        document = writing.dump(cloud, with_types=source.version >= Since.CONSUMER_TYPES)
+        records = self._records() if args.context else None
+        with_types = source.version >= Since.CONSUMER_TYPES
+        document = writing.dump(cloud, with_types=with_types, context=records)
         if args.file == _STANDARD_STREAM:
             writing.write_json(document, self.app.stdout)
         else:
             writing.save(Path(args.file), document, overwrite=True)
             counts = f"providers: {len(cloud.states):,}, consumers: {len(cloud.consumers):,}"
             self.remark(f"Saved {args.file} ({counts}).")
+
+    def _records(self) -> Records:
+        context, lacking = self.context, defaultdict(list)
+        for part in (part for part in PARTS if getattr(context.records, part) is None):
+            lacking[context.why_unread(part)].append(part)
+        self.warn_all(
+            f"the context has no {either(parts)}: {why}" for why, parts in lacking.items()
+        )
+        return context.records
 
 
 class _FileCommand(PlanCommand):

@@ -40,10 +40,14 @@ class GroupWords:
         self,
         amounts: Callable[[Sequence[str]], dict[str, int]],
         resolve: Callable[[str], str],
+        aggregate: Callable[[str], str] = str,
         *,
         can_forbid: bool = True,
     ) -> RequestGroup:
-        """Without ``can_forbid``, ``--required !T`` is left for the service to refuse."""
+        """``resolve`` and ``aggregate`` give the UUID for a provider's and an aggregate's name.
+
+        Without ``can_forbid``, ``--required !T`` is left for the service to refuse.
+        """
         resources = amounts(self.resource)
         required: list[str] = []
         any_of: list[tuple[str, ...]] = []
@@ -67,8 +71,10 @@ class GroupWords:
             required=tuple(dict.fromkeys(required)),
             any_of=tuple(dict.fromkeys(any_of)),
             forbidden=tuple(dict.fromkeys(forbidden)),
-            member_of=self._member_of(),
-            not_member_of=tuple(uuid for value in self.not_member_of for uuid in value.split(",")),
+            member_of=tuple(tuple(map(aggregate, some)) for some in self._member_of()),
+            not_member_of=tuple(
+                aggregate(text) for value in self.not_member_of for text in value.split(",")
+            ),
             in_tree=tree and resolve(tree),
         )
 
@@ -130,7 +136,7 @@ def add_filters(
         membership,
         "--member-of",
         "<aggregate>",
-        f"Must be in this aggregate; 'A,B' means A or B. {needs(aggregates)} "
+        f"Must be in this aggregate, by name or UUID; 'A,B' means A or B. {needs(aggregates)} "
         f"Repeat it for A and B, from {Since.REPEATED_MEMBER_OF}.",
     )
     if classic:

@@ -4,9 +4,10 @@ import argparse
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from osc_placement.api import Client, NotFound
+from osc_placement.api import NotFound
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.commands.base import Args, Command, Parser
+from osc_placement.commands.options import names
 
 T = TypeVar("T")
 
@@ -17,14 +18,15 @@ def add_provider(parser: Parser, **options: Any) -> None:
 
 
 def on_provider(
-    api: Client, name_or_uuid: str, act: Callable[[str], T], *, deletes: bool = False
+    command: Command, name_or_uuid: str, act: Callable[[str], T], *, deletes: bool = False
 ) -> T:
     """Call ``act`` with the provider's UUID.
 
     A name may look like a UUID. It is tried as a name only once no provider has that UUID,
     and never for a deletion: running one twice must not reach a second provider.
     """
-    uuid = api.providers.resolve(name_or_uuid)
+    api = command.connect()
+    uuid = names.provider_uuid(command, api, name_or_uuid)
     try:
         return act(uuid)
     except NotFound as error:

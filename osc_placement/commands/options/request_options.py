@@ -1,15 +1,16 @@
 """The options that describe a request, shared by candidate list, explain and fit."""
 
 import argparse
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from osc_placement.api import Client, InvalidInput, Request, Since, Version
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
 from osc_placement.api.versions import DEFAULT
 from osc_placement.commands.base import Args, Command, Parser, needs
-from osc_placement.commands.options import filters, flavors, values
+from osc_placement.commands.options import filters, names, nova_options, values
 from osc_placement.commands.options.selection import open_source
 from osc_placement.commands.output.pasting import command_line
 from osc_placement.model.phrases import refusal
@@ -18,7 +19,17 @@ from osc_placement.model.topology import Topology
 from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
+    from osc_placement.scheduler.order import Scheduling
     from osc_placement.sources.source import Source
+
+
+class Question(NamedTuple):
+    """A request, and the source to put it to: a snapshot, or the service."""
+
+    source: "Source"
+    request: Request
+    #: With a flavor or a server, the rest of what Nova does.
+    nova: "Scheduling | None"
 
 
 class _StartGroup(argparse.Action):
@@ -38,7 +49,8 @@ def add_request_options(parser: Parser, *, classic: bool = False) -> None:
         "<resource_class>=<value>",
         "An amount that is needed, such as VCPU=4; repeat for several classes.",
     )
-    flavors.add_flavor_options(parser)
+    nova_options.add_flavor(parser)
+    nova_options.add_boot_options(parser)
     filters.add_filters(
         parser,
         traits=Since.CANDIDATES_BY_TRAIT,
@@ -83,17 +95,19 @@ def add_request_options(parser: Parser, *, classic: bool = False) -> None:
 
 
 def read_request(
-    command: Command, args: Args, *, own_needs: Sequence[Version] = ()
-) -> tuple[Client, Request]:
+    command: Command, args: Args, *, own_needs: Sequence[Version] = (), with_filters: bool = False
+) -> tuple[Client, Request, "Scheduling | None"]:
     """The request, and a client whose version can send it.
 
     ``own_needs`` are the versions that the command's other options need.
     """
-    command.connect()
+    api, nova = command.connect(), None
     groups: dict[str, filters.GroupWords] = args.groups or {}
-    flavor = flavors.flavor_request(command, args)
-    outline = _outline(args, flavor)
-    needed = [*own_needs, *outline.needs()]
+    if nova_options.is_novas(command, args):
+        source = command.live_source(api.raised_to(Since.ROOT_TRAITS))
+        nova = nova_options.schedule(command, args, source, with_filters=with_filters)
+    base = nova.request if nova else nova_options.zone_request(command, args)
+    needed = [*own_needs, *_outline(args, base).needs()]
     api = command.connect() if all(map(_is_classic, needed)) else command.connect(*needed)
     # Scripts may rely on which of several faults is told.
     api.require(*own_needs, *map(group_needs, groups))
@@ -102,24 +116,36 @@ def read_request(
     api.require(*needed)
 
     def find(name: str) -> str:
-        return (api.providers.named(name) or Topology(api.providers.list()).find(name)).uuid
+        found = api.providers.named(name)
+        return (found or names.provider_in(command, Topology(api.providers.list()), name)).uuid
 
-    given = _parse_request(args, _tree_finder(find), api.supports(Since.FORBIDDEN_TRAITS))
-    request = combine(flavor, given)
+    can_forbid = api.supports(Since.FORBIDDEN_TRAITS)
+    given = _parse_request(args, _tree_finder(find), names.aggregates(command), can_forbid)
     filters.warn_if_deprecated(command, args)
-    return api, request
+    names.warn_of_repeats(command, args)
+    return api, combine(base, given), _with_options(nova, given)
 
 
-def read_question(command: Command, args: Args) -> tuple["Source", Request]:
-    """The request, and the source to put it to: a snapshot, or the service."""
+def read_question(command: Command, args: Args) -> Question:
+    with_filters = not args.placement_only
     if args.snapshot is None:
-        api, request = read_request(command, args)
-        return command.live_source(api, args.parallel), request
-    if args.flavor is not None:
-        raise InvalidInput("A snapshot has no flavors; give the amounts with --resource.")
-    _outline(args, flavors.flavor_request(command, args))
-    source = open_source(command, args)
-    return source, _parse_request(args, _tree_finder(lambda name: source.find(name).uuid))
+        api, request, nova = read_request(command, args, with_filters=with_filters)
+        return Question(command.live_source(api, args.parallel), request, nova)
+    is_novas, source, nova = nova_options.is_novas(command, args), open_source(command, args), None
+    if is_novas:
+        nova = nova_options.schedule(command, args, source, with_filters=with_filters)
+    base = nova.request if nova else nova_options.zone_request(command, args)
+    _outline(args, base)
+    find = _tree_finder(lambda name: names.provider_in(command, source.topology, name).uuid)
+    given = _parse_request(args, find, names.aggregates(command))
+    names.warn_of_repeats(command, args)
+    return Question(source, combine(base, given), _with_options(nova, given))
+
+
+def _with_options(nova: "Scheduling | None", given: Request) -> "Scheduling | None":
+    if nova is None or nova.fallback is None:
+        return nova
+    return dataclasses.replace(nova, fallback=combine(nova.fallback, given))
 
 
 def _tree_finder(find: Callable[[str], str]) -> Callable[[str], str]:
@@ -130,7 +156,8 @@ def _tree_finder(find: Callable[[str], str]) -> Callable[[str], str]:
 def _outline(args: Args, flavor: Request) -> Request:
     """The request with unchecked values, once its groups are known to make sense."""
     groups: dict[str, filters.GroupWords] = args.groups or {}
-    if not flavor.groups and not any(words.resource for words in groups.values()):
+    has_amounts = any(group.resources for group in flavor.groups.values())
+    if not has_amounts and not any(words.resource for words in groups.values()):
         raise InvalidInput("At least one --resource must be specified.")
     given = Request(
         {name: words.outline() for name, words in groups.items()},
@@ -152,26 +179,31 @@ def _check_groups(outline: Request) -> None:
     for name, group in groups.items():
         if name != UNNUMBERED and not GROUP_NAME.fullmatch(name):
             raise refusal("--group", name, "use up to 64 letters, digits, '_' and '-'")
-        if not group.resources and not any(name and name in names for names in subtrees):
+        if not group.resources and not any(name and name in some for some in subtrees):
             raise InvalidInput(
                 f"Group {name!r} needs a --resource, or a mention in --same-subtree."
                 if name
                 else "The options before the first --group need a --resource of their own."
             )
-    for names in subtrees:
-        if strangers := [name for name in names if not name or name not in groups]:
+    for some in subtrees:
+        if strangers := [name for name in some if not name or name not in groups]:
             why = f"no --group is named {strangers[0]!r}"
-            raise refusal("--same-subtree", ",".join(names), why)
+            raise refusal("--same-subtree", ",".join(some), why)
 
 
-def _parse_request(args: Args, resolve: Callable[[str], str], can_forbid: bool = True) -> Request:
+def _parse_request(
+    args: Args,
+    resolve: Callable[[str], str],
+    aggregate: Callable[[str], str] = str,
+    can_forbid: bool = True,
+) -> Request:
     for value in args.root_required:
         if "," in value:
             why = "the service has no 'A or B' for roots; repeat the option for 'A and B'"
             raise refusal("--root-required", value, why)
     return Request(
         {
-            name: words.parse(values.requested_amounts, resolve, can_forbid=can_forbid)
+            name: words.parse(values.requested_amounts, resolve, aggregate, can_forbid=can_forbid)
             for name, words in (args.groups or {}).items()
         },
         group_policy=args.group_policy or "none",
@@ -187,7 +219,11 @@ def explain_line(command: Command, args: Args) -> str:
     def given(option: str, value: str | None) -> list[str]:
         return [] if not value else [f"{option}={value}"] if value[0] == "-" else [option, value]
 
-    words = given("--snapshot", getattr(args, "snapshot", None)) + given("--flavor", args.flavor)
+    keys = ("snapshot", "context_file", "nova_conf", "server", "flavor", "image", "project", "zone")
+    options = (f"--{key.removesuffix('_file').replace('_', '-')}" for key in keys)
+    pairs = zip(options, (getattr(args, key, None) for key in keys), strict=True)
+    words = [word for pair in pairs for word in given(*pair)]
+    words += ["--placement-only"] * getattr(args, "placement_only", False)
     words += ["--boot-from-volume"] * args.boot_from_volume
     words += [word for pair in _options(_parse_request(args, str)) for word in given(*pair)]
     return command_line(command, ours("allocation candidate explain", *words))
@@ -209,7 +245,7 @@ def _options(request: Request) -> Iterator[tuple[str, str]]:
         yield "--group-policy", request.group_policy
     yield from (("--root-required", trait) for trait in request.root_required)
     yield from (("--root-forbidden", trait) for trait in request.root_forbidden)
-    yield from (("--same-subtree", ",".join(names)) for names in request.same_subtree)
+    yield from (("--same-subtree", ",".join(some)) for some in request.same_subtree)
 
 
 def _subtrees(args: Args) -> tuple[tuple[str, ...], ...]:
@@ -217,8 +253,7 @@ def _subtrees(args: Args) -> tuple[tuple[str, ...], ...]:
 
 
 def _traits(option: str, given: list[str]) -> tuple[str, ...]:
-    names = (name for value in given for name in values.trait_names(option, value))
-    found = tuple(dict.fromkeys(names))
+    found = tuple(dict.fromkeys(n for value in given for n in values.trait_names(option, value)))
     if negated := [name for name in found if name.startswith("!")]:
         raise refusal(option, negated[0], "leave the '!' out; --root-forbidden forbids")
     return found

@@ -3,9 +3,11 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from osc_placement.api import Version
+from osc_placement.api import Since, Version
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import filters, values
+from osc_placement.commands.options import filters, names, values
+from osc_placement.model import lookup
+from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import DEFAULT_PARALLEL
 from osc_placement.sources.selection import Selection
 
@@ -31,6 +33,20 @@ def _parallel(text: str) -> int:
     return int(text)
 
 
+def add_match(parser: Parser) -> None:
+    parser.add_argument(
+        "--match",
+        metavar="<glob>",
+        action="append",
+        default=[],
+        help="The name must match this shell pattern, such as 'rack1-*'; repeat for either.",
+    )
+
+
+def patterns(args: Args) -> tuple[str, ...]:
+    return tuple(values.not_empty("--match", pattern) or "" for pattern in args.match)
+
+
 def add_selection(parser: Parser) -> None:
     parser.add_argument(
         "providers",
@@ -39,12 +55,12 @@ def add_selection(parser: Parser) -> None:
         help="Name or UUID of a provider. Filters and --match narrow these down, or all of them.",
     )
     filters.add_provider_filters(parser)
+    add_match(parser)
+    parser.add_argument("--zone", metavar="<zone>", help="Must be in this availability zone.")
     parser.add_argument(
-        "--match",
-        metavar="<glob>",
-        action="append",
-        default=[],
-        help="The name must match this shell pattern, such as 'rack1-*'; repeat for either.",
+        "--with-children",
+        action="store_true",
+        help="Also select every provider that is nested below a selected one.",
     )
     parser.add_argument("--all", action="store_true", help="Select every provider.")
     add_parallel(parser)
@@ -52,20 +68,35 @@ def add_selection(parser: Parser) -> None:
 
 def check_selection(command: Command, args: Args, *, required: bool) -> None:
     """The usage errors, which come before any request. A write has no default selection."""
-    narrowed = bool(args.providers or args.groups or args.match)
+    narrowed = bool(args.providers or args.groups or args.match or args.zone is not None)
     if args.all and narrowed:
         command.usage_error("--all excludes provider names, filters and --match")
     if required and not (args.all or narrowed):
         command.usage_error("select providers by name, by a filter, with --match or with --all")
 
 
-def parse_selection(source: "Source", args: Args) -> Selection:
+def parse_selection(command: Command, source: "Source", args: Args) -> Selection:
     words = (args.groups or {}).get("", filters.GroupWords())
-    source.require(*words.outline().filter_needs())
-    for pattern in args.match:
-        values.not_empty("--match", pattern)
-    group = words.parse(values.filter_amounts, lambda name: source.find(name).uuid)
-    return Selection(tuple(args.providers), group, tuple(args.match))
+    source.require(*words.outline().filter_needs(), *[Since.PROVIDER_TREES] * args.with_children)
+    globs = patterns(args)
+    names.warn_of_repeats(command, args)
+    listed = Topology(source.providers if args.providers or words.in_tree else ())
+
+    def find(text: str) -> str:
+        return names.provider_in(command, listed, text).uuid
+
+    group = words.parse(values.filter_amounts, find, names.aggregates(command))
+    zone = values.not_empty("--zone", args.zone)
+    among = _in_zone(command, source, zone) if zone else None
+    return Selection(tuple(map(find, args.providers)), group, globs, among, args.with_children)
+
+
+def _in_zone(command: Command, source: "Source", zone: str) -> frozenset[str]:
+    """Nova says where its hypervisors are, and Placement where any other provider is."""
+    context = command.context
+    members = source.in_any(tuple(found.uuid for found in lookup.zone_aggregates(context, zone)))
+    known = context.hypervisors or {}
+    return frozenset(members - known.keys()).union(u for u in known if context.zone_of(u) == zone)
 
 
 def add_snapshot(parser: Parser) -> None:
@@ -81,8 +112,9 @@ def open_source(command: Command, args: Args, *needs: Version) -> "Source":
     """The snapshot that was named, or else the service, at a version that meets ``needs``."""
     if values.not_empty("--snapshot", args.snapshot) is None:
         return command.live_source(command.connect(*needs), args.parallel)
-    from osc_placement.sources.memory import MemorySource, open_snapshot
+    from osc_placement.sources.memory import open_snapshot
 
-    cloud, version, warnings = open_snapshot(args.snapshot)
+    source, warnings = open_snapshot(args.snapshot)
     command.warn_all(warnings)
-    return MemorySource(cloud, version)
+    command.stored_context = source.context
+    return source

@@ -1,107 +1,147 @@
-"""The answers of explain and fit, as records and as drawings."""
+"""The answer of explain, as a record and as a drawing."""
 
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
+from osc_placement.api import Request
 from osc_placement.commands.output.canvas import Canvas
+from osc_placement.commands.output.naming import Names, servers_of
 from osc_placement.commands.output.pasting import command_line, worded
-from osc_placement.model.phrases import counted, listed
+from osc_placement.model.topology import Topology
 from osc_placement.questions.explain import Explanation
-from osc_placement.questions.fit import Fit
 from osc_placement.questions.reasons import Reason
+from osc_placement.scheduler.order import Caveats, Scheduling
+from osc_placement.scheduler.query import query_string
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Command
 
-_MOST_HOSTS = 20
+
+def caveats_record(caveats: Caveats) -> dict[str, list[str]]:
+    return {"assumed": [*map(str, caveats.assumed)], "unjudged": [*map(str, caveats.unjudged)]}
 
 
-def explanation_record(
-    command: "Command", found: Explanation, *, is_named: bool
-) -> dict[str, object]:
-    """``is_named`` is whether the user chose the hosts that it gives reasons for."""
-    summary = found.summary
-    if found.nearest and not found.matching:
-        host, reasons = found.nearest[0]
-        first = min(reasons, key=lambda reason: reason.constraint not in found.blocking)
-        opening = "On" if is_named else "The nearest is"
-        summary += f" {opening} {host.name}: {first.detail}. {worded(command, first.remedy)}"
-    return {
-        "hosts": found.hosts,
-        "matching": found.matching,
-        "summary": summary,
-        "constraints": [dataclasses.asdict(tally) for tally in found.constraints],
-        "blocking": list(found.blocking),
-        "nearest": [
-            {
-                "name": host.name,
-                "uuid": host.uuid,
-                "reasons": [_record(command, r) for r in reasons],
-            }
+def draw_caveats(canvas: Canvas, caveats: Caveats) -> None:
+    for title, sentences in (("Not judged", caveats.unjudged), ("Assumed", caveats.assumed)):
+        if sentences:
+            canvas.line()
+            canvas.line(canvas.text(f"{title}:", "dim"))
+        for sentence in sentences:
+            canvas.paragraph(str(sentence), "  ", "dim", hanging="  ")
+
+
+class Answer:
+    """An explanation, with the names that its UUIDs have in the other services."""
+
+    def __init__(
+        self,
+        command: "Command",
+        found: Explanation,
+        topology: Topology,
+        request: Request,
+        nova: Scheduling | None,
+    ) -> None:
+        self._command, self._found, self._request, self._nova = command, found, request, nova
+        groups = request.groups.values()
+        aggregates = {u for g in groups for some in (*g.member_of, g.not_member_of) for u in some}
+        self._names = Names(command.context, topology, aggregates)
+        largest = {
+            who: host.uuid
             for host, reasons in found.nearest
-        ],
-    }
+            for reason in reasons
+            for who, _ in reason.consumers
+        }
+        self._servers = (servers_of(command.context, largest) if largest else None) or {}
 
+    def record(self, *, is_named: bool) -> dict[str, object]:
+        """``is_named`` is whether the user chose the hosts that it gives reasons for."""
+        found, nova, named = self._found, self._nova, self._names.within
+        summary = named(found.summary)
+        if not found.has_host and found.nearest and found.nearest[0].reasons:
+            host, reasons = found.nearest[0]
+            first = min(reasons, key=lambda reason: reason.constraint not in found.blocking)
+            opening = "On" if is_named else "The nearest is"
+            summary += f" {opening} {self._names.of(host.uuid)}: {named(first.detail)}."
+            summary += f" {worded(self._command, first.remedy)}"
+        return {
+            "hosts": found.hosts,
+            "matching": found.matching,
+            "summary": summary,
+            "constraints": [dataclasses.asdict(tally) for tally in found.constraints],
+            "blocking": list(found.blocking),
+            "nearest": [
+                {"name": host.name, "uuid": host.uuid, "reasons": [*map(self._reason, reasons)]}
+                for host, reasons in found.nearest
+            ],
+            "usable": found.usable,
+            "filters": [{"filter": name, "hosts": left} for name, left in found.filters],
+            "query": query_string(self._request, nova),
+            **caveats_record(nova.caveats if nova else Caveats()),
+            "flavor": nova.order.flavor.name if nova else None,
+        }
 
-def _record(command: "Command", reason: Reason) -> dict[str, str]:
-    largest = ", ".join(f"{who} ({amount})" for who, amount in reason.consumers)
-    detail = str(reason.detail) + (largest and f"; largest consumers: {largest}")
-    remedy = worded(command, reason.remedy)
-    return {
-        "code": reason.code,
-        "constraint": reason.constraint,
-        "detail": detail,
-        "remedy": remedy,
-    }
+    def _largest(self, reason: Reason) -> list[str]:
+        named = {who: f" {label}" for who, (label, _) in self._servers.items()}
+        return [f"{who} ({amount}){named.get(who, '')}" for who, amount in reason.consumers]
 
+    def _reason(self, reason: Reason) -> dict[str, str]:
+        largest = ", ".join(self._largest(reason))
+        detail = self._names.within(reason.detail) + (largest and f"; largest consumers: {largest}")
+        return {
+            "code": reason.code,
+            "constraint": reason.constraint,
+            "detail": detail,
+            "remedy": worded(self._command, reason.remedy),
+        }
 
-def draw_explanation(canvas: Canvas, command: "Command", found: Explanation) -> None:
-    canvas.paragraph(found.summary, style="bold")
-    canvas.line()
-    rows: list[Any] = [canvas.heading("constraint", "hosts that meet it", "match without it", "")]
-    for tally in found.constraints:
-        mark = canvas.text("blocking" if tally.constraint in found.blocking else "", "red")
-        rows.append((tally.constraint, f"{tally.alone} of {found.hosts}", tally.without, mark))
-    canvas.columns(rows, right=(1, 2), indent="  ")
-    for host, reasons in found.nearest:
+    def draw(self, canvas: Canvas) -> None:
+        found, nova = self._found, self._nova
+        canvas.paragraph(self._names.within(found.summary), style="bold")
         canvas.line()
-        uuid = "" if host.name == host.uuid else f"  {host.uuid}"
-        canvas.line(canvas.text(host.name, "bold"), canvas.text(uuid, "dim"))
-        if not reasons:
-            canvas.line("  ", canvas.text("matches", "green"))
-        for reason in reasons:
-            _draw_reason(canvas, reason, command_line(command, reason.remedy))
+        self._draw_constraints(canvas)
+        self._draw_filters(canvas)
+        for host, reasons in found.nearest:
+            canvas.line()
+            name = self._names.of(host.uuid)
+            uuid = "" if name == host.uuid else f"  {host.uuid}"
+            canvas.line(canvas.text(name, "bold"), canvas.text(uuid, "dim"))
+            if not reasons:
+                canvas.line("  ", canvas.text("matches", "green"))
+            for reason in reasons:
+                self._draw_reason(canvas, reason)
+        # What was not judged is in the summary.
+        draw_caveats(canvas, Caveats(nova.caveats.assumed if nova else []))
 
+    def _draw_constraints(self, canvas: Canvas) -> None:
+        found, nova = self._found, self._nova
+        title = f"constraint of {nova.order.flavor.name}" if nova else "constraint"
+        rows: list[Any] = [canvas.heading(title, "hosts that meet it", "match without it", "")]
+        for label, alone, without in map(dataclasses.astuple, found.constraints):
+            mark = canvas.text("blocking" if label in found.blocking else "", "red")
+            rows.append((self._names.within(label), f"{alone} of {found.hosts}", without, mark))
+        canvas.columns(rows, right=(1, 2), indent="  ")
 
-def _draw_reason(canvas: Canvas, reason: Reason, line: str) -> None:
-    canvas.paragraph(f"{reason.constraint}: {reason.detail}", "  ", "yellow")
-    if reason.consumers:
-        canvas.line("    Largest consumers:")
-    for who, amount in reason.consumers:
-        canvas.line(f"      {who} ({amount})")
-    canvas.paragraph(f"{reason.remedy.advice}{':' if line else ''}", "    ")
-    if line:
-        # Never wrapped, so that it can be pasted.
-        canvas.line("      ", canvas.text(line, "cyan"))
+    def _draw_filters(self, canvas: Canvas) -> None:
+        """Up to the one at which the hosts run out."""
+        rows: list[Any] = [canvas.heading("Nova's filter", "hosts left", "")]
+        for name, left in self._found.filters:
+            rows.append((name, left, canvas.text("" if left else "blocking", "red")))
+            if not left:
+                break
+        if len(rows) > 1 and (self._found.matching or self._found.filters[0][1]):
+            canvas.line()
+            canvas.columns(rows, right=(1,), indent="  ")
 
-
-def draw_fit(canvas: Canvas, found: Fit, explain_line: str) -> None:
-    fits, hosts, limits = found.fits, found.hosts, found.limited_by
-    if not fits:
-        canvas.paragraph(f"None fits, for want of {listed(limits)}.", style="bold")
-        canvas.line("To see why: ", canvas.text(explain_line, "cyan"))
-        return
-    count = counted(fits, "more fits", "more fit")
-    count = count if found.exact else f"At least {count}"
-    where = counted(len(hosts), "host")
-    canvas.paragraph(f"{count}, on {where}. The limit is {listed(limits)}.", style="bold")
-    if not found.exact:
+    def _draw_reason(self, canvas: Canvas, reason: Reason) -> None:
+        line = command_line(self._command, reason.remedy)
         canvas.paragraph(
-            "There are too many ways to combine providers to prove that it is the most."
+            self._names.within(f"{reason.constraint}: {reason.detail}"), "  ", "yellow"
         )
-    canvas.line()
-    rows = [(host.provider.name, host.fits) for host in hosts[:_MOST_HOSTS]]
-    canvas.columns([canvas.heading("host", "fits"), *rows], right=(1,), indent="  ")
-    if rest := hosts[_MOST_HOSTS:]:
-        others = counted(len(rest), "more host")
-        canvas.line(f"  and {sum(host.fits for host in rest)} on {others}; -f json lists them all")
+        if reason.consumers:
+            canvas.line("    Largest consumers:")
+        for consumer in self._largest(reason):
+            canvas.line(f"      {consumer}")
+        canvas.paragraph(f"{reason.remedy.advice}{':' if line else ''}", "    ")
+        if line:
+            # Never wrapped, so that it can be pasted.
+            canvas.line("      ", canvas.text(line, "cyan"))

@@ -61,11 +61,16 @@ class Canvas:
     def line(self, *parts: object) -> None:
         self._lines.append(self.join(*parts).rstrip())
 
-    def paragraph(self, text: str, indent: object = "", style: str = "") -> None:
+    def paragraph(self, text: str, indent: object = "", style: str = "", hanging: str = "") -> None:
+        """``hanging`` goes before each line but the first."""
         margin = self.text(indent)
         room = max(30, self.width - margin.width)
         for line in textwrap.wrap(
-            printable(text), room, break_long_words=False, break_on_hyphens=False
+            printable(text),
+            room,
+            subsequent_indent=hanging,
+            break_long_words=False,
+            break_on_hyphens=False,
         ):
             self.line(margin, self.text(line, style))
 

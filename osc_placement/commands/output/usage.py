@@ -6,6 +6,7 @@ from typing import Any
 
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.commands.output.canvas import Canvas, Styled
+from osc_placement.commands.output.naming import Names
 from osc_placement.model.phrases import counted, first_few
 from osc_placement.questions.capacity import Branch
 from osc_placement.sources.source import Source
@@ -44,8 +45,10 @@ def draw_capacity(canvas: Canvas, rows: Sequence[Sequence[Any]]) -> None:
         canvas.line(name, " " * (width + 2 - name.width), line)
 
 
-def draw_trees(canvas: Canvas, trees: Mapping[str, Sequence[Branch]], source: Source) -> None:
-    name_of, links = source.topology.name_of, source.links
+def draw_trees(
+    canvas: Canvas, trees: Mapping[str, Sequence[Branch]], source: Source, names: Names
+) -> None:
+    name_of, links = names.of, source.links
     users: dict[str, list[str]] = {pool: [] for pool in source.topology.pools}
     for root in source.topology.hosts:
         for pool in links.get(root, ()):
@@ -53,11 +56,16 @@ def draw_trees(canvas: Canvas, trees: Mapping[str, Sequence[Branch]], source: So
     for number, (root, branches) in enumerate(trees.items()):
         if number:
             canvas.line()
-        _draw_tree(canvas, branches, [name_of(pool) for pool in links.get(root, ())], users)
+        pools = [name_of(pool) for pool in links.get(root, ())]
+        _draw_tree(canvas, branches, pools, users, names)
 
 
 def _draw_tree(
-    canvas: Canvas, branches: Sequence[Branch], pools: Sequence[str], users: Mapping[str, list[str]]
+    canvas: Canvas,
+    branches: Sequence[Branch],
+    pools: Sequence[str],
+    users: Mapping[str, list[str]],
+    names: Names,
 ) -> None:
     children_left = Counter(branch.provider.parent_uuid for branch in branches)
     stems: list[str] = []
@@ -73,8 +81,8 @@ def _draw_tree(
         disabled = "  disabled" if DISABLED_TRAIT in branch.summary.traits else ""
         canvas.line(
             canvas.drawing(fork),
-            canvas.text(provider.name, "bold"),
-            canvas.text("" if provider.name == provider.uuid else f"  {provider.uuid}", "dim"),
+            canvas.text(name := names.of(provider.uuid), "bold"),
+            canvas.text("" if name == provider.uuid else f"  {provider.uuid}", "dim"),
             canvas.text(disabled, "red"),
         )
         margin = canvas.drawing("".join(stems) + ("│ " if children_left[provider.uuid] else "  "))

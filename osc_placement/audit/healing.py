@@ -1,0 +1,172 @@
+"""Plans what ``--heal`` writes: claims that are missing or misplaced, owners, and aggregates."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+from functools import partial
+
+from osc_placement.api import Consumer, Edit, PlacementError, RequestGroup
+from osc_placement.audit import claims
+from osc_placement.audit.evidence import Case, has_room
+from osc_placement.audit.findings import Finding, Kind, shares_of
+from osc_placement.audit.judging import Evidence
+from osc_placement.audit.rechecking import Rechecker
+from osc_placement.audit.repairs import Repairs
+from osc_placement.changes.consumers import compare_consumers
+from osc_placement.changes.parts import AGGREGATES
+from osc_placement.changes.plan import Skip, Step, Subject, Task
+from osc_placement.model.cloud import ProviderState
+from osc_placement.model.phrases import Phrase
+from osc_placement.model.records import Server
+from osc_placement.model.remedy import Blank, Remedy, ours
+from osc_placement.scheduler import devices
+from osc_placement.scheduler.order import Order
+from osc_placement.scheduler.scheduling import Scheduler
+from osc_placement.services import servers
+from osc_placement.services.nova import Nova
+
+_OF_CLAIMS = (Kind.MISSING_ALLOCATION, Kind.MISPLACED_ALLOCATION, Kind.ALLOCATION_MISMATCH)
+
+
+class Healer:
+    """Adds to the plan of ``repairs``. Unlike those, planning these reads the hosts concerned."""
+
+    def __init__(
+        self, repairs: Repairs, evidence: Evidence, rechecker: Rechecker, scheduler: Scheduler
+    ) -> None:
+        self._repairs, self._evidence, self._rechecker = repairs, evidence, rechecker
+        self._scheduler, self._source = scheduler, scheduler.source
+        self._topology = evidence.cloud.topology
+        self._states: dict[str, ProviderState] = {}
+        #: For a claim that was skipped, the line that writes it once its blanks are filled in.
+        self.lines: dict[Finding, Remedy] = {}
+
+    def plan(self, findings: Sequence[Finding], nova: Nova) -> None:
+        steps = []
+        for found in (found for found in findings if found.kind in _OF_CLAIMS):
+            try:
+                steps += self._heal_claim(found, self._evidence.cases[found.consumer or ""], nova)
+            except PlacementError as why:
+                self._repairs.leave(found, str(why).rstrip("."))
+        self._repairs.plan.add_stage("Healing claims", steps)
+        self._join_aggregates([found for found in findings if found.kind is Kind.AGGREGATE_DRIFT])
+
+    def _heal_claim(self, found: Finding, case: Case, nova: Nova) -> list[Step]:
+        view, server, before = self._evidence.nova, case.server, case.consumer
+        if view is None or server is None:
+            return []
+        after = replace(before, project_id=server.project_id, user_id=server.user_id)
+        if found.kind is Kind.ALLOCATION_MISMATCH and (
+            after == before or not self._evidence.rules.compare_owners
+        ):
+            return []
+        if obstacle := self._evidence.proof(view).against_healing(found):
+            raise Skip(obstacle)
+        if any(edit.before.uuid == before.uuid for edit in self._repairs.releases):
+            raise Skip("--fix changes this claim first; run again for the rest")
+        if found.kind is not Kind.ALLOCATION_MISMATCH:
+            draft = self._draft(found, before, server, view.home_of(server) or "", nova)
+            if draft.doubts:
+                self.lines[found] = self._line(after, draft)
+                raise Skip(draft.doubts[0])
+            if misfit := claims.misfit(before.allocations, draft.claim, self._states):
+                raise Skip(misfit)
+            owned = (
+                before if before.allocations and not self._evidence.rules.compare_owners else after
+            )
+            after = replace(owned, allocations=draft.claim)
+        task = Task(Subject.CONSUMER, before.uuid, compare_consumers(before, after, str))
+        self._repairs.tasks[found] = self._repairs.plan.add_task(task)
+        text = "Give {server.label} ({server.uuid}, {kind}) "
+        text += "its owner" if after.allocations == before.allocations else "the claim: {held}"
+        held = shares_of(self._topology, after.allocations)
+        self._repairs.descriptions.append(Phrase(text, server=server, kind=found.kind, held=held))
+        return [Step(task, partial(self._rechecker.heal, found, Edit(before, after)))]
+
+    def _draft(
+        self, found: Finding, before: Consumer, server: Server, home: str, nova: Nova
+    ) -> claims.Draft:
+        reach = self._reach(home)
+        hosts = self._topology.hosts_of(before.allocations)
+        away = {uuid: held for root in found.releases for uuid, held in hosts[root].items()}
+        kept = {uuid: held for uuid, held in before.allocations.items() if uuid not in away}
+        at_home = {name for held in kept.values() for name in held}
+        if has_room(away) or (away and not has_room(kept) and self._is_node(home)):
+            # What it holds tells more than its flavor: it has what its image and ports added.
+            moved = [{n: held[n] for n in held if n not in at_home} for held in away.values()]
+            parts = [RequestGroup({n: held[n]}) for held in moved for n in held]
+            return claims.complete(kept, parts, reach)
+        order, doubts = self._order(server, reach, at_home, nova)
+        scheduling = self._scheduler.schedule(order, with_filters=False)
+        can_pin = any("PCPU" in state.inventories for state in reach)
+        request = scheduling.request if can_pin else scheduling.fallback or scheduling.request
+        parts = [part for part in claims.parts_of(request) if at_home.isdisjoint(part.resources)]
+        draft = claims.complete(kept, parts, reach)
+        draft.doubts += doubts + ["it also holds a device of another host"] * bool(away)
+        return draft
+
+    def _order(
+        self, server: Server, reach: Sequence[ProviderState], held: Set[str], nova: Nova
+    ) -> tuple[Order, list[str]]:
+        """What the server was built from, and what it may have beyond that."""
+        order, doubts = self._scheduler.order_of(server, {}), []
+        offered = {name for state in reach for name in state.inventories} - held
+        if server.has_image and server.has_volumes:
+            order = replace(order, from_volume=servers.root_is_volume(nova, server.uuid))
+        may_pin = "PCPU" in offered and "hw:cpu_policy" not in order.specs
+        if may_pin and order.image is None and servers.has_numa_nodes(nova, server.uuid):
+            doubts.append("its image could not be read, and may have pinned its CPUs")
+        if any(name.startswith(devices.PORT_CLASSES) for name in offered):
+            doubts.append("its host offers bandwidth, and only Neutron knows what its ports have")
+        has_children = any(state.provider.parent_uuid for state in reach)
+        if has_children and devices.alias_groups(order, self._scheduler.settings) is None:
+            doubts.append("its flavor has a PCI alias that only --nova-conf could explain")
+        if order.specs.get("accel:device_profile"):
+            doubts.append("only Cyborg knows its accelerators")
+        return order, doubts
+
+    def _is_node(self, root: str) -> bool:
+        view = self._evidence.nova
+        return view is not None and self._evidence.proof(view).is_bare_metal(root)
+
+    def _reach(self, root: str) -> list[ProviderState]:
+        source = self._source
+        source.read_links(roots=[root])
+        uuids = source.reach(root)
+        self._states |= source.read_states(
+            source.topology[u] for u in uuids if u not in self._states
+        )
+        return [self._states[uuid] for uuid in uuids if uuid in self._states]
+
+    def _line(self, owner: Consumer, draft: claims.Draft) -> Remedy:
+        def spelled(amounts: Mapping[str, int]) -> str:
+            return ",".join(f"{name}={amount}" for name, amount in amounts.items())
+
+        known = [f"rp={uuid},{spelled(amounts)}" for uuid, amounts in draft.claim.items()]
+        blanks = [
+            Blank(f"rp=$PROVIDER_{number},{spelled(amounts)}")
+            for number, amounts in enumerate(draft.open, start=1)
+        ]
+        shares = [*known, *(blanks or [Blank("rp=$PROVIDER,$AMOUNTS")])]
+        words = [word for share in shares for word in ("--allocation", share)]
+        words += [f"--project-id={owner.project_id}", f"--user-id={owner.user_id}"]
+        return ours("resource provider allocation set", owner.uuid, *words)
+
+    def _join_aggregates(self, findings: Sequence[Finding]) -> None:
+        """Leaving one could open a host to servers that it was kept from, so that is not done."""
+        states, lacking = self._evidence.cloud.states, dict[str, list[Finding]]()
+        for found in findings:
+            if found.uuid and found.subject not in states[found.uuid].aggregates:
+                lacking.setdefault(found.uuid, []).append(found)
+        steps = []
+        for uuid, its in lacking.items():
+            before, wanted = states[uuid].aggregates, frozenset(found.subject for found in its)
+            task = Task(
+                Subject.PROVIDER, its[0].name, AGGREGATES.compare(before, before | wanted), uuid
+            )
+            self._repairs.tasks |= dict.fromkeys(its, self._repairs.plan.add_task(task))
+            steps.append(Step(task, partial(self._rechecker.join, uuid, wanted)))
+            known = self._evidence.nova.aggregates if self._evidence.nova else ()
+            names = [aggregate.name for aggregate in known if aggregate.uuid in wanted]
+            text = "Add {host} to aggregate {names:and} in Placement"
+            self._repairs.descriptions.append(Phrase(text, host=its[0].name, names=names))
+        self._repairs.plan.add_stage("Joining aggregates", steps)

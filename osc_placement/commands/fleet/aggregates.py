@@ -1,0 +1,38 @@
+"""The command ``placement aggregate list``."""
+
+from osc_placement.api import Since
+from osc_placement.commands.base import Args, Lister, Parser, Table
+from osc_placement.commands.options import names, selection
+
+
+class ListAllAggregates(Lister):
+    """List Nova's host aggregates, and those that only Placement has.
+
+    'hosts' is how many hosts Nova has in each, and 'providers' how many providers Placement has.
+    Placement lists no aggregates, so finding its own takes a request for each provider.
+    """
+
+    since = Since.PROVIDERS_BY_AGGREGATE
+    uses_newest = True
+    auth_required = False
+    only_reads = True
+    examples = ("placement aggregate list",)
+
+    def add_arguments(self, parser: Parser) -> None:
+        selection.add_snapshot(parser)
+        names.add_context(parser)
+        selection.add_parallel(parser)
+
+    def take_action(self, args: Args) -> Table:
+        members = selection.open_source(self, args).read_aggregates()
+        if (known := self.context.aggregates) is None:
+            self.warn(f"Nova's aggregates are not shown: {self.context.why_unread('aggregates')}.")
+        novas = sorted((known or {}).values(), key=lambda found: (found.name, found.uuid))
+        return ("uuid", "name", "zone", "hosts", "providers"), [
+            *((a.uuid, a.name, a.zone, len(a.hosts), len(members.get(a.uuid, ()))) for a in novas),
+            *(
+                (u, None, None, None, len(members[u]))
+                for u in sorted(members)
+                if u not in (known or ())
+            ),
+        ]

@@ -1,0 +1,164 @@
+"""What Nova and Glance record, as far as scheduling and naming care."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from osc_placement.api import InvalidInput
+
+# Both are lists of the harmless, so that a word which Nova adds later counts as motion.
+_AT_REST = frozenset(
+    {
+        "ACTIVE",
+        "ERROR",
+        "PAUSED",
+        "RESCUE",
+        "SHELVED",
+        "SHELVED_OFFLOADED",
+        "SHUTOFF",
+        "SOFT_DELETED",
+        "SUSPENDED",
+    }
+)
+_ENDED = frozenset({"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"})
+
+AFFINITY, ANTI_AFFINITY = "affinity", "anti-affinity"
+
+
+@dataclass(frozen=True)
+class Flavor:
+    """A flavor's sizes and extra specs."""
+
+    name: str
+    vcpus: int
+    ram_mb: int
+    root_gb: int = 0
+    ephemeral_gb: int = 0
+    swap_mb: int = 0
+    #: None where Nova's policy hides them, which is not the same as having none.
+    extra_specs: Mapping[str, str] | None = field(default_factory=dict, hash=False)
+    #: None for the copy that a server carries.
+    id: str | None = None
+
+
+class UnusableFlavor(InvalidInput):
+    """No request can be built from the flavor."""
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """One of Glance's images, with those of its properties that bear on scheduling."""
+
+    id: str
+    name: str = ""
+    disk_format: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Hypervisor:
+    """One of Nova's compute nodes."""
+
+    #: These two are also its provider's.
+    uuid: str
+    name: str
+    #: The host of the nova-compute service that manages it.
+    host: str
+    up: bool = True
+    bare_metal: bool = False
+    enabled: bool = True
+    #: Its type and version, which a live migration compares.
+    driver: str | None = None
+    version: int = 0
+    address: str | None = None
+
+    def takes_live(self, source: "Hypervisor") -> bool:
+        return self.driver == source.driver and self.version >= source.version
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate:
+    """One of Nova's host aggregates."""
+
+    uuid: str
+    name: str
+    #: Service hosts.
+    hosts: frozenset[str] = frozenset()
+    #: What Nova's own commands take.
+    id: int | None = None
+    zone: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ServerGroup:
+    """Servers that Nova keeps together or apart."""
+
+    uuid: str
+    name: str
+    policy: str
+    members: frozenset[str] = frozenset()
+    #: For anti-affinity.
+    most_per_host: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """One of Nova's servers."""
+
+    uuid: str
+    status: str
+    project_id: str | None = None
+    user_id: str | None = None
+    #: The service's host and the hypervisor's name. None for a server that is on no host.
+    host: str | None = None
+    node: str | None = None
+    task: str | None = None
+    flavor: Flavor | None = None
+    #: The image's ID. None for a server that boots from a volume.
+    image: str | None = None
+    has_volumes: bool = False
+    #: Whether this is only the outline that Nova has of a server in a cell that is down.
+    unreachable: bool = False
+    name: str = ""
+    #: The zone that it must stay in. Unless ``zone_is_sure``, it may only be the one it is in.
+    zone: str | None = None
+    zone_is_sure: bool = True
+    #: As they were when it was built. None, here and in the next two, where Nova shows none.
+    image_properties: Mapping[str, str] | None = field(default=None, hash=False)
+    hints: Mapping[str, tuple[str, ...]] | None = field(default=None, hash=False)
+    groups: tuple[str, ...] | None = None
+    #: For a server in ERROR: whether it was the scheduler that failed.
+    found_no_host: bool | None = None
+
+    @property
+    def has_image(self) -> bool:
+        return self.image is not None
+
+    @property
+    def at_rest(self) -> bool:
+        return self.task is None and self.status in _AT_REST
+
+    @property
+    def offloaded(self) -> bool:
+        return self.status == "SHELVED_OFFLOADED"
+
+    @property
+    def label(self) -> str:
+        return self.name or self.uuid
+
+
+@dataclass(frozen=True, slots=True)
+class Migration:
+    """A move of a server: a resize, a migration or an evacuation."""
+
+    #: None for one that is older than Nova's use of Placement for moves.
+    uuid: str | None
+    server: str
+    status: str
+    kind: str = "migration"
+    changed: datetime.datetime | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.status not in _ENDED

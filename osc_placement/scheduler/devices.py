@@ -1,0 +1,82 @@
+"""The groups for a server's devices: from PCI aliases, or from what it holds."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+
+import os_resource_classes
+
+from osc_placement.api import RequestGroup
+from osc_placement.model.phrases import Phrase
+from osc_placement.scheduler.order import Caveats, Order
+from osc_placement.scheduler.settings import Settings
+from osc_placement.sources.source import Source
+
+ALIAS_SPEC = "pci_passthrough:alias"
+#: The classes that a port's minimum bandwidth or packet rate claims.
+PORT_CLASSES = ("NET_BW_", "NET_PACKET_RATE_")
+
+_SIZES = ("VCPU", "PCPU", "MEMORY_MB", "DISK_GB")
+_ALIAS = re.compile(r"\s*([^:]*?)\s*:\s*([0-9]{1,3})\s*")
+
+
+def alias_groups(order: Order, settings: Settings) -> list[RequestGroup] | None:
+    """A group for each device. None where Placement is not asked, or an alias is not known."""
+    if not (wanted := order.specs.get(ALIAS_SPEC)):
+        return []
+    groups = []
+    for part in wanted.split(","):
+        found = _ALIAS.fullmatch(part)
+        definitions = settings.aliases.get(found[1], []) if found else []
+        if not (found and settings.has_pci_in_placement and len(definitions) == 1):
+            return None
+        groups += [_alias_group(definitions[0])] * int(found[2])
+    return groups
+
+
+def note_unknown_alias(order: Order, settings: Settings, caveats: Caveats) -> None:
+    if not settings.are_given:
+        why = "only nova.conf defines it; give that with --nova-conf"
+    elif settings.has_pci_in_placement:
+        why = "this nova.conf has no single definition of it"
+    else:
+        why = "without pci_in_placement, only Nova knows the hosts' devices"
+    text = "The PCI alias {alias} was not judged: {why}."
+    caveats.unjudged.append(Phrase(text, alias=order.specs[ALIAS_SPEC], why=why))
+
+
+def _alias_group(alias: Mapping[str, str]) -> RequestGroup:
+    import os_traits
+
+    ids = f"PCI_{alias.get('vendor_id')}_{alias.get('product_id')}"
+    name = _standard_or_custom(alias.get("resource_class") or ids, os_resource_classes.STANDARDS)
+    named = filter(None, alias.get("traits", "").split(","))
+    traits = {_standard_or_custom(trait, os_traits.get_traits()) for trait in named}
+    return RequestGroup({name: 1}, required=tuple(sorted(traits)))
+
+
+def _standard_or_custom(name: str, standard: Collection[str]) -> str:
+    name = name.upper()
+    is_whole = name in standard or name.startswith("CUSTOM_")
+    return name if is_whole else "CUSTOM_" + re.sub("[^0-9A-Z]+", "_", name)
+
+
+def held_groups(order: Order, asked: Collection[str], source: Source) -> Iterator[RequestGroup]:
+    """For what the server holds of classes that its request does not ask for."""
+    for uuid, amounts in sorted(order.held.items()):
+        extra = {n: amount for n, amount in amounts.items() if n not in _SIZES and n not in asked}
+        rates = {name: amount for name, amount in extra.items() if name.startswith(PORT_CLASSES)}
+        if rates:
+            yield RequestGroup(rates, required=_network_of(source.traits(uuid)))
+        for name in sorted(extra.keys() - rates.keys()):
+            is_child = uuid != source.topology.root_of(uuid)
+            # Nova asks for each device by itself, so they need not be on one provider.
+            count, each = (extra[name], 1) if is_child and extra[name] <= 64 else (1, extra[name])
+            yield from [RequestGroup({name: each})] * count
+
+
+def _network_of(traits: Collection[str]) -> tuple[str, ...]:
+    """A port asks for one network and one type. That shows only where its provider has one."""
+    kinds = (
+        [t for t in traits if t.startswith(k)] for k in ("CUSTOM_PHYSNET_", "CUSTOM_VNIC_TYPE_")
+    )
+    return tuple(some[0] for some in kinds if len(some) == 1)

@@ -1,0 +1,165 @@
+"""Nova's request filters: the aggregates and root traits that it adds to a flavor's request."""
+
+from collections.abc import Collection, Sequence
+
+from osc_placement.api import Request, RequestGroup
+from osc_placement.api.request import UNNUMBERED
+from osc_placement.model.context import Context
+from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.records import Aggregate
+from osc_placement.scheduler.order import Caveats, Order
+from osc_placement.scheduler.release import Release
+from osc_placement.scheduler.settings import Settings
+from osc_placement.sources.source import Source
+
+TENANT_KEY = "filter_tenant_id"
+
+_DEVICE_TRAITS = {
+    "hw_cdrom_bus": "COMPUTE_STORAGE_BUS",
+    "hw_disk_bus": "COMPUTE_STORAGE_BUS",
+    "hw_video_model": "COMPUTE_GRAPHICS_MODEL",
+    "hw_vif_model": "COMPUTE_NET_VIF_MODEL",
+    "hw_architecture": "HW_ARCH",
+    "hw_emulation_architecture": "COMPUTE_ARCH",
+    "hw_viommu_model": "COMPUTE_VIOMMU",
+}
+
+
+def is_on(
+    given: bool, name: str, evidence: Words | None, order: Order, settings: Settings, told: Caveats
+) -> bool:
+    """Whether an optional rule applies. Without nova.conf, ``evidence`` is the data for it."""
+    if settings.are_given or not evidence:
+        return given
+    if order.may_guess:
+        told.assumed.append(Phrase("{name} counts as on, since {why}.", name=name, why=evidence))
+    else:
+        text = "{name} was not judged, though {why}. --nova-conf, --project or --zone applies it."
+        told.unjudged.append(Phrase(text, name=name, why=evidence))
+    return order.may_guess
+
+
+def marked(aggregates: Collection[Aggregate], mark: str) -> Phrase | None:
+    """Evidence for ``is_on``."""
+    names = some_of(found.name for found in aggregates)
+    text = (
+        "aggregate {names} has {mark}" if len(aggregates) == 1 else "aggregates {names} have {mark}"
+    )
+    return Phrase(text, names=names, mark=mark) if aggregates else None
+
+
+def for_tenants(context: Context) -> list[Aggregate]:
+    known = (context.aggregates or {}).values()
+    return [found for found in known if any(key.startswith(TENANT_KEY) for key in found.metadata)]
+
+
+class RequestFilters:
+    """Applies them all to one order. ``origins`` and ``refusal`` are those of a ``Scheduling``."""
+
+    def __init__(
+        self, order: Order, context: Context, settings: Settings, source: Source, caveats: Caveats
+    ) -> None:
+        self._order, self._context, self._settings = order, context, settings
+        self._source, self._caveats = source, caveats
+        self._aggregates = list((context.aggregates or {}).values())
+        self.origins: dict[str, str] = {}
+        self.refusal: Words | None = None
+
+    def additions(self, request: Request, also_required: Collection[str]) -> Request:
+        """What they add to ``request``."""
+        if self._context.aggregates is None:
+            text = "Zones, and tenant and isolated aggregates, were not judged: {why}."
+            self._caveats.unjudged.append(Phrase(text, why=self._context.why_unread("aggregates")))
+        choices = filter(None, [self._of_tenant(), self._of_zone()])
+        required = {*also_required, *(t for g in request.groups.values() for t in g.required)}
+        group = RequestGroup(member_of=tuple(choices), not_member_of=self._isolated(required))
+        traits = [*self._image_type(), *self._image_devices()]
+        self.origins |= dict.fromkeys(traits, "the image")
+        groups = {} if group == RequestGroup() else {UNNUMBERED: group}
+        return Request(groups, root_required=tuple(dict.fromkeys(traits)))
+
+    def _is_on(self, given: bool, name: str, evidence: Words | None) -> bool:
+        return is_on(given, name, evidence, self._order, self._settings, self._caveats)
+
+    def _from(self, origin: str, aggregates: Sequence[Aggregate]) -> tuple[str, ...]:
+        uuids = tuple(sorted(found.uuid for found in aggregates))
+        for uuid in uuids:
+            self.origins.setdefault(uuid, origin)
+        return uuids
+
+    def _of_tenant(self) -> tuple[str, ...]:
+        settings, project = self._settings, self._order.project
+        reserved, option = for_tenants(self._context), "limit_tenants_to_placement_aggregate"
+        if not self._is_on(settings.limits_tenants, option, marked(reserved, TENANT_KEY)):
+            return ()
+        if project is None:
+            if settings.requires_tenant_aggregate:
+                text = "Each project is held to its own aggregates, and no --project was given."
+                self._caveats.unjudged.append(text)
+            elif reserved:
+                self._caveats.assumed.append("The project has no aggregate of its own.")
+            return ()
+        own = [
+            found
+            for found in reserved
+            if any(k.startswith(TENANT_KEY) and v == project for k, v in found.metadata.items())
+        ]
+        if not own and settings.requires_tenant_aggregate and self._context.aggregates is not None:
+            self.refusal = Phrase(
+                "Nova gives up before it asks Placement: placement_aggregate_required_for_tenants "
+                "is on, and no aggregate has {key}={project}. Set that property on one.",
+                key=TENANT_KEY,
+                project=project,
+            )
+        return self._from("the project", own)
+
+    def _of_zone(self) -> tuple[str, ...]:
+        zone = self._order.zone
+        if not (zone and asks_zone(self._settings, Release.of(self._context.nova_version))):
+            return ()
+        found = [aggregate for aggregate in self._aggregates if aggregate.zone == zone]
+        if not found and self._aggregates:
+            text = "No aggregate has the zone {zone}, so Nova does not ask Placement for it."
+            self._caveats.assumed.append(Phrase(text, zone=zone))
+        return self._from(f"the zone {zone}", found)
+
+    def _isolated(self, required: Collection[str]) -> tuple[str, ...]:
+        keys = {f"trait:{trait}" for trait in required}
+        barred = [
+            found
+            for found in self._aggregates
+            if any(
+                key.startswith("trait:") and value == "required" and key not in keys
+                for key, value in found.metadata.items()
+            )
+        ]
+        evidence = marked(barred, "a required trait that the request lacks")
+        option = "enable_isolated_aggregate_filtering"
+        is_on = self._is_on(self._settings.isolates_aggregates, option, evidence)
+        return self._from("an isolated aggregate", barred) if is_on else ()
+
+    def _image_type(self) -> list[str]:
+        image = self._order.image
+        if self._order.from_volume or not (self._settings.asks_image_type and image):
+            return []
+        return self._if_known([f"COMPUTE_IMAGE_TYPE_{image.disk_format}".upper()])
+
+    def _image_devices(self) -> list[str]:
+        properties = self._order.properties if self._settings.asks_image_devices else {}
+        traits = [
+            f"{prefix}_{properties[key]}".replace("-", "_").upper()
+            for key, prefix in _DEVICE_TRAITS.items()
+            if key in properties
+        ]
+        return self._if_known(traits)
+
+    def _if_known(self, traits: list[str]) -> list[str]:
+        """One that does not exist cancels them all."""
+        return traits if traits and self._source.known_traits.issuperset(traits) else []
+
+
+def asks_zone(settings: Settings, release: Release) -> bool:
+    """Whether Placement is asked for the zone. Otherwise only AvailabilityZoneFilter keeps it."""
+    if release.has(28):
+        return True
+    return release.has(24) is not False if settings.asks_zone is None else settings.asks_zone

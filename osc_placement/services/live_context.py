@@ -1,0 +1,206 @@
+"""The context that asks the services: each part when it is first needed, and in bulk."""
+
+import dataclasses
+import functools
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from osc_placement.api import HTTPError, InvalidInput, PlacementError, Version
+from osc_placement.api.transport import Transport
+from osc_placement.model.context import Context, Records
+from osc_placement.model.records import (
+    Aggregate,
+    Flavor,
+    Hypervisor,
+    Image,
+    Migration,
+    Server,
+    ServerGroup,
+)
+from osc_placement.services import flavors, glance, groups, hypervisors, ironic, keystone, servers
+from osc_placement.services.nova import SERVICE_TYPE, Nova
+from osc_placement.services.service import Peer
+
+T = TypeVar("T")
+P = TypeVar("P", bound=Peer)
+
+#: Given a service's type and name, the way to it, or None if the cloud has none.
+Reach = Callable[[str, str], Transport | None]
+
+_TYPES: Mapping[type[Peer], str] = {
+    Nova: SERVICE_TYPE,
+    glance.Glance: glance.SERVICE_TYPE,
+    keystone.Keystone: keystone.SERVICE_TYPE,
+    ironic.Ironic: ironic.SERVICE_TYPE,
+}
+# The first version that shows all that a server's scheduling depends on.
+_WITH_HINTS = Version(2, 100)
+# A page of all servers has those of about this many hosts.
+_HOSTS_A_PAGE = 10
+_FEW_REQUESTS = 10
+
+
+class LiveContext(Context):
+    """A service that is absent, refuses or fails leaves its parts unread, and fails nothing."""
+
+    def __init__(self, reach: Reach) -> None:
+        super().__init__(self._read_all)
+        self._reach = functools.cache(reach)
+        self._peers: dict[type[Peer], Peer] = {}
+        #: Why a part is unread, and why a service is not asked again.
+        self._failures: dict[str | type[Peer], str] = {}
+        self._found_servers: dict[str, Server | None] = {}
+        self._found_images: dict[str, Image | None] = {}
+
+    def why_unread(self, part: str) -> str:
+        return self._failures.get(part, "the service gave no whole list").rstrip(".")
+
+    def has_failed(self, part: str) -> bool:
+        return part in self._failures
+
+    @cached_property
+    def nova_version(self) -> str | None:
+        return self._ask("nova_version", Nova, Nova.highest_version)
+
+    @cached_property
+    def flavors(self) -> Sequence[Flavor] | None:
+        return self._ask("flavors", Nova, flavors.list_flavors)
+
+    @cached_property
+    def hypervisors(self) -> Mapping[str, Hypervisor] | None:
+        def read(nova: Nova) -> dict[str, Hypervisor]:
+            return {found.uuid: found for found in hypervisors.list_hypervisors(nova)}
+
+        return self._ask("hypervisors", Nova, read)
+
+    @cached_property
+    def aggregates(self) -> Mapping[str, Aggregate] | None:
+        def read(nova: Nova) -> dict[str, Aggregate]:
+            return {found.uuid: found for found in hypervisors.list_aggregates(nova)}
+
+        return self._ask("aggregates", Nova, read)
+
+    @cached_property
+    def groups(self) -> Sequence[ServerGroup] | None:
+        return self._ask("groups", Nova, groups.list_groups)
+
+    @cached_property
+    def servers(self) -> Mapping[str, Server] | None:
+        return self._ask_of_servers(lambda nova: {s.uuid: s for s in servers.list_servers(nova)})
+
+    @cached_property
+    def migrations(self) -> Sequence[Migration] | None:
+        return self._ask("migrations", Nova, lambda nova: list(servers.list_migrations(nova)))
+
+    @cached_property
+    def projects(self) -> Mapping[str, str] | None:
+        return self._ask("projects", keystone.Keystone, keystone.Keystone.project_names)
+
+    @cached_property
+    def nodes(self) -> Mapping[str, str] | None:
+        def read(peer: ironic.Ironic) -> dict[str, str]:
+            return {node.uuid: node.name for node in peer.nodes() if node.name}
+
+        return self._ask("nodes", ironic.Ironic, read)
+
+    def hypervisor(self, uuid: str) -> Hypervisor | None:
+        if "hypervisors" in vars(self):
+            return super().hypervisor(uuid)
+        return self._ask("hypervisors", Nova, lambda nova: hypervisors.find_hypervisor(nova, uuid))
+
+    def unlisted_flavor(self, flavor_id: str) -> Flavor | None:
+        return self._ask("flavors", Nova, lambda nova: flavors.find_flavor(nova, flavor_id))
+
+    def image(self, image_id: str) -> Image | None:
+        if image_id not in self._found_images:
+            found = self._ask("images", glance.Glance, lambda peer: peer.image(image_id))
+            self._failures.setdefault("images", "Glance no longer has it")
+            self._found_images[image_id] = found
+        return self._found_images[image_id]
+
+    def images_like(self, name: str) -> Sequence[Image] | None:
+        return self._ask("images", glance.Glance, lambda g: [*g.images(name)] or [*g.images()])
+
+    def server(self, uuid: str) -> Server | None:
+        if uuid not in self._found_servers:
+            listed = vars(self).get("servers")
+            self._found_servers[uuid] = (
+                listed.get(uuid)
+                if listed
+                else self._ask_of_servers(lambda nova: servers.find_server(nova, uuid))
+            )
+        return self._found_servers[uuid]
+
+    def servers_like(self, name: str) -> Collection[Server] | None:
+        return self._ask_of_servers(lambda nova: servers.servers_like(nova, name))
+
+    def servers_among(self, consumers: Mapping[str, str]) -> Mapping[str, Server] | None:
+        """It asks for each server, for each host's, or for all: whichever takes fewest requests."""
+        unread = {u.lower(): root for u, root in consumers.items()}
+        unread = {u: root for u, root in unread.items() if u not in self._found_servers}
+        if len(unread) > 1 and "servers" not in vars(self):
+            known = self.hypervisors or {}
+            hosts = Counter(known[root].host for root in unread.values() if root in known)
+            requests = len(hosts) + len(unread) - hosts.total()
+            if requests > max(_FEW_REQUESTS, len(known) / _HOSTS_A_PAGE):
+                return super().servers_among(consumers)
+            for host in (host for host, count in hosts.items() if count > 1):
+                listed = self._ask_of_servers(functools.partial(servers.servers_on, host=host))
+                self._found_servers |= {server.uuid: server for server in listed or ()}
+        found = {uuid: server for uuid in consumers if (server := self.server(uuid.lower()))}
+        return None if not found and self.has_failed("servers") else found
+
+    def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
+        if (uuids := server.groups) is None or "groups" in vars(self):
+            return super().groups_of(server)
+        return self._ask("groups", Nova, lambda nova: [groups.read_group(nova, u) for u in uuids])
+
+    def _read_all(self) -> Records:
+        def listed(found: Mapping[str, T] | None) -> list[T] | None:
+            return None if found is None else list(found.values())
+
+        images = self._ask("images", glance.Glance, lambda peer: {i.id: i for i in peer.images()})
+        if images is not None:
+            # A list leaves out hidden and community images.
+            used = {server.image for server in (self.servers or {}).values() if server.image}
+            images |= {found.id: found for found in map(self.image, used - images.keys()) if found}
+        moves = self.migrations and [move for move in self.migrations if move.active]
+        return Records(
+            self.nova_version,
+            self.flavors,
+            listed(self.hypervisors),
+            listed(self.aggregates),
+            self.groups,
+            listed(self.servers),
+            moves and [dataclasses.replace(move, changed=None) for move in moves],
+            listed(images),
+            self.projects,
+            self.nodes,
+        )
+
+    def _ask_of_servers(self, read: Callable[[Nova], T]) -> T | None:
+        def with_most_fields(nova: Nova) -> T:
+            highest = Version.parse(self.nova_version) if self.nova_version else nova.version
+            return read(nova.at(max(nova.version, min(highest, _WITH_HINTS))))
+
+        return self._ask("servers", Nova, with_most_fields)
+
+    def _ask(self, part: str, kind: type[P], read: Callable[[P], T]) -> T | None:
+        name, service_type = kind.__name__, _TYPES[kind]
+        if kind not in self._failures:
+            try:
+                if transport := self._reach(service_type, name):
+                    peer = self._peers.setdefault(kind, kind(transport))
+                    assert isinstance(peer, kind)
+                    return read(peer)
+                variable = f"OS_{service_type.upper()}_ENDPOINT_OVERRIDE"
+                self._failures[kind] = f"no {service_type} endpoint was found; {variable} names one"
+            except PlacementError as error:
+                # One that gives no answer would make each further request wait out its time-out.
+                answered = isinstance(error, HTTPError | InvalidInput) or part == "nova_version"
+                self._failures[part if answered else kind] = f"{name} failed: {error}"
+        if kind in self._failures:
+            self._failures[part] = self._failures[kind]
+        return None

@@ -1,0 +1,117 @@
+"""The ``context`` section: the other services' records, with one key for each of their fields."""
+
+import dataclasses
+import functools
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from osc_placement.api import InvalidInput, Version
+from osc_placement.model.context import Context, Records
+from osc_placement.model.records import Flavor, Server
+from osc_placement.snapshots import Place, scalars
+from osc_placement.snapshots.document import Document
+from osc_placement.snapshots.scalars import BadValue
+
+_Reader = Callable[[object, Place], Any]
+
+# Of any other hint only the name is kept, since its value may be an address.
+_KEPT_HINTS = ("group", "same_host", "different_host")
+_NEVER_STORED = ("address", "changed")
+_LONGEST_TEXT = 65535
+
+
+def dump_context(value: object) -> Any:
+    """``Records`` as plain data, in a fixed order. A field that has its default is left out."""
+    if isinstance(value, Server) and value.hints:
+        hints = {key: given if key in _KEPT_HINTS else () for key, given in value.hints.items()}
+        value = dataclasses.replace(value, hints=hints)
+    kind: Any = type(value)
+    if hasattr(kind, "__dataclass_fields__"):
+        pairs = ((name, getattr(value, name), usual) for name, usual in _fields(kind).items())
+        return {name: dump_context(part) for name, part, usual in pairs if part != usual}
+    if isinstance(value, Mapping):
+        return {key: dump_context(value[key]) for key in sorted(value)}
+    if isinstance(value, list | tuple | frozenset):
+        return [dump_context(item) for item in sorted(value, key=_identity)]
+    return value
+
+
+def context_of(document: Document) -> Context:
+    """The section is checked when it is first used."""
+    text, section = document.text, document.context
+
+    def load() -> Records:
+        try:
+            records: Records = _reader(Records)({} if section is None else section, ("context",))
+        except BadValue as fault:
+            raise text.refusal(fault.place, str(fault)) from None
+        try:
+            Version.parse(records.nova_version or "2.1")
+        except InvalidInput:
+            raise text.refusal(("context", "nova_version"), "write it like '2.100'") from None
+        return records
+
+    return Context(load)
+
+
+def _identity(item: object) -> str:
+    return str(getattr(item, "uuid", None) or getattr(item, "id", None) or item)
+
+
+@functools.cache
+def _fields(kind: Any) -> dict[str, object]:
+    """The default of each stored field; MISSING for one that has none."""
+    return {
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in dataclasses.fields(kind)
+        if field.name not in _NEVER_STORED
+    }
+
+
+@functools.cache
+def _reader(kind: Any) -> _Reader:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        given = _reader(parts[0])
+        return lambda value, place: None if value is None else given(value, place)
+    if origin is Mapping:
+        each = _reader(parts[1])
+        return lambda value, place: {
+            key: each(item, (*place, key)) for key, item in scalars.mapping(value, place).items()
+        }
+    if origin in (Sequence, tuple, frozenset):
+        each, collect = _reader(parts[0]), frozenset if origin is frozenset else tuple
+        return lambda value, place: collect(
+            each(item, (*place, index)) for index, item in enumerate(scalars.sequence(value, place))
+        )
+    if kind is str:
+        return functools.partial(scalars.text, longest=_LONGEST_TEXT, empty=True)
+    if kind is int:
+        return functools.partial(scalars.whole, least=0)
+    return scalars.truth if kind is bool else _record_reader(kind)
+
+
+def _record_reader(kind: Any) -> _Reader:
+    fields, hints = _fields(kind), typing.get_type_hints(kind)
+    readers = {name: _reader(hints[name]) for name in fields}
+    required = [name for name in fields if fields[name] is dataclasses.MISSING]
+
+    def read(value: object, place: Place) -> Any:
+        entry = scalars.mapping(value, place, fields)
+        for name in (name for name in required if name not in entry):
+            raise BadValue(place, f"the key {name!r} is missing")
+        return kind(**{key: readers[key](item, (*place, key)) for key, item in entry.items()})
+
+    if kind is not Flavor:
+        return read
+    # Thousands of servers carry the same few.
+    seen: dict[str, Flavor] = {}
+
+    def read_once(value: object, place: Place) -> Flavor:
+        if (key := repr(value)) not in seen:
+            seen[key] = read(value, place)
+        return seen[key]
+
+    return read_once
