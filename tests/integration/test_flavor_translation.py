@@ -3,8 +3,9 @@
 import collections
 import urllib.parse
 
+from osc_placement.model.records import Flavor, UnusableFlavor
 from osc_placement.scheduler.flavor_request import translate
-from osc_placement.services.flavors import Flavor, UnusableFlavor
+from osc_placement.services.flavors import decode_flavor
 from tests.integration.services.flavors import nova_requests
 from tests.support import flavors
 from tests.support.case import ServiceCase
@@ -52,7 +53,7 @@ class TranslationTest(ServiceCase):
     def compare(self, body, novas):
         refused = novas.error or novas.refusal
         try:
-            ours = translate(Flavor.decode(body), boot_from_volume=body["boot_from_volume"])
+            ours = translate(decode_flavor(body), boot_from_volume=body["boot_from_volume"])
         except UnusableFlavor:
             if refused:
                 return "Nova refuses"

@@ -37,9 +37,7 @@ class RealNovaTest(CommandCase):
                 novas = self.last_query()
                 (held,) = self.nova.placement.held_by(server).values()
                 self.assertEqual(held, self.amounts("booted", *words))
-                # These two come from the cloud, not from the flavor.
                 del novas["limit"]
-                novas["root_required"].discard("OWNER_NOVA")
                 self.assertEqual(novas, self.last_query())
 
     def test_a_disabled_host_is_left_out(self):

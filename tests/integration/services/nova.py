@@ -124,13 +124,23 @@ class Nova(Service, NovaAPI):
         )
         return checked(reply)["result"]
 
-    def start_host(self, host, *, cell="cell1", mapped=True, local_disk=True):
+    def start_host(self, host, *, cell="cell1", mapped=True, local_disk=True, pins=False):
         """Start nova-compute on a new or stopped host, or restart it on a running one.
 
         Without ``local_disk`` the host reports no DISK_GB, and needs a sharing provider's.
-        A boot that names its host cannot use one.
+        A boot that names its host cannot use one. With ``pins`` it reports PCPU too.
         """
-        self._control("start_host", host=host, cell=cell, mapped=mapped, local_disk=local_disk)
+        kind = {"local_disk": local_disk, "pins": pins}
+        self._control("start_host", host=host, cell=cell, mapped=mapped, **kind)
+
+    def add_image(self, image_id, name, disk_format, properties):
+        """Put one in Nova's stand-in for Glance."""
+        image = {"id": image_id, "name": name, "disk_format": disk_format, "properties": properties}
+        self._control("add_image", image=image)
+
+    def reload_scheduler(self):
+        """Make changes of ``enabled_filters`` and of PCI aliases count."""
+        self._control("reload_scheduler")
 
     def start_ironic_host(self, host, ironic):
         """Start nova-compute on its real Ironic driver. Map it once it has nodes."""
@@ -212,6 +222,7 @@ class Nova(Service, NovaAPI):
     def hold(self, point):
         """Keep operations at ``point`` within the block. Yields a function that waits for one.
 
+        ``scheduling``: the scheduler has not been asked yet.
         ``claim``: a new server has its allocation, but is in no cell yet.
         ``cell``: a new server is in its cell, and is still a build request too.
         ``spawn``: a build, unshelve or evacuation has reached the hypervisor.

@@ -98,16 +98,38 @@ class NovaAPI:
 
         return self.wait_for(f"a {status} migration of {server}", arrived)[0]
 
-    def boot(self, flavor, host=None, *, name="vm", from_volume=False, token=None, wait="ACTIVE"):
+    def boot(
+        self,
+        flavor,
+        host=None,
+        *,
+        name="vm",
+        image=_IMAGE,
+        zone=None,
+        hints=None,
+        from_volume=False,
+        token=None,
+        wait="ACTIVE",
+        **fields,
+    ):
         """Returns the server's UUID. ``wait`` is the status to wait for, or None."""
-        server = {"name": name, "flavorRef": flavor, "networks": "none", "imageRef": _IMAGE}
+        server = {
+            "name": name,
+            "flavorRef": flavor,
+            "networks": "none",
+            "imageRef": image,
+            **fields,
+        }
+        if zone:
+            server["availability_zone"] = zone
         if host:
             server["host"] = host
         if from_volume:
             disk = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
             server["block_device_mapping_v2"] = [{"uuid": _BOOTABLE_VOLUME, **disk}]
             server["imageRef"] = ""
-        created = self.api("POST", "/servers", {"server": server}, token=token)["server"]["id"]
+        body = {"server": server, "os:scheduler_hints": hints or {}}
+        created = self.api("POST", "/servers", body, token=token)["server"]["id"]
         if wait:
             self.wait_for_status(created, wait)
         return created

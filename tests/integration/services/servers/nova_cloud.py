@@ -19,6 +19,7 @@ from nova.conductor import manager as conductor
 from nova.db.main import api as database
 from nova.db.main import models
 from nova.objects import host_mapping
+from nova.pci import request as pci_request
 from nova.tests import fixtures as nova_fixtures
 from nova.tests.functional import fixtures as functional_fixtures
 from nova.virt import fake
@@ -49,7 +50,7 @@ class Holds:
     """Points at which a server's operation waits until the test lets it go."""
 
     def __init__(self):
-        points = ("claim", "cell", "spawn", "live_migration")
+        points = ("scheduling", "claim", "cell", "spawn", "live_migration")
         self.gates = {point: threading.Event() for point in points}
         self.waiting = dict.fromkeys(self.gates, 0)
         for gate in self.gates.values():
@@ -83,7 +84,7 @@ class Cloud(test.TestCase):
         self.flags(notification_format="unversioned", group="notifications")
         self.policy = self.useFixture(nova_fixtures.RealPolicyFixture())
         self.useFixture(nova_fixtures.NeutronFixture(self))
-        self.useFixture(nova_fixtures.GlanceFixture(self))
+        self._images = self.useFixture(nova_fixtures.GlanceFixture(self))
         self.useFixture(nova_fixtures.CinderFixture(self))
         self.useFixture(nova_fixtures.AllServicesCurrent())
         # Points Nova at the launcher's Placement; the fixture's own database stays empty.
@@ -94,14 +95,14 @@ class Cloud(test.TestCase):
         self.application = self.useFixture(nova_fixtures.OSAPIFixture()).app()
         self.stub_out("nova.api.auth.NovaKeystoneContext._create_context", _request_context)
         self._install_holds()
-        self._install_diskless_hosts()
+        self._install_kinds_of_host()
         self._hosts = {}
         self._down_cells = set()
         self._faults = {}
         for name in self.cell_mappings:
             self._install_cell_switch(name)
         self.start_service("conductor")
-        self.start_service("scheduler")
+        self._scheduler = self.start_service("scheduler")
 
     def _install_holds(self):
         holds = self._holds = Holds()
@@ -121,6 +122,7 @@ class Cloud(test.TestCase):
         schedule = conductor.ComputeTaskManager._schedule_instances
 
         def schedule_then_hold(*args, **kwargs):
+            holds.reach("scheduling")
             hosts = schedule(*args, **kwargs)
             holds.reach("claim")
             return hosts
@@ -131,18 +133,23 @@ class Cloud(test.TestCase):
             )
         )
 
-    def _install_diskless_hosts(self):
-        self._diskless = set()
+    def _install_kinds_of_host(self):
+        self._diskless, self._pinning = set(), set()
         report = fake.FakeDriver.update_provider_tree
 
-        def report_without_disk(driver, tree, nodename, allocations=None):
+        def report_kind(driver, tree, nodename, allocations=None):
             report(driver, tree, nodename, allocations)
             if nodename in self._diskless:
                 inventory = tree.data(nodename).inventory
                 del inventory["DISK_GB"]
                 tree.update_inventory(nodename, inventory)
+            if nodename in self._pinning:
+                inventory = tree.data(nodename).inventory
+                tree.update_inventory(nodename, {**inventory, "PCPU": {"total": 16}})
 
-        self.stub_out("nova.virt.fake.FakeDriver.update_provider_tree", report_without_disk)
+        self.stub_out("nova.virt.fake.FakeDriver.update_provider_tree", report_kind)
+        # The fake driver has no NUMA layout, and would refuse every pinned server.
+        self.stub_out("nova.compute.claims.Claim._test_numa_topology", lambda *_: None)
 
     def _install_cell_switch(self, name):
         def refuse_if_down(*_):
@@ -174,7 +181,8 @@ class Cloud(test.TestCase):
         service, cell = self._hosts[host]
         database.service_update(self._context(cell), service.service_ref.id, {"last_seen_up": when})
 
-    def control_start_host(self, host, cell, mapped, local_disk=True):
+    def control_start_host(self, host, cell, mapped, local_disk=True, pins=False):
+        (self._pinning.add if pins else self._pinning.discard)(host)
         (self._diskless.discard if local_disk else self._diskless.add)(host)
         if host in self.computes:
             self.control_stop_host(host)
@@ -235,6 +243,15 @@ class Cloud(test.TestCase):
         previous = (conf.CONF[group] if group else conf.CONF)[option]
         self.flags(group=group, **{option: value})
         return previous
+
+    def control_reload_scheduler(self):
+        """What a restart would read again."""
+        hosts = self._scheduler.manager.host_manager
+        hosts.enabled_filters = hosts._choose_host_filters(hosts._load_filters())
+        pci_request.get_alias_from_config.cache_clear()
+
+    def control_add_image(self, image):
+        self._images.create(None, {**self._images.image1, **image})
 
     def control_set_policy(self, rules):
         """Nova's default policy, with ``rules`` on top."""
