@@ -11,6 +11,5 @@ show openstack allocation candidate list --resource VCPU=2 --resource MEMORY_MB=
 show openstack resource provider tree
 # This one finds no host, and so exits 3.
 code=0
-show openstack allocation candidate explain --resource VCPU=16 --resource MEMORY_MB=65536 \
-    --required CUSTOM_GOLD --nearest 2 || code=$?
+show openstack placement explain --server web-3 --nearest 2 || code=$?
 [ $code -eq 3 ]
