@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from osc_placement.api import Consumer, Inventory, Provider, Share
-from osc_placement.api.models import SHARING_TRAIT
+from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
+from osc_placement.model.ownership import is_reserved_for_its_user
 from osc_placement.model.topology import Topology
 
 
@@ -32,6 +33,17 @@ class ProviderState:
         return used
 
 
+def _as_new(state: ProviderState) -> ProviderState:
+    usage, traits = state.usage, state.traits
+    inventories = {
+        name: replace(found, reserved=0)
+        if is_reserved_for_its_user(name, found, usage[name], traits)
+        else found
+        for name, found in state.inventories.items()
+    }
+    return replace(state, inventories=inventories, traits=traits - {DISABLED_TRAIT}, shares={})
+
+
 def members_by_aggregate(states: Mapping[str, ProviderState]) -> dict[str, set[str]]:
     members = defaultdict(set)
     for uuid, state in states.items():
@@ -53,6 +65,8 @@ class Cloud:
     #: The names that are defined.
     traits: frozenset[str] = frozenset()
     resource_classes: frozenset[str] = frozenset()
+    #: For each pool that is only supposed, the provider that reports its disk on each host.
+    stand_ins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, states: Iterable[ProviderState], consumers: Iterable[Consumer]) -> "Cloud":
@@ -94,7 +108,7 @@ class Cloud:
         return replace(self, topology=Topology(kept, self.topology.pools), states=states)
 
     def with_copies(self, host: str, count: int) -> "Cloud":
-        """With that many more empty hosts like this one, children included."""
+        """With that many more empty hosts like this one, children included. None is disabled."""
         copies = []
         for number in range(len(self.topology), len(self.topology) + count):
             tree = self.topology.trees[host]
@@ -103,7 +117,7 @@ class Cloud:
                 old = state.provider
                 parent = new.get(old.parent_uuid or "")
                 copy = Provider(new[old.uuid], f"{old.name}+{number}", 0, parent, new[host])
-                copies.append(replace(state, provider=copy, shares={}))
+                copies.append(replace(_as_new(state), provider=copy))
         return self.with_states(copies)
 
     def with_claim(self, consumer: Consumer) -> "Cloud":

@@ -1,11 +1,13 @@
 """What the cloud's other services know about its providers and consumers."""
 
+import copy
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from osc_placement.api import Provider
 from osc_placement.model.records import (
     Aggregate,
     Flavor,
@@ -145,6 +147,27 @@ class Context:
         if len(named) > 1:
             named = [hypervisor for hypervisor in named if hypervisor.host == server.host]
         return named[0] if len(named) == 1 else None
+
+    def with_copies(self, host: str, copies: Sequence[Provider]) -> "Context":
+        """With a running hypervisor for each copy of a host, in that host's aggregates."""
+        if (model := (self.hypervisors or {}).get(host)) is None:
+            return self
+        names = frozenset(found.name for found in copies)
+        fresh = dataclasses.replace(model, up=True, enabled=True)
+        other = copy.copy(self)
+        for index in ("_aggregates_by_host", "_hypervisors_by_name"):
+            vars(other).pop(index, None)
+        other.hypervisors = dict(self.hypervisors or {}) | {
+            found.uuid: dataclasses.replace(
+                fresh, uuid=found.uuid, name=found.name, host=found.name
+            )
+            for found in copies
+        }
+        other.aggregates = self.aggregates and dict(self.aggregates) | {
+            found.uuid: dataclasses.replace(found, hosts=found.hosts | names)
+            for found in self.aggregates_of(model.host)
+        }
+        return other
 
     @cached_property
     def _images(self) -> Mapping[str, Image]:

@@ -87,7 +87,8 @@ class Matcher:
         if (members := self._members) is not None:
             # The root's membership covers its tree, but not the pools that it draws on.
             own = own if root in members else [uuid for uuid in own if uuid in members]
-            pools = [uuid for uuid in pools if uuid in members]
+            supposed = self._source.stand_ins if root in members else ()
+            pools = [uuid for uuid in pools if uuid in members or uuid in supposed]
         return own + pools
 
     def _named_slots(self) -> Iterator[Slot]:

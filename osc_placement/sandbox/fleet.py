@@ -70,9 +70,12 @@ def zone_uuid(number: int) -> str:
     return fixed_uuid("a2", number)
 
 
-def build(hosts: int, kinds: Sequence[Kind] = RACK, seed: int = 0) -> Cloud:
-    """The same cloud for the same arguments. The hosts take ``kinds`` in turn."""
-    builder = _Builder(random.Random(seed))
+def build(hosts: int, kinds: Sequence[Kind] = RACK, seed: int = 0, fullness: float = 0.95) -> Cloud:
+    """The same cloud for the same arguments. The hosts take ``kinds`` in turn.
+
+    Each is filled to within 9% of ``fullness``.
+    """
+    builder = _Builder(random.Random(seed), fullness)
     for number in range(hosts):
         builder.add_host(number, kinds[number % len(kinds)])
     return builder.finish()
@@ -81,8 +84,8 @@ def build(hosts: int, kinds: Sequence[Kind] = RACK, seed: int = 0) -> Cloud:
 class _Builder:
     """Adds hosts, each with its servers."""
 
-    def __init__(self, rng: random.Random) -> None:
-        self._rng = rng
+    def __init__(self, rng: random.Random, fullness: float) -> None:
+        self._rng, self._fullness = rng, (round(fullness - 0.09, 2), round(fullness + 0.09, 2))
         self._states: dict[str, ProviderState] = {}
         self._consumers: list[Consumer] = []
         self._pools: dict[int, str] = {}
@@ -125,10 +128,10 @@ class _Builder:
         return Cloud.of(self._states.values(), self._consumers)
 
     def _fill(self, root: str, cpu_class: str, pool: str | None) -> list[dict[str, dict[str, int]]]:
-        """Servers that take 85 to 100% of the host's memory, or all of its CPUs."""
+        """Servers that take most of the host's memory, or all of its CPUs."""
         rng, inventories = self._rng, self._states[root].inventories
         room = {name: inventory.capacity for name, inventory in inventories.items()}
-        room["MEMORY_MB"] = int(room["MEMORY_MB"] * min(1, rng.uniform(0.86, 1.04)))
+        room["MEMORY_MB"] = int(room["MEMORY_MB"] * min(1, rng.uniform(*self._fullness)))
         sizes = {
             (cpus, gib, disk): {cpu_class: cpus, "MEMORY_MB": gib * GIB, "DISK_GB": disk}
             for cpus, gib, disk in _FLAVORS

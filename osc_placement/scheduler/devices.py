@@ -14,8 +14,9 @@ from osc_placement.sources.source import Source
 ALIAS_SPEC = "pci_passthrough:alias"
 #: The classes that a port's minimum bandwidth or packet rate claims.
 PORT_CLASSES = ("NET_BW_", "NET_PACKET_RATE_")
+#: The classes of a flavor's sizes.
+SIZES = ("VCPU", "PCPU", "MEMORY_MB", "DISK_GB")
 
-_SIZES = ("VCPU", "PCPU", "MEMORY_MB", "DISK_GB")
 _ALIAS = re.compile(r"\s*([^:]*?)\s*:\s*([0-9]{1,3})\s*")
 
 
@@ -63,10 +64,10 @@ def _standard_or_custom(name: str, standard: Collection[str]) -> str:
 def held_groups(order: Order, asked: Collection[str], source: Source) -> Iterator[RequestGroup]:
     """For what the server holds of classes that its request does not ask for."""
     for uuid, amounts in sorted(order.held.items()):
-        extra = {n: amount for n, amount in amounts.items() if n not in _SIZES and n not in asked}
+        extra = {n: amount for n, amount in amounts.items() if n not in SIZES and n not in asked}
         rates = {name: amount for name, amount in extra.items() if name.startswith(PORT_CLASSES)}
         if rates:
-            yield RequestGroup(rates, required=_network_of(source.traits(uuid)))
+            yield RequestGroup(rates, required=network_of(source.traits(uuid)))
         for name in sorted(extra.keys() - rates.keys()):
             is_child = uuid != source.topology.root_of(uuid)
             # Nova asks for each device by itself, so they need not be on one provider.
@@ -74,7 +75,7 @@ def held_groups(order: Order, asked: Collection[str], source: Source) -> Iterato
             yield from [RequestGroup({name: each})] * count
 
 
-def _network_of(traits: Collection[str]) -> tuple[str, ...]:
+def network_of(traits: Collection[str]) -> tuple[str, ...]:
     """A port asks for one network and one type. That shows only where its provider has one."""
     kinds = (
         [t for t in traits if t.startswith(k)] for k in ("CUSTOM_PHYSNET_", "CUSTOM_VNIC_TYPE_")

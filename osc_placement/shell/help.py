@@ -23,6 +23,7 @@ _TOPICS = {
         "* usage show",
         "audit",
     ),
+    "Maintenance": ("drain", "failover"),
     "Inventories": ("resource provider inventory *",),
     "Allocations": ("resource provider allocation *",),
     "Traits": ("trait *", "resource provider trait *"),

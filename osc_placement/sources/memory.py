@@ -46,6 +46,7 @@ class MemorySource(Source):
         #: The other services' side, as far as the same file has it.
         self.context = context or Context()
         self.topology, self.links = cloud.topology, cloud.links
+        self.stand_ins = cloud.stand_ins
         self.known_usage = {u: usage_of(s.inventories, s.usage) for u, s in cloud.states.items()}
 
     def list_providers(self, filters: RequestGroup | None = None) -> Sequence[Provider]:
@@ -121,7 +122,7 @@ class MemorySource(Source):
         """As the service does, since an empty answer would hide a typing slip."""
         for noun, names, listing in (
             ("resource class", filters.resources, self.list_classes),
-            ("trait", traits_of(Request({"": filters})), self.list_traits),
+            ("trait", traits_of(Request({"": filters})), lambda: self.known_traits),
         ):
             for name in (name for name in names if name not in listing()):
                 hint = (

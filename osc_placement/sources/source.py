@@ -51,6 +51,8 @@ class Source(abc.ABC):
     links: Mapping[str, list[str]]
     #: The providers that turned out to be deleted.
     gone: Set[str] = frozenset()
+    #: The pools that are only supposed. Each is in whatever aggregate its host is in.
+    stand_ins: Collection[str] = ()
     #: Whether a standard trait or class that it doesn't list is sure not to exist.
     knows_standard_names = True
 

@@ -15,6 +15,7 @@ _TRAP = "trap 'echo \"unexpected exit code: $BASH_COMMAND\" >&2; exit 1' ERR\n"
 _FINDING = (
     "allocation candidate explain --resource VCPU=48 --resource MEMORY_MB=65536",
     "placement audit",
+    "placement failover",
     "placement audit --match 'cn*' -f json",
 )
 
@@ -88,7 +89,13 @@ class ManualTest(ServiceCase):
 
     def test_the_demo_runs(self):
         output = self.run_in_a_new_folder("sh", ROOT / "docs" / "demo.sh")
-        for expected in ("| cn1 ", "MEMORY_MB=2048", "── gpu1_numa0", "filters leave none"):
+        for expected in (
+            "| cn1 ",
+            "MEMORY_MB=2048",
+            "── gpu1_numa0",
+            "filters leave none",
+            "can be emptied",
+        ):
             self.assertIn(expected, output)
 
     def test_each_example_in_the_help_runs(self):

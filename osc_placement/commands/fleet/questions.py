@@ -1,12 +1,13 @@
 """The commands ``allocation candidate explain`` and ``placement fit``."""
 
 import argparse
+import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Since
 from osc_placement.commands.base import EXIT_FOUND, Args, Drawn, Parser, Record, ShowOne
-from osc_placement.commands.options import names, nova_options, request_options, selection
+from osc_placement.commands.options import names, nova_options, request_options, selection, what_ifs
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -108,12 +109,16 @@ class CountFits(Drawn, ShowOne):
 
     def add_arguments(self, parser: Parser) -> None:
         _add_request(parser)
+        what_ifs.add_what_ifs(parser)
 
     def take_action(self, args: Args) -> Record:
         from osc_placement.commands.output.fits import fit_record
         from osc_placement.questions.fit import fit
 
-        self._question = question = request_options.read_question(self, args)
+        question = request_options.read_question(self, args)
+        if what_ifs.are_given(args):
+            question = self._supposed(args, question)
+        self._question = question
         self._found = found = fit(*question)
         self.exit_code = 0 if found.fits else EXIT_FOUND
         if found.service_may_find_fewer:
@@ -122,6 +127,19 @@ class CountFits(Drawn, ShowOne):
             self.warn(str(found.overload))
         record = fit_record(found, question.nova)
         return list(record), list(record.values())
+
+    def _supposed(self, args: Args, asked: request_options.Question) -> request_options.Question:
+        from osc_placement.scheduler.scheduling import Scheduler
+
+        source, request, nova = asked
+        is_grouped = any(g.member_of or g.not_member_of for g in request.groups.values())
+        whole = what_ifs.suppose(self, args, source, every_aggregate=is_grouped)
+        whole = what_ifs.without_excluded(args, whole)
+        if nova and nova.filters:
+            # They must know the supposed hosts too.
+            scheduler = Scheduler(whole, whole.context, nova_options.settings(args))
+            nova = dataclasses.replace(nova, filters=scheduler.schedule(nova.order).filters)
+        return request_options.Question(whole, request, nova)
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.fits import draw_fit

@@ -16,11 +16,14 @@ _FORMULA = re.compile(r"\s*(?:[=+@]|-(?![A-Za-z_]*$))")
 
 
 class Shown(FormattableColumn):  # type: ignore[type-arg]  # older releases are not generic
-    """A cell that reads as ``text`` in a table, and is ``value`` in every other format."""
+    """A cell that reads as ``text`` in a table, and is ``value`` in every other format.
 
-    def __init__(self, value: object, text: str) -> None:
+    A ``plain`` one is ``text`` in every format but JSON and YAML.
+    """
+
+    def __init__(self, value: object, text: str, *, plain: bool = False) -> None:
         super().__init__(value)
-        self._text = text
+        self._text, self.is_plain = text, plain
 
     def human_readable(self) -> str:
         return "\n".join(printable(line) for line in self._text.split("\n"))
@@ -34,6 +37,7 @@ def safe_row(formatter: str, row: Row) -> Row:
     if formatter in ("json", "yaml"):
         return row
     escape = _ESCAPES.get(formatter, printable)
+    row = [c.human_readable() if isinstance(c, Shown) and c.is_plain else c for c in row]
     cells = row if formatter == "table" else map(plain, row)
     if formatter == "shell":
         cells = map(str, cells)

@@ -1,5 +1,6 @@
 """Puts the names that the other services have in place of UUIDs."""
 
+import functools
 import re
 from collections.abc import Collection, Mapping
 
@@ -26,6 +27,19 @@ class Names:
             return (nodes or {}).get(uuid, provider.name)
         known = self._context.aggregates if uuid in self._aggregates else None
         return known[uuid].name if known and uuid in known else uuid
+
+    def short(self, uuid: str) -> str:
+        """Without the domain that all hosts have, which a command that reads takes too."""
+        return self.of(uuid).replace(self._domain, "", 1) if self._domain else self.of(uuid)
+
+    @functools.cached_property
+    def _domain(self) -> str:
+        hosts = (self._topology[root] for root in self._topology.hosts)
+        # The name of a supposed copy ends in "+" and a number.
+        domains = {h.name.partition(".")[2].partition("+")[0] for h in hosts if not is_node(h)} - {
+            ""
+        }
+        return f".{domains.pop()}" if len(domains) == 1 else ""
 
     def within(self, text: object) -> str:
         return _UUID.sub(lambda found: self.of(found[0]), str(text))

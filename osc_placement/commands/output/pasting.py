@@ -43,6 +43,11 @@ def command_line(command: "Command", remedy: Remedy) -> str:
     return (f"echo {shlex.quote(remedy.stdin)} | " if remedy.stdin else "") + " ".join(quoted)
 
 
+def openstack_line(command: "Command", peer: str) -> str:
+    """The start of a line for a service of this type."""
+    return shlex.join(["openstack", *_cloud_flags(command, peer)])
+
+
 def _cloud_flags(command: "Command", peer: str | None) -> list[str]:
     """The flags that chose the cloud. ``peer`` is the type of the service that a line goes to."""
     flags = {}

@@ -1,0 +1,60 @@
+"""Hosts by themselves, by zone or by aggregate."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from osc_placement.model.cloud import members_by_aggregate
+from osc_placement.sources.memory import MemorySource
+
+HOST, ZONE, AGGREGATE = "host", "zone", "aggregate"
+
+
+class HostGroup(NamedTuple):
+    """Where it has no name, its UUID stands in. A zone has a UUID only if it is one aggregate."""
+
+    name: str | None
+    uuid: str | None
+    roots: frozenset[str]
+
+
+def group_hosts(source: MemorySource, by: str | None) -> list[HostGroup]:
+    """In the order of their names. Without ``by``, all hosts are one group."""
+    topology = source.topology
+    if by is None:
+        return [HostGroup(None, None, frozenset(topology.hosts))]
+    if by == HOST:
+        groups = [HostGroup(topology.name_of(r), r, frozenset([r])) for r in topology.hosts]
+    else:
+        groups = _zones(source) if by == ZONE else _aggregates(source)
+    return sorted(groups, key=lambda group: (group.name is None, group.name or ""))
+
+
+def _zones(source: MemorySource) -> list[HostGroup]:
+    """A host that Nova does not know is in the group that has no name."""
+    context, roots = source.context, defaultdict(set)
+    for root in source.topology.hosts:
+        roots[context.zone_of(root)].add(root)
+    uuids = defaultdict(list)
+    for aggregate in (context.aggregates or {}).values():
+        uuids[aggregate.zone].append(aggregate.uuid)
+    return [
+        HostGroup(zone, uuids[zone][0] if zone and len(uuids[zone]) == 1 else None, frozenset(some))
+        for zone, some in roots.items()
+    ]
+
+
+def _aggregates(source: MemorySource) -> list[HostGroup]:
+    """A host counts if Placement has any of its providers there, or Nova has the host."""
+    topology, context = source.topology, source.context
+    hosts, known = set(topology.hosts), context.aggregates or {}
+    roots: dict[str, set[str]] = defaultdict(set)
+    for uuid, members in members_by_aggregate(source.cloud.states).items():
+        roots[uuid].update(map(topology.root_of, members))
+    for hypervisor in (context.hypervisors or {}).values():
+        for aggregate in context.aggregates_of(hypervisor.host):
+            roots[aggregate.uuid].add(hypervisor.uuid)
+    return [
+        HostGroup(known[uuid].name if uuid in known else uuid, uuid, frozenset(some & hosts))
+        for uuid, some in roots.items()
+        if some & hosts and uuid not in source.cloud.stand_ins
+    ]

@@ -1,0 +1,1 @@
+"""Plans moves off hosts: for a drain, and on paper for a failure."""

@@ -1,0 +1,78 @@
+"""Why a mover has no seat, and what would mend that."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.model.phrases import Phrase
+from osc_placement.questions.constraints import Constraint, Rule
+from osc_placement.questions.moves.demands import Demand, Destinations
+from osc_placement.questions.moves.seating import Kind, Seating
+from osc_placement.scheduler.host_filters import GROUP_FILTERS
+
+# To tell why hosts refuse, so many are enough.
+_SAMPLE = 50
+
+
+class Cause(NamedTuple):
+    """A sentence, and the classes or rules that it blames."""
+
+    reason: Phrase
+    limits: tuple[str, ...]
+
+
+def of_no_host(demand: Demand, seating: Seating, destinations: Destinations) -> Cause:
+    """For a mover that no host would take even as the only one."""
+    if demand.refusal:
+        return Cause(demand.refusal, tuple(n for held in demand.pooled.values() for n in held))
+    for end in range(len(demand.steps) + 1):
+        if not any(map(seating.is_open, destinations.meeting(demand.steps[:end]))):
+            return _of_step(demand, demand.steps[end - 1] if end else None, destinations)
+    roots = [root for root in demand.candidates if seating.is_open(root)]
+    for root in roots[:_SAMPLE]:
+        if objection := demand.objection(root):
+            name, detail = objection
+            text = "Nova refuses the hosts that have room, such as {host}: {detail}."
+            if name == GROUP_FILTERS["affinity"]:
+                text += " Hard affinity blocks every move; only a forced one gets past it."
+            return Cause(Phrase(text, host=destinations.topology[root], detail=detail), (name,))
+    text = "{hosts:#host has/hosts have} room for each of its parts, but none for all together. "
+    text += (
+        "A pool must be in its zone's aggregate too." if demand.pooled else "Free a whole device."
+    )
+    return Cause(Phrase(text, hosts=len(roots)), tuple(demand.amounts))
+
+
+def _of_step(demand: Demand, step: Constraint | str | None, destinations: Destinations) -> Cause:
+    if step is None or (isinstance(step, Constraint) and step.names == (DISABLED_TRAIT,)):
+        return Cause(Phrase("No other host is enabled and up. Enable or add one."), ("hosts",))
+    if isinstance(step, str):
+        pool = destinations.topology[step]
+        text = "No other host reaches its pool {pool}. Add one to that pool's aggregate."
+        return Cause(Phrase(text, pool=pool), (pool.name,))
+    if step.kind is Rule.RESOURCE:
+        text = "No host that it may use has room for {share}. Free that much on one, or add a host."
+        return Cause(Phrase(text, share={step.names[0]: step.amount}), step.names)
+    origin = demand.nova.origins.get(step.names[0], "its flavor") if demand.nova else "its claim"
+    text = "No other host that it may use meets {label}, which is from {origin}. Add one that does."
+    return Cause(Phrase(text, label=step.label, origin=origin), (step.label,))
+
+
+def of_crowding(kind: Kind, seating: Seating) -> Cause:
+    """For a mover whose hosts are taken by others."""
+    lacking, roots = Counter[str](), []
+    for root in seating.hosts_for(kind.demand):
+        roots.append(root)
+        if not (kind.group and seating.group_room(kind.group, root) < 1):
+            lacking.update(seating.lacks(kind, root) or kind.demand.amounts.keys())
+        if len(roots) == _SAMPLE:
+            break
+    if kind.group and not lacking:
+        text = "Each host that would take it has all that its anti-affinity group {name} allows. "
+        told = Phrase(text + "Enable or add another host.", name=kind.group.name)
+        return Cause(told, (GROUP_FILTERS[kind.group.policy],))
+    most = max(lacking.values(), default=0)
+    names = tuple(name for name, count in lacking.items() if count == most)
+    share = {name: kind.demand.amounts[name] for name in names}
+    text = "Once the other servers have moved, no host that it may use has room for {share}. "
+    return Cause(Phrase(text + "Free that much on one, or add a host.", share=share), names)

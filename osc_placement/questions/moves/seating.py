@@ -1,0 +1,136 @@
+"""Seats movers on hosts one at a time, and keeps count of what that takes."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from osc_placement.model.records import ServerGroup
+from osc_placement.questions import shapes
+from osc_placement.questions.moves.demands import Demand, Destinations, Option
+from osc_placement.questions.shapes import ISOLATION, Cell
+
+#: How many more of a group's servers a host may take, before any move.
+GroupRoom = Callable[[ServerGroup, str], int]
+
+
+class Kind(NamedTuple):
+    """Movers that are interchangeable."""
+
+    demand: Demand
+    group: ServerGroup | None
+
+
+class Seat(NamedTuple):
+    """A destination, and what one mover takes there."""
+
+    root: str
+    takes: Mapping[Cell, int]
+
+
+class _Room(dict[Cell, int]):
+    """What is free. It stores only the cells that have changed."""
+
+    def __init__(self, before: Mapping[Cell, int]) -> None:
+        super().__init__()
+        self._before = before
+
+    def __missing__(self, cell: Cell) -> int:
+        return self._before[cell]
+
+
+class Seating:
+    """A plan in the making. ``is_open`` tells the hosts that may take anything."""
+
+    def __init__(
+        self, destinations: Destinations, is_open: Callable[[str], bool], group_room: GroupRoom
+    ) -> None:
+        self._all, self.is_open, self._group_room = destinations, is_open, group_room
+        self.room = _Room(destinations.room)
+        self.seats: dict[Kind, list[Seat]] = {}
+        self._members: Counter[tuple[str, str]] = Counter()
+        self._taken: Counter[tuple[str, str]] = Counter()
+
+    def empty(self) -> "Seating":
+        return Seating(self._all, self.is_open, self._group_room)
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.seats.values()))
+
+    def left_of(self, counts: Mapping[Kind, int]) -> dict[Kind, int]:
+        """The movers that have no seat."""
+        left = {kind: count - len(self.seats.get(kind, ())) for kind, count in counts.items()}
+        return {kind: count for kind, count in left.items() if count}
+
+    def hosts_for(self, demand: Demand) -> Iterator[str]:
+        return (root for root in demand.candidates if self.is_open(root) and demand.options(root))
+
+    def group_room(self, group: ServerGroup, root: str) -> int:
+        return self._group_room(group, root) - self._members[group.uuid, root]
+
+    def add(self, kind: Kind, seat: Seat) -> None:
+        self.seats.setdefault(kind, []).append(seat)
+        for cell, amount in seat.takes.items():
+            self.room[cell] -= amount
+            self._taken[seat.root, cell[1]] += amount
+        if kind.group:
+            self._members[kind.group.uuid, seat.root] += 1
+
+    def fill_in_turn(self, counts: Iterable[tuple[Kind, int]]) -> None:
+        """Each host takes all that it can, the roomiest first. This looks at few hosts."""
+        for kind, count in counts:
+            for root in self.hosts_for(kind.demand):
+                while count and (seat := self._seat(kind, root)):
+                    self.add(kind, seat)
+                    count -= 1
+                if not count:
+                    break
+
+    def spread(self, counts: Iterable[tuple[Kind, int]]) -> None:
+        """Each goes to the host that is then least full, but last to one with other devices."""
+        for kind, count in counts:
+            demand = kind.demand
+            heap = [self._cost(demand, root) for root in demand.candidates if self.is_open(root)]
+            heapq.heapify(heap)
+            while count and heap:
+                root = heap[0][-1]
+                if seat := self._seat(kind, root):
+                    self.add(kind, seat)
+                    count -= 1
+                    heapq.heapreplace(heap, self._cost(demand, root))
+                else:
+                    heapq.heappop(heap)
+
+    def lacks(self, kind: Kind, root: str) -> Sequence[str]:
+        """The classes of which the host has too little left for one more."""
+        free = self._all.free[root]
+        amounts = kind.demand.amounts.items()
+        return [name for name, n in amounts if free[name] - self._taken[root, name] < n]
+
+    def _cost(self, demand: Demand, root: str) -> tuple[bool, float, int, str]:
+        free, capacity = self._all.free[root], self._all.capacity[root]
+        left = min(
+            (
+                (free[name] - self._taken[root, name] - amount) / capacity[name]
+                for name, amount in demand.amounts.items()
+            ),
+            default=0,
+        )
+        is_waste = not self._all.devices_of(root) <= demand.amounts.keys()
+        return is_waste, -left, self._all.rank[root], root
+
+    def _seat(self, kind: Kind, root: str) -> Seat | None:
+        if kind.group and self.group_room(kind.group, root) < 1:
+            return None
+        for option in kind.demand.options(root):
+            if (takes := self._takes(option)) is not None:
+                return Seat(root, takes)
+        return None
+
+    def _takes(self, option: Option) -> Mapping[Cell, int] | None:
+        if option.takes is not None:
+            fits = all(self.room[cell] >= amount for cell, amount in option.takes)
+            return dict(option.takes) if fits else None
+        takes = shapes.fill(option.shape, 1, self.room)
+        return takes and {cell: amount for cell, amount in takes.items() if cell[1] != ISOLATION}

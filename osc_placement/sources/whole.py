@@ -1,0 +1,36 @@
+"""Reads a whole cloud once, for the questions that need all of it."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from osc_placement.api import Consumer
+from osc_placement.api.models import SHARING_TRAIT, Amounts
+from osc_placement.model.cloud import Cloud
+from osc_placement.model.context import Context
+from osc_placement.sources.memory import MemorySource
+from osc_placement.sources.source import Source
+
+
+def read_whole(source: Source, context: Context, *, every_aggregate: bool = False) -> MemorySource:
+    """Its consumers may lack their owners and types.
+
+    It takes two requests a provider, and one for each trait in use and each aggregate of Nova's or
+    of a pool's. Finding ``every_aggregate`` takes a third for each provider instead.
+    """
+    if isinstance(source, MemorySource):
+        return MemorySource(source.cloud, source.version, context)
+    states = source.with_traits(source.read_holdings(source.providers))
+    wanted = None
+    if not every_aggregate:
+        pools = {uuid: state for uuid, state in states.items() if SHARING_TRAIT in state.traits}
+        shared = (state.aggregates for state in source.with_aggregates(pools).values())
+        wanted = set(context.aggregates or ()).union(*shared)
+    states = source.with_aggregates(states, wanted)
+    claims: dict[str, dict[str, Amounts]] = defaultdict(dict)
+    for uuid, state in states.items():
+        for consumer, share in state.shares.items():
+            claims[consumer][uuid] = share.resources
+    consumers = {uuid: Consumer(uuid, claim) for uuid, claim in claims.items()}
+    cloud = Cloud(consumers=consumers, traits=source.known_traits).with_states(states.values())
+    cloud = replace(cloud, resource_classes=source.list_classes())
+    return MemorySource(cloud, source.version, context)

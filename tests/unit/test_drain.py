@@ -1,0 +1,162 @@
+"""The drain planner and failover, on clouds in memory."""
+
+import collections
+import unittest
+from dataclasses import replace
+from unittest import mock
+
+from osc_placement.api import Consumer, Inventory, Provider
+from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.context import Context, Records
+from osc_placement.model.records import Flavor, Hypervisor, Migration, Server, ServerGroup
+from osc_placement.questions.moves import search
+from osc_placement.questions.moves.drain import Planner
+from osc_placement.questions.moves.failover import failover
+from osc_placement.questions.moves.movers import Occasion
+from osc_placement.scheduler.settings import Settings
+from osc_placement.sources.memory import MemorySource
+from tests.support import drains
+
+
+def plan(cloud, context=None, roots=None, occasion=Occasion.DRAIN):
+    source = MemorySource(cloud, context=context)
+    return Planner(source, Settings(), occasion, set()).plan(set(roots or [drains.host_uuid(0)]))
+
+
+class RandomTest(unittest.TestCase):
+    def check_small_clouds(self, seeds):
+        verdicts = collections.Counter()
+        for seed in seeds:
+            with self.subTest(seed=seed):
+                small = drains.SmallCloud(seed)
+                found, most = plan(small.cloud, small.context()), small.most_moves()
+                whole = most == len(small.consumers)
+                self.assertEqual(
+                    (whole, True, most), (found.possible, found.exact, len(found.moves))
+                )
+                self.assertEqual(len(small.consumers), len(found.moves) + len(found.stuck))
+                moves = {move.mover.consumer: (move.to, move.claim) for move in found.moves}
+                self.assertTrue(small.allows(moves))
+                for uuid, move in moves.items():
+                    self.assertIn(move, list(small.claims_for(small.cloud.consumers[uuid])))
+                source = MemorySource(small.cloud, context=small.context())
+                (lost,) = failover(source, Settings(), "host", {small.hosts[0]}).verdicts
+                self.assertEqual(whole, lost.survives)
+                verdicts[whole, bool(most)] += 1
+        self.assertGreater(min(verdicts[True, True], verdicts[False, True]), len(seeds) / 8)
+
+    def test_each_verdict_and_count_equals_brute_force(self):
+        self.check_small_clouds(range(500))
+
+    def test_so_they_do_when_the_solver_gets_only_the_kinds_that_compete(self):
+        with mock.patch.object(search, "_FEW_PAIRS", 0):
+            self.check_small_clouds(range(500, 800))
+
+    def test_a_cloud_built_from_a_packing_gets_a_plan(self):
+        for seed in range(12):
+            cloud = drains.tight(seed, most=80)
+            found = plan(cloud)
+            self.assertTrue(found.possible, seed)
+            for move in found.moves:
+                cloud = cloud.with_claim(Consumer(move.mover.consumer, move.claim))
+            for state in cloud.states.values():
+                self.assertTrue(
+                    all(state.usage[n] <= i.total for n, i in state.inventories.items())
+                )
+
+    def test_a_search_that_gives_up_says_neither_yes_nor_no(self):
+        with mock.patch.object(search, "_MOST_PAIRS", 0):
+            found = [plan(drains.tight(seed, most=80)) for seed in range(5)]
+        self.assertIn((None, False), [(one.possible, one.exact) for one in found])
+        self.assertNotIn(False, [one.possible for one in found])
+
+
+class RulesTest(unittest.TestCase):
+    """Hosts with the UUIDs a, b and c. Host a is drained."""
+
+    def setUp(self):
+        sizes = {"VCPU": Inventory(8), "MEMORY_MB": Inventory(8)}
+        self.states = [ProviderState(Provider(name, f"host-{name}", 0), sizes) for name in "abc"]
+        self.hypervisors = {name: Hypervisor(name, name, name) for name in "abc"}
+        self.consumers, self.servers, self.groups, self.migrations = [], [], [], []
+
+    def claim(self, uuid, host="a", **more):
+        self.consumers.append(Consumer(uuid, {host: {"VCPU": 1, "MEMORY_MB": 1}}, **more))
+
+    def boot(self, uuid, host="a", status="ACTIVE", **fields):
+        self.claim(uuid, host)
+        flavor = Flavor("f", 1, 1)
+        self.servers.append(Server(uuid, status, host=host, node=host, flavor=flavor, **fields))
+
+    def plan(self, **options):
+        known = {"hypervisors": list(self.hypervisors.values()), "aggregates": []}
+        known |= {"groups": self.groups, "servers": self.servers, "migrations": self.migrations}
+        context = Context(lambda: Records("2.103", **known))
+        return plan(Cloud.of(self.states, self.consumers), context, ["a"], **options)
+
+    def targets(self, **options):
+        return {move.mover.consumer: move.to for move in self.plan(**options).moves}
+
+    def test_it_spreads_and_keeps_plain_servers_off_scarce_devices(self):
+        for uuid in "1234":
+            self.boot(uuid)
+        self.assertEqual(["b", "b", "c", "c"], sorted(self.targets().values()))
+        self.states.append(ProviderState(Provider("gpu", "gpu", 0, "b"), {"VGPU": Inventory(1)}))
+        self.assertEqual({"c"}, set(self.targets().values()))
+
+    def test_what_cannot_move_is_reported_and_never_dropped(self):
+        self.boot("moving", task="migrating")
+        self.boot("rescued", status="RESCUE")
+        self.boot("elsewhere")
+        self.servers[-1] = replace(self.servers[-1], host="b", node="b")
+        self.boot("unclaimed")
+        self.consumers.pop()
+        self.boot("together")
+        self.boot("partner")
+        self.groups.append(ServerGroup("g", "g", "affinity", frozenset({"together", "partner"})))
+        self.claim("stranger")
+        self.claim("container", consumer_type="CONTAINER")
+        self.claim("move")
+        self.migrations.append(Migration("move", "moving", "running"))
+        found = self.plan()
+        reasons = {mover.consumer: str(reason) for mover, reason in found.stuck}
+        self.assertEqual((False, [], 9), (found.possible, found.moves, len(reasons)))
+        for uuid, words in {
+            "moving": "as migrating",
+            "rescued": "It is RESCUE",
+            "elsewhere": "Nova has it on b",
+            "unclaimed": "audit --heal",
+            "together": "Hard affinity",
+            "stranger": "Nova has no such server",
+            "container": "Its type is CONTAINER",
+            "move": "under way",
+        }.items():
+            self.assertIn(words, reasons[uuid])
+
+    def test_only_a_live_move_needs_a_hypervisor_that_is_no_older(self):
+        self.hypervisors["a"] = replace(self.hypervisors["a"], version=9)
+        self.boot("running")
+        self.boot("stopped", status="SHUTOFF")
+        self.assertEqual(["stopped"], list(self.targets()))
+        self.assertEqual(2, len(self.targets(occasion=Occasion.EVACUATION)))
+
+    def test_a_down_host_can_only_be_evacuated(self):
+        self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)
+        self.boot("1")
+        self.assertIn("Use --evacuate", str(self.plan().stuck[0].reason))
+        self.assertTrue(self.plan(occasion=Occasion.EVACUATION).possible)
+
+    def test_members_that_stay_count_against_anti_affinity(self):
+        for uuid, host in (("1", "a"), ("2", "b")):
+            self.boot(uuid, host)
+        self.groups.append(ServerGroup("g", "g", "anti-affinity", frozenset("123")))
+        self.assertEqual({"1": "c"}, self.targets())
+        self.boot("3", "c")
+        self.assertEqual(("ServerGroupAntiAffinityFilter",), self.plan().limited_by)
+
+    def test_hints_that_name_another_mover(self):
+        self.boot("1")
+        self.boot("2", hints={"different_host": ("1",)})
+        self.assertEqual(["2", "1"], list(self.targets()))
+        self.boot("3", hints={"same_host": ("1",)})
+        self.assertIsNone(self.plan().possible)
