@@ -1,0 +1,127 @@
+"""The real Nova carries out drain's plans, through the script and the real ``openstack``."""
+
+import os
+import random
+import tempfile
+from pathlib import Path
+
+from tests.integration.services.keystone import Keystone
+from tests.integration.services.nova import Nova
+from tests.integration.services.pasting import paste
+from tests.support.case import CommandCase
+
+CLOUDS = int(os.environ.get("PLACEMENT_TEST_CLOUDS", 2))
+ODD = "-x'; touch owned; '$(touch owned)"
+ZONES = {"az1": ["cn1", "cn2", "cn3"], "az2": ["cn4", "cn5", "cn6"]}
+
+
+class ScriptTest(CommandCase):
+    program = "placement"
+
+    @classmethod
+    def setUpClass(cls):
+        keystone = cls.enterClassContext(Keystone())
+        cls.hosts = [host for hosts in ZONES.values() for host in hosts]
+        cls.nova = nova = cls.enterClassContext(Nova(cls.hosts, keystone=keystone))
+        cls.env = {**nova.env, "POLL_SECONDS": "0"}
+        cls.flavors = [nova.create_flavor(f"f{ram}", ram=ram) for ram in (1500, 2500, 3500)]
+        for zone, hosts in ZONES.items():
+            path = f"/os-aggregates/{nova.create_aggregate(zone, hosts)['id']}"
+            nova.api("PUT", path, {"aggregate": {"availability_zone": zone}})
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.addCleanup(lambda: [self.nova.update_service(h, status="enabled") for h in self.hosts])
+
+    def boot(self, host, flavor=None, **options):
+        server = self.nova.boot(flavor or self.flavors[0], host, **options)
+        self.addCleanup(self.nova.delete, server)
+        return server
+
+    def group(self, policy):
+        body = {"server_group": {"name": policy, "policy": policy}}
+        return {"group": self.nova.api("POST", "/os-server-groups", body)["server_group"]["id"]}
+
+    def script(self, *words):
+        (self.folder / "drain.sh").write_text(self.ok("drain --script", *words).stdout)
+
+    def run_script(self):
+        return paste("sh drain.sh", self.env, cwd=self.folder)
+
+    def test_each_server_lands_where_the_plan_said(self):
+        for seed in range(CLOUDS):
+            with self.subTest(seed=seed):
+                self.drain_random_cloud(random.Random(seed))
+            self.doCleanups()
+            self.setUp()
+
+    def drain_random_cloud(self, rng):
+        zone_of = {host: zone for zone, hosts in ZONES.items() for host in hosts}
+        drained, apart = (
+            [rng.choice(hosts) for hosts in ZONES.values()],
+            self.group("anti-affinity"),
+        )
+        movers = []
+        for host in self.hosts:
+            pinned = {"zone": rng.choice([zone_of[host], zone_of[host], None])}
+            in_group = (
+                host in drained
+                or host == ZONES[zone_of[host]][-1 - (ZONES[zone_of[host]][-1] in drained)]
+            )
+            hints = apart if in_group else None
+            server = self.boot(host, rng.choice(self.flavors), hints=hints, name=ODD, **pinned)
+            movers += [server] * (host in drained)
+        movers.append(self.boot(drained[0], rng.choice(self.flavors)))
+        self.nova.stop(rng.choice(movers))
+        plan = self.json("drain", *drained)
+        self.script(*drained)
+        done = self.run_script()
+        self.assertEqual(0, done.exit, done.stdout + done.stderr)
+        self.assertEqual(sorted(movers), sorted(move["consumer"] for move in plan["moves"]))
+        names = {uuid: name for name, uuid in self.nova.placement.providers().items()}
+        for move in plan["moves"]:
+            shown = self.nova.server(move["consumer"])
+            self.assertEqual(move["to"], shown["OS-EXT-SRV-ATTR:host"])
+            self.assertIn(shown["status"], ("ACTIVE", "SHUTOFF"))
+            planned = {names[uuid]: held for uuid, held in move["allocations"].items()}
+            self.assertEqual(planned, self.nova.placement.held_by(move["consumer"]))
+        self.assertFalse((self.folder / "owned").exists())
+        services = self.nova.api("GET", "/os-services", binary="nova-compute")["services"]
+        self.assertEqual(drained, sorted(s["host"] for s in services if s["status"] == "disabled"))
+        self.assertIn(f"compute service set --enable -- {drained[0]} nova-compute", done.stdout)
+
+    def test_a_failed_move_stops_it(self):
+        servers = [self.boot("cn1") for _ in range(2)]
+        self.script("cn1", "--to", "cn2")
+        self.nova.update_service("cn2", status="disabled")
+        done = self.run_script()
+        self.assertEqual(1, done.exit)
+        self.assertIn("Stopped: vm is on cn1, not on cn2", done.stderr)
+        self.assertEqual([0, 1], sorted(len(self.nova.migrations(server)) for server in servers))
+
+    def test_an_evacuation_waits_for_the_host_to_be_down(self):
+        server = self.boot("cn1")
+        self.script("cn1", "--evacuate", "--to", "cn3")
+        self.assertIn("cn1 is not down", self.run_script().stderr)
+        self.assertEqual([], self.nova.migrations(server))
+        self.nova.stop_host("cn1")
+        self.addCleanup(self.nova.start_host, "cn1")
+        done = self.run_script()
+        self.assertEqual((0, "cn3"), (done.exit, self.nova.host_of(server)), done.stderr)
+
+    def test_hard_affinity_is_stuck_exactly_when_nova_refuses(self):
+        hints = self.group("affinity")
+        for _ in range(2):
+            server = self.boot(None, hints=hints)
+            source = self.nova.host_of(server)
+            plan = self.cli("drain -f json", source).json()
+            self.nova.live_migrate(server, wait=False)
+
+            def ended(server=server):
+                return [
+                    m for m in self.nova.migrations(server) if m["status"] in ("error", "completed")
+                ]
+
+            (move,) = self.nova.wait_for("the move to end", ended)
+            self.nova.wait_for_status(server, "ACTIVE")
+            self.assertEqual(move["status"] == "completed", plan["possible"])
