@@ -47,7 +47,7 @@ class Explain(Drawn, ShowOne):
     auth_required = False
     only_reads = True
     examples = (
-        "allocation candidate explain --server web-1",
+        "placement explain --server web-1",
         "allocation candidate explain --resource VCPU=48 --resource MEMORY_MB=65536",
         "allocation candidate explain --resource VCPU=2 --provider cn4",
     )
