@@ -96,7 +96,7 @@ class ManualTest(ServiceCase):
             "filters leave none",
             "can be emptied",
         ):
-            self.assertIn(expected, output)
+            self.assertIn(expected, " ".join(output.split()))
 
     def test_each_example_in_the_help_runs(self):
         folder = self.enterContext(tempfile.TemporaryDirectory())

@@ -42,18 +42,21 @@ class PlanTest(ServiceCase):
         self.assertGreater(moved, 10)
 
     def test_a_realistic_fleet_with_gpus_functions_and_bandwidth(self):
-        self.sandbox.fill(
-            fleet.build(8, [fleet.FUNCTIONS, fleet.GPUS, fleet.NETWORK, fleet.PINNED], fullness=0.3)
-        )
+        kinds = [fleet.FUNCTIONS, fleet.GPUS, fleet.NETWORK, fleet.PINNED]
+        cloud = fleet.build(4, kinds, fullness=0.3)
+        hosts = list(cloud.topology.hosts)
+        for host in hosts:
+            cloud = cloud.with_copies(host, 1)
+        self.sandbox.fill(cloud)
         proxy = self.through_proxy()
-        plan = self.json("drain --match '*-n0[1-4].*'")
+        plan = self.json("drain", *hosts)
         self.assertEqual([], proxy.writes)
         self.assertEqual(
             {None}, {move[key] for move in plan["moves"] for key in ("server", "command")}
         )
         self.assertIn("traits, zones and groups are unknown", plan["assumed"][0])
         self.carry_out(plan)
-        self.assertEqual([], self.json("resource provider allocation list --match '*-n0[1-4].*'"))
+        self.assertEqual([], self.json("resource provider allocation list", *hosts))
 
     def test_sums_mislead(self):
         sizes = (16384, 8192, 4096, 4096)

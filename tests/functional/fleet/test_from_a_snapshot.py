@@ -28,7 +28,9 @@ LINES = {
 class FileCase(SnapshotCase):
     def go_offline(self):
         self.env = {
-            key: value for key, value in self.env.items() if "CLIENT" in key or key[:3] != "OS_"
+            key: value
+            for key, value in self.env.items()
+            if "CLIENT" in key or not key.startswith(("OS_", "PLACEMENT_CONTEXT"))
         }
 
     def written(self, text):
@@ -40,7 +42,7 @@ class SameAnswerTest(FileCase):
     sandbox_args = ("--demo",)
 
     def test_each_command_answers_as_it_does_live(self):
-        self.ok("placement snapshot", path := self.folder / "cloud.yaml")
+        self.ok("placement snapshot --context", path := self.folder / "cloud.yaml")
         online = self.env
         for self.program, form in (("openstack", ["-f", "json"]), ("placement", [])):
             for line, code in LINES.items():
@@ -98,7 +100,7 @@ class OwnFileTest(FileCase):
         whole = self.HOST + "consumers: []"
         stray = self.HOST + f"consumers: [{{uuid: {RACK}, allocations: {{cn1: {{VGPU: 1}}}}}}]"
         for text, line, cause in (
-            (whole, "placement fit --flavor small", "A snapshot has no flavors"),
+            (whole, "placement fit --flavor small", "the snapshot has no flavors"),
             (whole, "placement fit --resource VCPUS=1", "Did you mean VCPU"),
             (whole, "placement fit --resource VCPU=0", "at least 1"),
             (whole, "placement fit --resource VCPU=1 --in-tree cn11", "Did you mean 'cn1'"),
