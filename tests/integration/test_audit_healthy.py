@@ -100,8 +100,8 @@ class HealthyCloudTest(NovaAuditCase):
         with self.nova.hold("spawn") as reached:
             self.nova.evacuate(server, "cn2", wait=False)
             reached()
-            (row,) = self.assert_healthy()
-        self.assertEqual(("multi_host", server), (row["kind"], row["consumer"]))
+            notes = {(row["kind"], row["consumer"]) for row in self.assert_healthy()}
+        self.assertEqual({("multi_host", server), ("host_down", None)}, notes)
         self.nova.wait_for_migration(server, "done")
         self.nova.start_host("cn1")
         self.assertEqual([], self.assert_healthy())

@@ -55,7 +55,8 @@ class RepairTest(NovaAuditCase):
     def test_a_host_that_is_only_down_loses_the_stale_share_but_stays(self):
         server = self.evacuated_from("sick")
         self.addCleanup(self.nova.delete_service, "sick")
-        self.assertEqual({("stale_share", server): "changed"}, results(self.fix("sick")))
+        expected = {("stale_share", server): "changed", ("host_down", "sick"): "unchanged"}
+        self.assertEqual(expected, results(self.fix("sick")))
         self.assert_holds(server, cn2=SMALL)
         self.nova.start_host("sick")
         self.assert_holds(server, cn2=SMALL)

@@ -90,13 +90,24 @@ class ScriptTest(CommandCase):
         self.assertEqual(drained, sorted(s["host"] for s in services if s["status"] == "disabled"))
         self.assertIn(f"compute service set --enable -- {drained[0]} nova-compute", done.stdout)
 
-    def test_a_failed_move_stops_it(self):
+    def test_a_refused_move_stops_it(self):
         servers = [self.boot("cn1") for _ in range(2)]
         self.script("cn1", "--to", "cn2")
         self.nova.update_service("cn2", status="disabled")
         done = self.run_script()
         self.assertEqual(1, done.exit)
-        self.assertIn("Stopped: vm is on cn1, not on cn2", done.stderr)
+        self.assertIn("Stopped: Nova refused to move vm.", done.stderr)
+        self.assertEqual([0, 1], sorted(len(self.nova.migrations(server)) for server in servers))
+
+    def test_a_move_that_fails_later_stops_it(self):
+        servers = [self.boot("cn1") for _ in range(2)]
+        self.script("cn1", "--evacuate", "--to", "cn3")
+        self.nova.stop_host("cn1")
+        self.addCleanup(self.nova.start_host, "cn1")
+        with self.nova.broken("spawn"):
+            done = self.run_script()
+        self.assertEqual(1, done.exit)
+        self.assertIn("Stopped: vm is on cn1, not on cn3", done.stderr)
         self.assertEqual([0, 1], sorted(len(self.nova.migrations(server)) for server in servers))
 
     def test_an_evacuation_waits_for_the_host_to_be_down(self):
