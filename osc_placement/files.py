@@ -9,13 +9,14 @@ from typing import TextIO
 
 
 @contextlib.contextmanager
-def written_whole(path: Path, *, overwrite: bool = True) -> Iterator[TextIO]:
-    """A stream to a draft with mode 0600, which takes the file's place once it is on disk."""
+def written_whole(path: Path, *, overwrite: bool = True, mode: int = 0o600) -> Iterator[TextIO]:
+    """A stream to a draft, which takes the file's place once it is on disk."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".placement-", suffix=".tmp")
     try:
         with open(descriptor, "w", encoding="utf-8", newline="\n") as stream:
             yield stream
             stream.flush()
+            os.fchmod(descriptor, mode)
             os.fsync(descriptor)
         (os.replace if overwrite else _publish_new)(draft, path)
     finally:

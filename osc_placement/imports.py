@@ -5,7 +5,12 @@ import sys
 import threading
 from typing import Any
 
-_PACKAGES = {"openstack": "openstacksdk", "yaml": "PyYAML"}
+_PACKAGES = {
+    "jinja2": "Jinja2",
+    "oslo_config": "oslo.config",
+    "openstack": "openstacksdk",
+    "yaml": "PyYAML",
+}
 _LOADING = threading.RLock()
 
 

@@ -15,7 +15,7 @@ from osc_placement.model.widening import Widening, narrowed
 
 _UPDATE = "resource provider inventory update"
 _FIGURES = (
-    " (total {inventory.total}, reserved {inventory.reserved}, "
+    " (total {inventory.total:unit}, reserved {inventory.reserved:unit}, "
     "ratio {inventory.allocation_ratio:g})"
 )
 
@@ -70,7 +70,9 @@ def _judge_inventories(state: ProviderState) -> Iterator[Finding]:
             continue
         lead = Phrase("{name}", name=name, used=used, inventory=inventory)
         if used > inventory.capacity:
-            detail = lead + ": {used} used of a capacity of {inventory.capacity}" + _FIGURES
+            detail = (
+                lead + ": {used:unit} used of a capacity of {inventory.capacity:unit}" + _FIGURES
+            )
             remedy = ours("resource provider allocation list", provider)
             yield about(provider, Kind.OVER_CAPACITY, Severity.ERROR, detail, remedy, name)
         elif inventory.capacity == 0:

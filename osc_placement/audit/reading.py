@@ -28,7 +28,7 @@ def read_trees(source: Source, selected: Collection[str]) -> Cloud:
     """
     listed = Topology(source.providers)
     roots = {listed.root_of(uuid) for uuid in selected}
-    states = source.read_holdings(p for uuid, p in listed.items() if listed.root_of(uuid) in roots)
+    states = source.holdings(p for uuid, p in listed.items() if listed.root_of(uuid) in roots)
     states = source.with_traits(states, (COMPUTE_TRAIT, ONE_TIME_USE_TRAIT, SHARING_TRAIT))
     pools = {uuid: state for uuid, state in states.items() if SHARING_TRAIT in state.traits}
     states = {**states, **source.with_aggregates(pools)}

@@ -109,14 +109,15 @@ class Cloud:
 
     def with_copies(self, host: str, count: int) -> "Cloud":
         """With that many more empty hosts like this one, children included. None is disabled."""
-        copies = []
-        for number in range(len(self.topology), len(self.topology) + count):
+        copies, name = [], self.topology.name_of(host)
+        made = sum(self.topology.name_of(r).startswith(f"{name}+new") for r in self.topology.hosts)
+        for number in range(made + 1, made + 1 + count):
             tree = self.topology.trees[host]
             new = {uuid: str(uuids.uuid5(uuids.UUID(uuid), str(number))) for uuid in tree}
             for state in (self.states[uuid] for uuid in tree):
                 old = state.provider
                 parent = new.get(old.parent_uuid or "")
-                copy = Provider(new[old.uuid], f"{old.name}+{number}", 0, parent, new[host])
+                copy = Provider(new[old.uuid], f"{old.name}+new{number}", 0, parent, new[host])
                 copies.append(replace(_as_new(state), provider=copy))
         return self.with_states(copies)
 

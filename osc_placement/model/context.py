@@ -60,6 +60,10 @@ class Context:
         """The end of a sentence about one of the ``PARTS``."""
         return f"the snapshot has no {part}; 'placement snapshot --context' stores them"
 
+    def outage(self) -> str | None:
+        """Why Nova gave no answer, if it is there and did not. A refusal is no outage."""
+        return None
+
     def has_failed(self, part: str) -> bool:
         """Whether a look-up in that part may have found nothing only because it failed."""
         return getattr(self.records, part) is None

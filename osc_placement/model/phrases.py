@@ -5,14 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from osc_placement.api import InvalidInput, Provider
+from osc_placement.model import units
 
 
 class Phrase:
     """A template and the values for its blanks. ``str`` words it, so they stay data until then.
 
     A provider shows as its name, and amounts as ``VCPU=2``. A list takes the format ``and``,
-    ``or`` or ``list``. ``{count:#host}`` gives "1 host" or "2 hosts". Other people's text goes
-    in the values, never in the template.
+    ``or`` or ``list``. ``{count:#host}`` gives "1 host" or "2 hosts". A number with the format
+    ``unit`` is an amount of the class in the value ``name``, and ``need`` adds that class. Other
+    people's text goes in the values, never in the template.
     """
 
     def __init__(self, template: str, /, **values: object) -> None:
@@ -25,7 +27,7 @@ class Phrase:
         return Phrase("{first}. {second}", first=self, second=sentence)
 
     def __str__(self) -> str:
-        return _Wording().vformat(self.template, (), self.values)
+        return _Wording(self, is_readable=False).say()
 
     def __repr__(self) -> str:
         return f"<Phrase {str(self)!r}>"
@@ -44,7 +46,26 @@ Words = Phrase | str
 class _Wording(string.Formatter):
     """Spells the values of a phrase."""
 
+    def __init__(self, phrase: Phrase, *, is_readable: bool) -> None:
+        self._phrase, self._is_readable = phrase, is_readable
+
+    def say(self) -> str:
+        return self.vformat(self._phrase.template, (), self._phrase.values)
+
     def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec in ("unit", "need"):
+            name = str(self._phrase.values["name"])
+            if self._is_readable and format_spec == "unit":
+                return units.quantity(name, value)
+            if self._is_readable:
+                return units.amount_of(name, value, is_need=True)
+            return str(value) if format_spec == "unit" else f"{value} {name}"
+        if self._is_readable and isinstance(value, Phrase):
+            return readable(value)
+        if self._is_readable and isinstance(value, Mapping):
+            names = sorted(value, key=units.reading_order)
+            needs = [units.amount_of(name, value[name], is_need=True) for name in names]
+            return listed(needs) if needs else ""
         if format_spec in ("and", "or", "list"):
             items = [self.format_field(item, "") for item in value]
             return ", ".join(items) if format_spec == "list" else listed(items, format_spec)
@@ -53,6 +74,11 @@ class _Wording(string.Formatter):
         if isinstance(value, Mapping):
             return " ".join(f"{name}={amount}" for name, amount in sorted(value.items()))
         return value.name if isinstance(value, Provider) else format(value, format_spec)
+
+
+def readable(words: Words) -> str:
+    """For drawn output: with GiB and Gbit/s in place of the service's units."""
+    return _Wording(words, is_readable=True).say() if isinstance(words, Phrase) else words
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:

@@ -22,7 +22,11 @@ class ClassUsage:
 
     @property
     def percent(self) -> float | None:
-        return round(100 * self.used / self.capacity, 1) if self.capacity else None
+        return percent(self.used, self.capacity)
+
+
+def percent(used: int, capacity: int) -> float | None:
+    return round(100 * used / capacity, 1) if capacity else None
 
 
 @dataclass(frozen=True, slots=True)

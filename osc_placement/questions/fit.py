@@ -46,10 +46,15 @@ class Fit:
     remark: Words | None = None
 
 
-def fit(source: Source, request: Request, nova: Scheduling | None = None) -> Fit:
-    """``nova`` has the rest of what Nova does, where the request is Nova's."""
-    found = _fit(source, request, nova)
-    if nova and nova.fallback and (second := _fit(source, nova.fallback, nova)).fits:
+def fit(
+    source: Source, request: Request, nova: Scheduling | None = None, among: Set[str] | None = None
+) -> Fit:
+    """``nova`` has the rest of what Nova does, where the request is Nova's.
+
+    With ``among``, only those hosts count.
+    """
+    found = _fit(source, request, nova, among)
+    if nova and nova.fallback and (second := _fit(source, nova.fallback, nova, among)).fits:
         text = "Nova falls back from PCPU to VCPU, which has room for {n} on {hosts:#host}"
         text += (
             ". Those are not counted, since they may need the same memory." if found.fits else "."
@@ -61,12 +66,16 @@ def fit(source: Source, request: Request, nova: Scheduling | None = None) -> Fit
     return replace(found, exact=False) if nova and nova.caveats.unjudged else found
 
 
-def _fit(source: Source, request: Request, nova: Scheduling | None) -> Fit:
+def _fit(source: Source, request: Request, nova: Scheduling | None, among: Set[str] | None) -> Fit:
     topology = source.topology
     source.read_conditions(request)
     source.read_links_for(request, of_every_host=False)
-    matcher, overload = Matcher(source, request), explosion(source, request)
-    served = {root: found for root in topology.trees if (found := matcher.serve(root))}
+    matcher, overload = (
+        Matcher(source, request),
+        explosion(source, request) if among is None else None,
+    )
+    roots = [root for root in topology.trees if among is None or root in among]
+    served = {root: found for root in roots if (found := matcher.serve(root))}
     left_out: tuple[tuple[str, int], ...] = ()
     if nova and (nova.filters or nova.refusal):
         with_room = served.keys() - topology.pools
@@ -76,14 +85,14 @@ def _fit(source: Source, request: Request, nova: Scheduling | None) -> Fit:
         if with_room and not passed:
             limits = ("Nova's request",) if nova.refusal else tuple(name for name, _ in left_out)
             return Fit(0, not matcher.undecided, limits, overload=overload, left_out=left_out)
-        served = {root: served[root] for root in passed}
+        served = {root: found for root, found in served.items() if root in passed}
     suppliers = {uuid for choices, _ in served.values() for able in choices for uuid in able}
     packer = _Packer(matcher.slots, topology.pools, _read_room(source, matcher.slots, suppliers))
     counts = packer.pack(served)
     exact = packer.exact and not matcher.undecided
     if not counts:
         source.read_links_for(request)
-        return Fit(0, exact, _obstacles(Judge(source, request)), overload=overload)
+        return Fit(0, exact, _obstacles(Judge(source, request), roots), overload=overload)
     hosts = [HostFit(topology[root], count) for root, count in counts.items()]
     hosts.sort(key=lambda host: (-host.fits, host.provider.name))
     limits, doubt = tuple(packer.exhausted_classes(counts)), service_may_find_fewer(source, request)
@@ -101,8 +110,9 @@ def _read_room(source: Source, slots: Sequence[Slot], suppliers: Set[str]) -> Co
     return Counter({(u, name): use.free for u, s in summaries for name, use in s.resources.items()})
 
 
-def _obstacles(judge: Judge) -> tuple[str, ...]:
-    conflict = judge.smallest_conflict(judge.constraints, judge.topology.hosts)
+def _obstacles(judge: Judge, roots: Sequence[str]) -> tuple[str, ...]:
+    hosts = [root for root in roots if root not in judge.topology.pools]
+    conflict = judge.smallest_conflict(judge.constraints, hosts)
     names = (c.names[0] if c.kind is Rule.RESOURCE else c.label for c in conflict)
     return tuple(dict.fromkeys(names))
 

@@ -32,7 +32,7 @@ def sentences(
     cause: Words, outcome: Outcome, nova: Scheduling, judge: Judge, context: Context
 ) -> list[Words]:
     """``cause`` is what would be said of the request if it were anyone's."""
-    told = [*_subject(nova, judge)]
+    told = [*_subject(nova, judge, context)]
     if nova.refusal:
         return [*told, nova.refusal]
     if not outcome.matching:
@@ -47,11 +47,18 @@ def sentences(
     return [*told, *nova.caveats.unjudged]
 
 
-def _subject(nova: Scheduling, judge: Judge) -> Iterator[Words]:
+def _subject(nova: Scheduling, judge: Judge, context: Context) -> Iterator[Words]:
     if (server := nova.order.server) is None:
         return
     text = "Server {server.label} ({server.flavor.name}) is {server.status}"
-    if server.node:
+    home = (context.hypervisors or {}).get(nova.own_host or "")
+    if home and home.bare_metal:
+        text += (
+            " on {host}. Bare metal cannot be moved, so this is where another like it could boot."
+        )
+    elif home and not home.up:
+        text += " on {host}, which is down, and this is where it could be evacuated to."
+    elif server.node:
         text += " on {host}, and this is where it could move."
     elif server.found_no_host is False:
         text += ", and its fault is not the scheduler's."

@@ -140,35 +140,36 @@ class Reasoner:
         name, amount, advisor = constraint.names[0], constraint.amount, self._advisor
 
         def reason(code: str, text: str, remedy: Remedy) -> Reason:
-            detail = Phrase(text, inventory=inventory, usage=usage)
+            detail = Phrase(text, inventory=inventory, usage=usage, name=name)
             return Reason(code, constraint.label, detail, remedy)
 
         if inventory.reserved >= inventory.total:
             why, remedy = advisor.on_reservation(uuid, name, inventory, usage)
-            text = "reserved is {inventory.reserved} of a total of {inventory.total}"
+            text = "reserved is {inventory.reserved:unit} of a total of {inventory.total:unit}"
             yield reason("reserved", text + why, remedy)
         elif usage.capacity < amount:
             text = (
-                "capacity is only {usage.capacity}: (total {inventory.total} - reserved "
-                "{inventory.reserved}) x allocation_ratio {inventory.allocation_ratio:g}"
+                "capacity is only {usage.capacity:unit}: (total {inventory.total:unit} - reserved "
+                "{inventory.reserved:unit}) x allocation_ratio {inventory.allocation_ratio:g}"
             )
             yield reason("capacity", text, advisor.on_small_capacity(uuid, name, amount, inventory))
         elif usage.free < amount:
             lacking = usage.used + amount - usage.capacity
-            advice = Phrase("Free {amount} {name}. To find leaks", amount=lacking, name=name)
-            text = "{usage.used} of {usage.capacity} is in use, which leaves {usage.free}"
+            advice = Phrase("Free {amount:need}. To find leaks", amount=lacking, name=name)
+            text = "{usage.used:unit} of {usage.capacity:unit} is in use"
+            text += ", which leaves {usage.free:unit}"
             shares = self._source.shares(uuid).items()
             held = sorted((-share.resources.get(name, 0), who) for who, share in shares)
             largest = tuple((who, -less) for less, who in held[:_LARGEST_CONSUMERS] if less)
             yield replace(reason("capacity", text, ours("audit", advice=advice)), consumers=largest)
         if amount > inventory.max_unit:
-            advice = Phrase("Ask for at most {most}", most=inventory.max_unit)
+            advice = Phrase("Ask for at most {most:unit}", most=inventory.max_unit, name=name)
             # Nova sets it to the physical amount, so that one server isn't overcommitted by itself.
             lift = amount <= inventory.total and advisor.on_field(
                 advice + ", or", uuid, name, "max_unit", amount
             )
             yield reason(
-                "max_unit", "max_unit is {inventory.max_unit}", lift or Remedy(advice + ".")
+                "max_unit", "max_unit is {inventory.max_unit:unit}", lift or Remedy(advice + ".")
             )
         least = inventory.round_up(amount)
         if amount < inventory.min_unit:

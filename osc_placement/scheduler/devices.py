@@ -7,6 +7,7 @@ import os_resource_classes
 
 from osc_placement.api import RequestGroup
 from osc_placement.model.phrases import Phrase
+from osc_placement.model.units import SIZES
 from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.source import Source
@@ -14,8 +15,6 @@ from osc_placement.sources.source import Source
 ALIAS_SPEC = "pci_passthrough:alias"
 #: The classes that a port's minimum bandwidth or packet rate claims.
 PORT_CLASSES = ("NET_BW_", "NET_PACKET_RATE_")
-#: The classes of a flavor's sizes.
-SIZES = ("VCPU", "PCPU", "MEMORY_MB", "DISK_GB")
 
 _ALIAS = re.compile(r"\s*([^:]*?)\s*:\s*([0-9]{1,3})\s*")
 

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from osc_placement.model.context import Context
-from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.phrases import Phrase, Words, closest, some_of
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Hypervisor, Server
 from osc_placement.model.remedy import Remedy, openstack, ours
 from osc_placement.scheduler.order import Caveats, HostFilter, Objection, Order
 from osc_placement.scheduler.release import Release
 from osc_placement.scheduler.request_filters import (
+    ANY_PROJECT,
     TENANT_KEY,
     asks_zone,
     for_tenants,
@@ -24,6 +25,7 @@ GROUP_FILTERS = {
     AFFINITY: "ServerGroupAffinityFilter",
     ANTI_AFFINITY: "ServerGroupAntiAffinityFilter",
 }
+TENANCY = "AggregateMultiTenancyIsolation"
 HINT_FILTERS = {"same_host": "SameHostFilter", "different_host": "DifferentHostFilter"}
 
 _Test = Callable[[Hypervisor], Objection | None]
@@ -65,7 +67,7 @@ class HostFilters:
             "ComputeCapabilitiesFilter": self._capabilities,
             "ImagePropertiesFilter": self._image_kind,
             "AggregateInstanceExtraSpecsFilter": self._aggregate_specs,
-            "AggregateMultiTenancyIsolation": self._tenancy,
+            TENANCY: self._tenancy,
             "AggregateImagePropertiesIsolation": self._aggregate_image,
             "AggregateTypeAffinityFilter": self._flavor_names,
             "SameHostFilter": lambda: self._hinted("same_host"),
@@ -84,7 +86,8 @@ class HostFilters:
             if name in builders and (test := builders[name]()):
                 found.append(HostFilter(name, on_root(test)))
             elif name not in builders and name not in _NOTED_ELSEWHERE:
-                self._unless(True, name)
+                hints = (f" (did you mean {n}?)" for n in closest(name, builders, cutoff=0.9))
+                self._unless(True, name + "".join(hints))
         # With no filter at all, the scheduler still knows only its own hypervisors.
         return tuple(found) or (HostFilter("AllHostsFilter", on_root(_passes)),)
 
@@ -94,7 +97,7 @@ class HostFilters:
         known = (self._context.aggregates or {}).values()
         evidence: dict[str, Words | None] = {
             "AggregateInstanceExtraSpecsFilter": scoped and f"the flavor has {scoped}",
-            "AggregateMultiTenancyIsolation": marked(for_tenants(self._context), TENANT_KEY),
+            TENANCY: marked(for_tenants(self._context), TENANT_KEY),
             "AggregateTypeAffinityFilter": marked(
                 [found for found in known if "instance_type" in found.metadata], "instance_type"
             ),
@@ -177,7 +180,14 @@ class HostFilters:
         return self._by_aggregates(why)
 
     def _tenancy(self) -> _Test | None:
-        takes_prefix = self._release.has(30) is not False
+        reserved, takes_prefix = for_tenants(self._context), self._release.has(30) is not False
+        if reserved and self._order.project is None:
+            self._told.assumed.append(ANY_PROJECT)
+        every = {key for found in reserved for key in found.metadata if key.startswith(TENANT_KEY)}
+        if self._release.has(30) is None and (longer := every - {TENANT_KEY}):
+            text = "Whether {name} reads {keys} was not judged: it does from Nova 30 on, "
+            text += "and this Nova's API does not tell if it is that new."
+            self._told.unjudged.append(Phrase(text, name=TENANCY, keys=some_of(longer)))
 
         def why(metadata: Mapping[str, set[str]]) -> Phrase | None:
             keys = [
@@ -270,6 +280,8 @@ class HostFilters:
         for group in (group for group in groups or () if group.policy == policy):
             name = Phrase("{group.policy} group {group.name}", group=group)
             advice = "Make room on a host that the group allows. To see the group"
+            if policy == AFFINITY and server and server.host:
+                advice = "Nova moves no member of such a group. To see the group"
             remedy = openstack("server group show", group.uuid, advice=advice)
             return name, remedy, group.most_per_host, self._by_host(group.members)
         return None

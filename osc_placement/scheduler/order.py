@@ -1,6 +1,6 @@
 """What Nova is asked to place, and what it makes of that."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,6 +50,14 @@ class Caveats:
     assumed: list[Words] = field(default_factory=list)
     #: What this request is seen to ask for, and could not be judged.
     unjudged: list[Words] = field(default_factory=list)
+
+    @classmethod
+    def joined(cls, every: Iterable["Caveats"]) -> "Caveats":
+        """Each sentence once."""
+        found = list(every)
+        assumed = dict.fromkeys(str(text) for some in found for text in some.assumed)
+        unjudged = dict.fromkeys(str(text) for some in found for text in some.unjudged)
+        return cls([*assumed], [*unjudged])
 
 
 class Objection(NamedTuple):

@@ -13,6 +13,7 @@ from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.source import Source
 
 TENANT_KEY = "filter_tenant_id"
+ANY_PROJECT = "The server's project is not one of those for which an aggregate keeps hosts."
 
 _DEVICE_TRAITS = {
     "hw_cdrom_bus": "COMPUTE_STORAGE_BUS",
@@ -97,7 +98,7 @@ class RequestFilters:
                 text = "Each project is held to its own aggregates, and no --project was given."
                 self._caveats.unjudged.append(text)
             elif reserved:
-                self._caveats.assumed.append("The project has no aggregate of its own.")
+                self._caveats.assumed.append(ANY_PROJECT)
             return ()
         own = [
             found

@@ -92,7 +92,7 @@ class Scheduler:
         if aliased is None and all(name.startswith(devices.PORT_CLASSES) for name in names):
             devices.note_unknown_alias(order, self.settings, caveats)
         if held:
-            text = "It needs the same {names} as it holds now, of any device that has that class."
+            text = "A server needs as much {names} as it holds now, of any device that has it."
             caveats.assumed.append(Phrase(text, names=some_of(names)))
         owned = (replace(g, required=(*g.required, OWNER_TRAIT)) for g in aliased or ())
         groups = {f"_pci{n}": group for n, group in enumerate(owned)}
@@ -174,13 +174,13 @@ def _blind_spots(order: Order, settings: Settings) -> Iterable[str]:
     if server and server.host:
         yield "Any host is in the server's cell, and has a CPU and storage that suit it."
     else:
-        yield "It names no host, and its ports need no bandwidth or special device."
+        yield "The server names no host, and its ports need no bandwidth or device."
     if settings.asks_routed_networks:
         yield "Every host reaches its networks."
     if server and server.hints is None:
-        yield "It has no scheduler hints, which this Nova does not show."
+        yield "The server has no scheduler hints, which this Nova does not show."
     if server and server.zone and not server.zone_is_sure:
-        yield "It is pinned to the zone that it is in, which this Nova does not show."
+        yield "The server is pinned to its zone, which this Nova does not show."
 
 
 def _warnings(order: Order, translation: Translation) -> Iterable[str]:

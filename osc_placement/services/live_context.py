@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from osc_placement.api import HTTPError, InvalidInput, PlacementError, Version
+from osc_placement.api import HTTPError, InvalidInput, PlacementError, ServerError, Version
 from osc_placement.api.transport import Transport
 from osc_placement.model.context import Context, Records
 from osc_placement.model.records import (
@@ -51,11 +51,15 @@ class LiveContext(Context):
         self._peers: dict[type[Peer], Peer] = {}
         #: Why a part is unread, and why a service is not asked again.
         self._failures: dict[str | type[Peer], str] = {}
+        self._outage: str | None = None
         self._found_servers: dict[str, Server | None] = {}
         self._found_images: dict[str, Image | None] = {}
 
     def why_unread(self, part: str) -> str:
         return self._failures.get(part, "the service gave no whole list").rstrip(".")
+
+    def outage(self) -> str | None:
+        return self._outage
 
     def has_failed(self, part: str) -> bool:
         return part in self._failures
@@ -201,6 +205,8 @@ class LiveContext(Context):
                 # One that gives no answer would make each further request wait out its time-out.
                 answered = isinstance(error, HTTPError | InvalidInput) or part == "nova_version"
                 self._failures[part if answered else kind] = f"{name} failed: {error}"
+                if kind is Nova and (isinstance(error, ServerError) or not answered):
+                    self._outage = f"{name} failed: {error}".rstrip(".")
         if kind in self._failures:
             self._failures[part] = self._failures[kind]
         return None

@@ -23,6 +23,7 @@ _TOPICS = {
         "* usage show",
         "audit",
     ),
+    "Reports": ("headroom", "usage", "metrics", "report"),
     "Maintenance": ("drain", "failover"),
     "Inventories": ("resource provider inventory *",),
     "Allocations": ("resource provider allocation *",),

@@ -152,6 +152,11 @@ def save(path: Path, document: Plain, *, overwrite: bool) -> None:
         write(document, stream)
 
 
+def save_text(path: Path, text: str, mode: int) -> None:
+    with _explained(path), written_whole(Path(os.path.realpath(path)), mode=mode) as stream:
+        stream.write(text)
+
+
 @contextlib.contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:

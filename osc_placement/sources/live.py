@@ -56,6 +56,7 @@ class LiveSource(Source):
         self.links: dict[str, list[str]] = {}
         self.gone: set[str] = set()
         self._pools = PoolLinks(self, api, self.links)
+        self._holdings: dict[str, ProviderState] = {}
         self._used: dict[str, Amounts] = {}
         self._inventories: dict[str, InventoryMap] = {}
         self._shares: dict[str, Mapping[str, Share]] = {}
@@ -84,10 +85,13 @@ class LiveSource(Source):
     def read_consumers(self, uuids: Iterable[str]) -> dict[str, Consumer]:
         return self.runner.read("Reading consumers", uuids, self.api.allocations.verbatim.get)
 
-    def read_holdings(self, providers: Iterable[Provider]) -> States:
+    def holdings(self, providers: Iterable[Provider]) -> States:
         read = partial(read_state, self.api, is_whole=False)
-        states = self.runner.read("Reading providers", providers, read)
-        return {provider.uuid: state for provider, state in states.items()}
+        wanted = list(providers)
+        unread = (provider for provider in wanted if provider.uuid not in self._holdings)
+        for provider, state in self.runner.read("Reading providers", unread, read).items():
+            self._holdings[provider.uuid] = state
+        return {p.uuid: self._holdings[p.uuid] for p in wanted if p.uuid in self._holdings}
 
     def with_traits(self, states: States, names: Collection[str] | None = None) -> States:
         if len(states) > _FEW_ENOUGH_TO_READ:

@@ -37,6 +37,7 @@ class MemorySource(Source):
     name = "the snapshot"
     # The installed os-traits may be older than the cloud's.
     knows_standard_names = False
+    can_change = False
 
     def __init__(
         self, cloud: Cloud, version: Version = NEWEST, context: Context | None = None

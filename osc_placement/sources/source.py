@@ -51,6 +51,8 @@ class Source(abc.ABC):
     links: Mapping[str, list[str]]
     #: The providers that turned out to be deleted.
     gone: Set[str] = frozenset()
+    #: Whether an answer can be out of date.
+    can_change = True
     #: The pools that are only supposed. Each is in whatever aggregate its host is in.
     stand_ins: Collection[str] = ()
     #: Whether a standard trait or class that it doesn't list is sure not to exist.
@@ -114,7 +116,7 @@ class Source(abc.ABC):
     def read_links_for(self, request: Request, *, of_every_host: bool = True) -> None:  # noqa: B027
         """Link the pools that can supply it: to every host, or to those that may match."""
 
-    def read_holdings(self, providers: Iterable[Provider]) -> States:
+    def holdings(self, providers: Iterable[Provider]) -> States:
         """States that may lack their traits and aggregates."""
         return self.read_states(providers)
 
@@ -211,7 +213,8 @@ class Source(abc.ABC):
             for uuids in (*group.member_of, group.not_member_of):
                 questions[uuids] = partial(self.in_any, uuids)
         questions |= {trait: partial(self.having, trait) for trait in traits_of(request)}
-        self._answers.clear()
+        if self.can_change:
+            self._answers.clear()
         try:
             self.runner.read("Asking the service", questions, lambda key: questions[key]())
         except BadRequest as refusal:

@@ -1,9 +1,10 @@
 """Reads a whole cloud once, for the questions that need all of it."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
-from osc_placement.api import Consumer
+from osc_placement.api import Consumer, Share
 from osc_placement.api.models import SHARING_TRAIT, Amounts
 from osc_placement.model.cloud import Cloud
 from osc_placement.model.context import Context
@@ -19,18 +20,29 @@ def read_whole(source: Source, context: Context, *, every_aggregate: bool = Fals
     """
     if isinstance(source, MemorySource):
         return MemorySource(source.cloud, source.version, context)
-    states = source.with_traits(source.read_holdings(source.providers))
+    states = source.with_traits(source.holdings(source.providers))
     wanted = None
     if not every_aggregate:
         pools = {uuid: state for uuid, state in states.items() if SHARING_TRAIT in state.traits}
         shared = (state.aggregates for state in source.with_aggregates(pools).values())
         wanted = set(context.aggregates or ()).union(*shared)
     states = source.with_aggregates(states, wanted)
-    claims: dict[str, dict[str, Amounts]] = defaultdict(dict)
-    for uuid, state in states.items():
-        for consumer, share in state.shares.items():
-            claims[consumer][uuid] = share.resources
-    consumers = {uuid: Consumer(uuid, claim) for uuid, claim in claims.items()}
+    consumers = _consumers({uuid: state.shares for uuid, state in states.items()})
     cloud = Cloud(consumers=consumers, traits=source.known_traits).with_states(states.values())
     cloud = replace(cloud, resource_classes=source.list_classes())
     return MemorySource(cloud, source.version, context)
+
+
+def read_consumers(source: Source) -> Mapping[str, Consumer]:
+    """Only the consumers, at one request a provider. They too may lack their owners."""
+    if isinstance(source, MemorySource):
+        return source.cloud.consumers
+    return _consumers(source.read_shares(provider.uuid for provider in source.providers))
+
+
+def _consumers(shares: Mapping[str, Mapping[str, Share]]) -> dict[str, Consumer]:
+    claims: dict[str, dict[str, Amounts]] = defaultdict(dict)
+    for uuid, its in shares.items():
+        for consumer, share in its.items():
+            claims[consumer][uuid] = share.resources
+    return {uuid: Consumer(uuid, claim) for uuid, claim in claims.items()}

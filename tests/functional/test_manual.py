@@ -92,7 +92,7 @@ class ManualTest(ServiceCase):
         for expected in (
             "| cn1 ",
             "MEMORY_MB=2048",
-            "── gpu1_numa0",
+            "── _numa0",
             "filters leave none",
             "can be emptied",
         ):

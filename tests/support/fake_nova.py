@@ -98,6 +98,8 @@ class FakeNova:
             wanted = {filters[name]: query[name] for name in filters.keys() & query.keys()}
             listed = [found for found in self.migrations if wanted.items() <= found.items()]
             return self._page(seen, "migrations", listed, "uuid")
+        if route == "flavors/detail":
+            return Reply.of_json(200, {"flavors": []})
         if route == "os-aggregates":
             return Reply.of_json(200, {"aggregates": self.aggregates})
         for image in (image for image in self.images if route == f"/v2/images/{image['id']}"):

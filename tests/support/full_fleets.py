@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 from osc_placement.api import Request, RequestGroup
-from osc_placement.sandbox import fleet
+from osc_placement.sandbox import fleet, fleet_context
+from osc_placement.snapshots.writing import dump, save
 
 # Of a host's providers, the one that comes first here gives the host its cause.
 CAUSES = ("too little", "all in use", "too small", "unit limits", "capacity of 0", "no inventory")
@@ -86,3 +88,10 @@ def check(case, cloud, explain, rng):
     if cloud.resource_classes >= request.groups[""].resources.keys() and fleet.GOLD in cloud.traits:
         names = [host.provider.name for host in explain(request, nearest=count).nearest]
         case.assertEqual(true_nearest(cloud, request, count), names, request)
+
+
+def save_with_context(cloud, folder):
+    """A snapshot of a realistic fleet, with Nova's side. Returns its path."""
+    path = Path(folder, "cloud.json")
+    save(path, dump(cloud, with_types=True, context=fleet_context.records(cloud)), overwrite=True)
+    return path

@@ -1,11 +1,18 @@
 """The command ``placement aggregate list``."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
 from osc_placement.api import Since
-from osc_placement.commands.base import Args, Lister, Parser, Table
+from osc_placement.commands.base import Args, Drawn, Lister, Parser, Table
 from osc_placement.commands.options import names, selection
+from osc_placement.commands.output.cells import blank_in_a_table, plain
+
+if TYPE_CHECKING:
+    from osc_placement.commands.output.canvas import Canvas
 
 
-class ListAllAggregates(Lister):
+class ListAllAggregates(Drawn, Lister):
     """List Nova's host aggregates, and those that only Placement has.
 
     'hosts' is how many hosts Nova has in each, and 'providers' how many providers Placement has.
@@ -28,7 +35,7 @@ class ListAllAggregates(Lister):
         if (known := self.context.aggregates) is None:
             self.warn(f"Nova's aggregates are not shown: {self.context.why_unread('aggregates')}.")
         novas = sorted((known or {}).values(), key=lambda found: (found.name, found.uuid))
-        return ("uuid", "name", "zone", "hosts", "providers"), [
+        rows = [
             *((a.uuid, a.name, a.zone, len(a.hosts), len(members.get(a.uuid, ()))) for a in novas),
             *(
                 (u, None, None, None, len(members[u]))
@@ -36,3 +43,11 @@ class ListAllAggregates(Lister):
                 if u not in (known or ())
             ),
         ]
+        return ("uuid", "name", "zone", "hosts", "providers"), list(map(blank_in_a_table, rows))
+
+    def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        rows = [
+            ["" if cell is None else cell for cell in map(plain, row)]
+            for row in self.sorted_rows(args, columns, data)
+        ]
+        canvas.columns([canvas.heading(*columns), *rows], right=(3, 4), clipped=[1, 2])

@@ -18,6 +18,7 @@ from osc_placement.commands.base import (
     EXIT_FAILED,
     EXIT_FOUND,
     Args,
+    Command,
     Drawn,
     Lister,
     Parser,
@@ -35,6 +36,7 @@ from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.pasting import command_line
 from osc_placement.model import lookup
 from osc_placement.model.context import Context
+from osc_placement.model.phrases import readable
 from osc_placement.model.remedy import Remedy
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from osc_placement.audit.judging import Evidence
     from osc_placement.commands.output.canvas import Canvas
     from osc_placement.sources.live import LiveSource
+    from osc_placement.sources.source import Source
 
 _COLUMNS = ("kind", "severity", "name", "uuid", "consumer", "detail", "remedy")
 _FIX_COLUMNS = (*_COLUMNS, "result")
@@ -134,7 +137,7 @@ class Audit(Drawn, Lister):
         self._settings = nova_options.settings(args) if args.heal else None
         for text in args.consumer if self._repairs else ():
             values.uuid("--consumer", text)
-        auditor = self._auditor(args)
+        auditor = make_auditor(self, selection.open_source(self, args), args)
         named = (lookup.consumer_uuid(self.context, text) for text in args.consumer)
         consumers = frozenset(values.uuid("--consumer", text) for text in named)
         evidence = auditor.read(
@@ -189,46 +192,6 @@ class Audit(Drawn, Lister):
                 f"Nothing was changed: {repairs} needs a terminal to ask on, or --yes."
             )
 
-    def _auditor(self, args: Args) -> "Auditor":
-        from osc_placement.audit.auditor import Auditor
-        from osc_placement.services import ironic, nova
-
-        auditor = Auditor(selection.open_source(self, args))
-        if args.snapshot:
-            auditor.notes.append("Nova and Ironic were not consulted: they are not in a snapshot.")
-            return auditor
-        if endpoints.has_service(self.manager, _CONTAINER_SERVICE_TYPES):
-            auditor.other_writer = "the container service"
-
-        def reach(service_type: str, name: str) -> Transport | None:
-            try:
-                transport = endpoints.peer_transport(self.manager, service_type, name)
-            except PlacementError as error:
-                auditor.note_failure(name, error)
-                auditor.ironic_failed |= service_type == ironic.SERVICE_TYPE
-                return None
-            if transport is None:
-                auditor.notes.append(f"{name} was not consulted: found no {service_type} endpoint.")
-            else:
-                transport.allow_connections(args.parallel)
-            return transport
-
-        if transport := reach(nova.SERVICE_TYPE, "Nova"):
-            auditor.nova = nova.Nova(transport)
-        if other := args.baremetal_cloud:
-            transport = endpoints.peer_transport_in(
-                other, self.manager, ironic.SERVICE_TYPE, "Ironic"
-            )
-        else:
-            transport = reach(ironic.SERVICE_TYPE, "Ironic")
-        if transport:
-            auditor.ironic = ironic.Ironic(transport)
-            auditor.ironic_region = endpoints.region_of(
-                self.manager, ironic.SERVICE_TYPE, transport.endpoint
-            )
-            auditor.placement_region = endpoints.placement_region(self.manager)
-        return auditor
-
     def _fix(
         self, args: Args, auditor: "Auditor", evidence: "Evidence", findings: Sequence["Finding"]
     ) -> dict["Finding", tuple[str, str]]:
@@ -270,7 +233,7 @@ class Audit(Drawn, Lister):
         return endings | dict.fromkeys(repairs.read_cured(source), ("resolved", ""))
 
     def _row(self, found: "Finding", evidence: "Evidence", result: str, why: str) -> Row:
-        detail = str(found.detail)
+        detail = (readable if self.is_drawn(self._args) else str)(found.detail)
         case = evidence.cases.get(found.consumer or "")
         if case and case.server and case.server.name:
             detail += f". The server's name is {case.server.name}"
@@ -278,6 +241,48 @@ class Audit(Drawn, Lister):
             detail = f"{detail}. {result.capitalize()}: {why}"
         subject = found.kind.value, found.severity.value, found.name, found.uuid, found.consumer
         return *subject, detail, command_line(self, self._lines.get(found, found.remedy)), result
+
+
+def make_auditor(command: Command, source: "Source", args: Args) -> "Auditor":
+    """With whichever of Nova and Ironic the cloud has."""
+    from osc_placement.audit.auditor import Auditor
+    from osc_placement.services import ironic, nova
+
+    auditor = Auditor(source)
+    if args.snapshot:
+        auditor.notes.append("Nova and Ironic were not consulted: they are not in a snapshot.")
+        return auditor
+    if endpoints.has_service(command.manager, _CONTAINER_SERVICE_TYPES):
+        auditor.other_writer = "the container service"
+
+    def reach(service_type: str, name: str) -> Transport | None:
+        try:
+            transport = endpoints.peer_transport(command.manager, service_type, name)
+        except PlacementError as error:
+            auditor.note_failure(name, error)
+            auditor.ironic_failed |= service_type == ironic.SERVICE_TYPE
+            return None
+        if transport is None:
+            auditor.notes.append(f"{name} was not consulted: found no {service_type} endpoint.")
+        else:
+            transport.allow_connections(args.parallel)
+        return transport
+
+    if transport := reach(nova.SERVICE_TYPE, "Nova"):
+        auditor.nova = nova.Nova(transport)
+    if other := getattr(args, "baremetal_cloud", None):
+        transport = endpoints.peer_transport_in(
+            other, command.manager, ironic.SERVICE_TYPE, "Ironic"
+        )
+    else:
+        transport = reach(ironic.SERVICE_TYPE, "Ironic")
+    if transport:
+        auditor.ironic = ironic.Ironic(transport)
+        auditor.ironic_region = endpoints.region_of(
+            command.manager, ironic.SERVICE_TYPE, transport.endpoint
+        )
+        auditor.placement_region = endpoints.placement_region(command.manager)
+    return auditor
 
 
 def _seconds(text: str) -> int:

@@ -3,12 +3,22 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import Since
-from osc_placement.commands.base import Args, Drawn, Lister, Parser, Table
-from osc_placement.commands.options import names, selection, values
+from osc_placement.api import InvalidInput, Since
+from osc_placement.commands.base import EXIT_FOUND, Args, Drawn, Lister, Parser, Table
+from osc_placement.commands.fleet.reports import warn_if_no_zones
+from osc_placement.commands.options import names, selection, values, what_ifs
+from osc_placement.commands.output.cells import blank_in_a_table
+from osc_placement.model.phrases import first_few
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.questions.capacity import ClassUsage
+    from osc_placement.sources.selection import Selection
+
+_COLUMNS = ("name", "uuid", "resource_class", "capacity", "used", "free", "percent")
+_APART = ("offline", "stranded")
+_MOST_NAMES = 3
+_NOTHING = "No selected provider has such an inventory."
 
 
 class Capacity(Drawn, Lister):
@@ -17,6 +27,9 @@ class Capacity(Drawn, Lister):
     Capacity is (total - reserved) x allocation_ratio, rounded down. Full, wholly reserved and
     over-committed providers are listed too. With no selection, all providers are. In a total, a
     deployed bare-metal node counts as capacity, though Nova keeps it reserved.
+
+    --by sums whole hosts, and adds 'offline', the room on hosts that are disabled or down, and
+    'stranded', the room on hosts where no flavor fits. 'free' includes both.
     """
 
     since = Since.NESTED_CANDIDATES
@@ -25,6 +38,7 @@ class Capacity(Drawn, Lister):
     only_reads = True
     examples = (
         "placement capacity --total",
+        "placement capacity --by zone --shared-disk rack2",
         "placement capacity --match 'cn*' --resource-class MEMORY_MB --sort-column percent",
     )
 
@@ -39,46 +53,131 @@ class Capacity(Drawn, Lister):
             default=[],
             help="Only this class; repeat for several.",
         )
-        parser.add_argument(
+        sums = parser.add_mutually_exclusive_group()
+        sums.add_argument(
             "--total", action="store_true", help="One row for each class, summed over providers."
         )
+        sums.add_argument(
+            "--by", choices=["host", "zone", "aggregate"], help="Sum for each of these."
+        )
+        parser.add_argument(
+            "--top", metavar="<count>", type=values.count, help="Only so many rows, the fullest."
+        )
+        parser.add_argument(
+            "--fail-above",
+            metavar="<percent>",
+            type=values.percentage,
+            help="Exit with 3 if any row is fuller than this.",
+        )
+        what_ifs.add_shared_disk(parser)
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.questions import capacity
-
         selection.check_selection(self, args, required=False)
-        source = selection.open_source(self, args)
+        if args.shared_disk and not (args.total or args.by):
+            self.usage_error("--shared-disk needs --total or --by")
+        self._source = source = selection.open_source(self, args)
         classes = [values.upper_case("--resource-class", name) for name in args.resource_class]
         chosen = selection.parse_selection(self, source, args)
-        lines, self._source = capacity.capacity(source, chosen, classes), source
+        rows = (self._sums if args.by else self._providers)(args, chosen, classes)
+        if args.fail_above is not None:
+            self._check_limit(rows, args.fail_above)
+        elif args.by and not rows:
+            self.warn(_NOTHING)
+        if args.top:
+            rows = sorted(rows, key=_fullest_first)[: args.top]
+        if args.formatter == "table" and not self.is_drawn(args):
+            rows = list(map(blank_in_a_table, rows))
+        return (*_COLUMNS, *_APART * bool(args.by)), rows
+
+    def _check_limit(self, rows: list[tuple[Any, ...]], limit: float) -> None:
+        if not rows:
+            raise InvalidInput("--fail-above has nothing to check: no such inventory is selected.")
+        over = [r for r in sorted(rows, key=_fullest_first) if r[3] and 100 * r[4] > limit * r[3]]
+        if over:
+            self.exit_code = EXIT_FOUND
+            named = [" of ".join(filter(None, [row[2], row[0]])) for row in over]
+            self.warn(f"Above {limit:g}%: {first_few(named, _MOST_NAMES)}.")
+
+    def _providers(
+        self, args: Args, chosen: "Selection", classes: list[str]
+    ) -> list[tuple[Any, ...]]:
+        from osc_placement.questions import capacity
+
+        source = self._source
+        if args.shared_disk:
+            uuids = frozenset(provider.uuid for provider in source.select(chosen))
+            source = whole = what_ifs.suppose(self, args, source)
+            pools = {p for p, disks in whole.cloud.stand_ins.items() if uuids & {*disks.values()}}
+            chosen = type(chosen)(among=uuids | pools)
+        lines = capacity.capacity(source, chosen, classes)
         if not lines and capacity.is_on_children(source, chosen, classes):
             self.warn("Only children of the selected providers have that; add --with-children.")
-        elif not lines and self.on_terminal:
-            self.warn("No selected provider has such an inventory.")
-        return ("name", "uuid", "resource_class", "capacity", "used", "free", "percent"), [
-            (
-                line.provider and line.provider.name,
-                line.provider and line.provider.uuid,
-                line.resource_class,
-                line.capacity,
-                line.used,
-                line.free,
-                line.percent,
-            )
-            for line in (capacity.totals(source, lines) if args.total else lines)
+        elif not lines and self.on_terminal and args.fail_above is None:
+            self.warn(_NOTHING)
+        if args.total:
+            lines = capacity.totals(source, lines)
+        elif self._shows_hosts(args):
+            lines = capacity.with_units_in_use(source, lines)
+        return list(map(_row, lines))
+
+    def _sums(self, args: Args, chosen: "Selection", classes: list[str]) -> list[tuple[Any, ...]]:
+        from osc_placement.model.inventories import refuse_unknown_classes
+        from osc_placement.questions.reports.sums import Sums
+
+        source = self._source
+        refuse_unknown_classes(classes, source.list_classes() if classes else None)
+        roots = {source.topology.root_of(provider.uuid) for provider in source.select(chosen)}
+        self._source = whole = what_ifs.suppose(
+            self, args, source, every_aggregate=args.by == "aggregate"
+        )
+        if args.by == "zone":
+            warn_if_no_zones(self)
+        return [
+            tuple(getattr(line, key) for key in (*_COLUMNS, *_APART))
+            for line in Sums(whole).by(args.by, roots)
+            if not classes or line.resource_class in classes
         ]
 
     def is_drawn(self, args: Args) -> bool:
-        return super().is_drawn(args) and self.app.stdout.isatty()
+        # Scripts may read the piped table of providers.
+        return super().is_drawn(args) and bool(args.by or self.app.stdout.isatty())
+
+    def _shows_hosts(self, args: Args) -> bool:
+        is_summed = args.total or args.by not in (None, "host")
+        return self.is_drawn(args) and not (is_summed or args.sort_columns or args.top)
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
+        from osc_placement.commands.output.capacity import Line, draw_groups, draw_hosts, draw_rows
         from osc_placement.commands.output.naming import Names
-        from osc_placement.commands.output.usage import draw_capacity
 
-        if data:
-            name_of = Names(self.context, self._source.topology).of
-            rows = [(row[1] and name_of(row[1]), *row[1:]) for row in data]
-            draw_capacity(canvas, self.sorted_rows(args, columns, rows))
+        topology = self._source.topology
+        named = Names(self.context, topology)
+        lines = [
+            Line._make([*row, None, None][:9]) for row in self.sorted_rows(args, columns, data)
+        ]
+        if lines and self._shows_hosts(args):
+            draw_hosts(canvas, lines, topology, named)
+        elif lines:
+            lines = [
+                s._replace(name=named.short(s.uuid)) if s.uuid and s.uuid in topology else s
+                for s in lines
+            ]
+            draw = draw_rows if args.sort_columns or args.top else draw_groups
+            draw(canvas, lines, "" if args.total else args.by or "provider")
+
+
+def _fullest_first(row: tuple[Any, ...]) -> tuple[object, ...]:
+    """Among equals a host goes before a bare-metal node, which is full whenever it is in use."""
+    from osc_placement.model.units import reading_order
+
+    resource_class, capacity, used = row[2:5]
+    return -used / capacity if capacity else 1, reading_order(resource_class)
+
+
+def _row(line: "ClassUsage") -> tuple[Any, ...]:
+    provider = line.provider
+    numbers = line.capacity, line.used, line.free, line.percent
+    return provider and provider.name, provider and provider.uuid, line.resource_class, *numbers
 
 
 class Tree(Drawn, Lister):
@@ -136,6 +235,6 @@ class Tree(Drawn, Lister):
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.naming import Names
-        from osc_placement.commands.output.usage import draw_trees
+        from osc_placement.commands.output.trees import draw_trees
 
         draw_trees(canvas, self._trees, self._source, Names(self.context, self._source.topology))

@@ -30,7 +30,8 @@ from osc_placement.commands.options.selection import (
     open_source,
     parse_selection,
 )
-from osc_placement.commands.output.cells import Shown
+from osc_placement.commands.output.cells import Shown, blank_in_a_table, plain
+from osc_placement.model.phrases import Phrase, readable
 from osc_placement.model.topology import Topology
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class ListAllocations(WideLister):
             uuid: (label, server.status, projects.get(server.project_id or "", server.project_id))
             for uuid, (label, server) in (servers or {}).items()
         }
-        return [(*row, *told.get(row[0], (None, None, None))) for row in rows]
+        return [(*row, *blank_in_a_table(told.get(row[0], [None] * 3))) for row in rows]
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.naming import Names
@@ -132,11 +133,12 @@ class ListAllocations(WideLister):
         for uuid, rows in itertools.groupby(data, lambda row: row[2]):
             canvas.line(canvas.text(name_of(uuid), "bold"))
             for consumer, _, _, resources, *more in rows:
-                canvas.line("  ", consumer, "  ", resources.human_readable())
-                told = dict(pair for pair in zip(words, more, strict=True) if pair[1])
+                held = readable(Phrase("{held}", held=resources.machine_readable()))
+                canvas.paragraph(f"{consumer}  {held}", "  ", hanging="  ")
+                told = dict(pair for pair in zip(words, map(plain, more), strict=True) if pair[1])
                 if told:
                     text = ", ".join(f"{key} {value}" for key, value in told.items())
-                    canvas.line("    ", canvas.text(text, "dim"))
+                    canvas.paragraph(text, "    ", "dim")
         if not data:
             self.remark("No allocations.")
 

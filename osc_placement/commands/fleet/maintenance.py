@@ -20,7 +20,7 @@ from osc_placement.commands.options import names, nova_options, selection, what_
 from osc_placement.commands.output.cells import Shown
 from osc_placement.commands.output.naming import Names
 from osc_placement.commands.output.pasting import command_line, openstack_line
-from osc_placement.model.phrases import counted
+from osc_placement.model.phrases import counted, some_of
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -44,7 +44,7 @@ def _chosen_hosts(command: Command, args: Args, source: "Source") -> list[str]:
     topology, hosts = source.topology, set(source.topology.hosts)
     roots = dict.fromkeys(topology.root_of(provider.uuid) for provider in source.select(chosen))
     if not (found := [root for root in roots if root in hosts]):
-        raise InvalidInput("No host matches the selection.")
+        raise InvalidInput("No host matches the selection." if hosts else "There is no host.")
     return found
 
 
@@ -91,7 +91,7 @@ class PlanDrain(Drawn, ShowOne):
         settings, source = nova_options.settings(args), selection.open_source(self, args)
         self._hosts = _chosen_hosts(self, args, source)
         self._source = whole = self._with_types(source, what_ifs.suppose(self, args, source))
-        barred = what_ifs.hosts_matching(whole, "--exclude", args.exclude)
+        barred = what_ifs.excluded(args, source)
         if args.to:
             barred |= set(whole.topology.hosts) - what_ifs.hosts_matching(whole, "--to", args.to)
         planner = Planner(
@@ -99,8 +99,12 @@ class PlanDrain(Drawn, ShowOne):
         )
         if args.script and not planner.movers.has_nova:
             raise InvalidInput(f"--script needs Nova: {self.context.why_unread('servers')}.")
+        known = whole.context.hypervisors or {}
+        up = [known[root].host for root in self._hosts if root in known and known[root].up]
+        if up and args.evacuate:
+            self.warn(f"Nova evacuates only a host that is down. Still up: {some_of(up)}.")
         self._plan = plan = planner.plan(set(self._hosts))
-        self._names = Names(whole.context, whole.topology)
+        self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
         self.exit_code = 0 if plan.possible else EXIT_FOUND
         stuck = [{**self._who(m), "reason": self._names.within(why)} for m, why in plan.stuck]
         record = {
@@ -207,13 +211,13 @@ class CheckFailover(Drawn, Lister):
             if getattr(self.context, part) is None:
                 raise InvalidInput(f"--by zone needs Nova: {self.context.why_unread(part)}.")
         whole = what_ifs.suppose(self, args, source, every_aggregate=args.by == "aggregate")
-        barred = what_ifs.hosts_matching(whole, "--exclude", args.exclude)
+        barred = what_ifs.excluded(args, source)
         self._found = found = failover(whole, settings, args.by, chosen, barred)
         if not found.verdicts:
             raise InvalidInput(
                 f"There is no {args.by} to try: the selected hosts are bare metal, or in none."
             )
-        self._names = Names(whole.context, whole.topology)
+        self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
         if found.nodes:
             self.warn(
                 f"Left out {counted(found.nodes, 'bare-metal node')}, which cannot be evacuated."
@@ -227,7 +231,7 @@ class CheckFailover(Drawn, Lister):
                 v.servers,
                 v.survives,
                 v.stuck,
-                Shown(list(v.limited_by), " ".join(v.limited_by), plain=True),
+                Shown.words(v.limited_by),
                 self._names.within(v.detail),
             )
             for v in found.verdicts

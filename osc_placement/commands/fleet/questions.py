@@ -134,7 +134,7 @@ class CountFits(Drawn, ShowOne):
         source, request, nova = asked
         is_grouped = any(g.member_of or g.not_member_of for g in request.groups.values())
         whole = what_ifs.suppose(self, args, source, every_aggregate=is_grouped)
-        whole = what_ifs.without_excluded(args, whole)
+        whole = what_ifs.without(what_ifs.excluded(args, source), whole)
         if nova and nova.filters:
             # They must know the supposed hosts too.
             scheduler = Scheduler(whole, whole.context, nova_options.settings(args))
@@ -143,8 +143,14 @@ class CountFits(Drawn, ShowOne):
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.fits import draw_fit
-        from osc_placement.commands.output.naming import Names
+        from osc_placement.commands.output.naming import Names, aggregates_in
 
-        source, _, nova = self._question
+        source, request, nova = self._question
         line = request_options.explain_line(self, args)
-        draw_fit(canvas, self._found, nova, Names(self.context, source.topology), line)
+        draw_fit(
+            canvas,
+            self._found,
+            nova,
+            Names(self.context, source.topology, aggregates_in(request)),
+            line,
+        )

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, Request, RequestGroup, Since, UnsupportedVersion
@@ -127,9 +128,9 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
 
     scheduler = Scheduler(source, command.context, settings(args))
     if args.flavor:
-        order = boot_order(command, args, read_flavor(command, args.flavor), scheduler)
-        is_bare = not (args.zone or args.image or args.project)
-        order = dataclasses.replace(order, may_guess=not is_bare)
+        (order,) = boot_orders(
+            command, args, [read_flavor(command, args.flavor)], scheduler.settings
+        )
     else:
         order = _server_order(args, scheduler)
     found = scheduler.schedule(order, with_filters=with_filters)
@@ -143,7 +144,9 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
     return found
 
 
-def boot_order(command: Command, args: Args, flavor: "Flavor", scheduler: "Scheduler") -> "Order":
+def boot_orders(
+    command: Command, args: Args, flavors: Sequence["Flavor"], given: "Settings"
+) -> list["Order"]:
     from osc_placement.scheduler.order import Order
 
     context = command.context
@@ -154,8 +157,9 @@ def boot_order(command: Command, args: Args, flavor: "Flavor", scheduler: "Sched
         why = context.why_unread("projects")
         command.warn(f"Warning: {project!r} is taken for a project's ID, since {why}.")
     if args.zone:
-        lookup.zone_aggregates(context, args.zone, scheduler.settings.default_zone)
-    return Order(flavor, image, fault, args.boot_from_volume, args.zone, project)
+        lookup.zone_aggregates(context, args.zone, given.default_zone)
+    may_guess, boot = bool(args.zone or args.image or args.project), args.boot_from_volume
+    return [Order(f, image, fault, boot, args.zone, project, may_guess=may_guess) for f in flavors]
 
 
 def read_flavor(command: Command, name_or_id: str) -> "Flavor":

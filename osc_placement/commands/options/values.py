@@ -1,5 +1,6 @@
 """Parsers of option values. A bad one is refused with its option's name, before any write."""
 
+import argparse
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,20 @@ _BADLY_FORMED = (
     "Badly formed resources parameter. Expected resources query string parameter in form: "
     "?resources=VCPU:2,MEMORY_MB:1024."
 )
+
+
+def count(text: str) -> int:
+    """An argparse type."""
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 1 or more")
+    return int(text)
+
+
+def percentage(text: str) -> float:
+    """An argparse type."""
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?%?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage, such as 90")
+    return float(text.removesuffix("%"))
 
 
 def not_empty(option: str, value: str | None) -> str | None:

@@ -73,12 +73,17 @@ def suppose(
     return MemorySource(cloud, whole.version, context) if copies or disks else whole
 
 
-def without_excluded(args: Args, whole: "MemorySource") -> "MemorySource":
+def excluded(args: Args, source: "Source") -> frozenset[str]:
+    """``source`` is the real cloud, since a copy's name matches whatever its model's does."""
+    return hosts_matching(source, "--exclude", args.exclude)
+
+
+def without(hosts: frozenset[str], whole: "MemorySource") -> "MemorySource":
     from osc_placement.sources.memory import MemorySource
 
-    if not (excluded := hosts_matching(whole, "--exclude", args.exclude)):
+    if not hosts:
         return whole
-    return MemorySource(whole.cloud.without(excluded), whole.version, whole.context)
+    return MemorySource(whole.cloud.without(hosts), whole.version, whole.context)
 
 
 def hosts_matching(source: "Source", option: str, patterns: Sequence[str]) -> frozenset[str]:

@@ -1,12 +1,16 @@
 """The answer of explain, as a record and as a drawing."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Request
 from osc_placement.commands.output.canvas import Canvas
-from osc_placement.commands.output.naming import Names, servers_of
+from osc_placement.commands.output.naming import Names, aggregates_in, servers_of
 from osc_placement.commands.output.pasting import command_line, worded
+from osc_placement.model import units
+from osc_placement.model.phrases import readable
 from osc_placement.model.topology import Topology
 from osc_placement.questions.explain import Explanation
 from osc_placement.questions.reasons import Reason
@@ -42,9 +46,7 @@ class Answer:
         nova: Scheduling | None,
     ) -> None:
         self._command, self._found, self._request, self._nova = command, found, request, nova
-        groups = request.groups.values()
-        aggregates = {u for g in groups for some in (*g.member_of, g.not_member_of) for u in some}
-        self._names = Names(command.context, topology, aggregates)
+        self._names = Names(command.context, topology, aggregates_in(request))
         largest = {
             who: host.uuid
             for host, reasons in found.nearest
@@ -80,9 +82,11 @@ class Answer:
             "flavor": nova.order.flavor.name if nova else None,
         }
 
-    def _largest(self, reason: Reason) -> list[str]:
+    def _largest(self, reason: Reason, spelled: Callable[[int], str] = str) -> list[str]:
         named = {who: f" {label}" for who, (label, _) in self._servers.items()}
-        return [f"{who} ({amount}){named.get(who, '')}" for who, amount in reason.consumers]
+        return [
+            f"{who} ({spelled(amount)}){named.get(who, '')}" for who, amount in reason.consumers
+        ]
 
     def _reason(self, reason: Reason) -> dict[str, str]:
         largest = ", ".join(self._largest(reason))
@@ -95,31 +99,31 @@ class Answer:
         }
 
     def draw(self, canvas: Canvas) -> None:
-        found, nova = self._found, self._nova
-        canvas.paragraph(self._names.within(found.summary), style="bold")
+        found, nova, told = self._found, self._nova, set[tuple[str, str]]()
+        canvas.paragraph(" ".join(map(self._names.drawn, found.verdict)), style="bold")
         canvas.line()
         self._draw_constraints(canvas)
         self._draw_filters(canvas)
         for host, reasons in found.nearest:
             canvas.line()
-            name = self._names.of(host.uuid)
-            uuid = "" if name == host.uuid else f"  {host.uuid}"
-            canvas.line(canvas.text(name, "bold"), canvas.text(uuid, "dim"))
+            name = self._names.short(host.uuid)
+            uuid = "" if name == host.uuid else host.uuid
+            canvas.flow(canvas.text(name, "bold"), canvas.text(uuid, "dim"))
             if not reasons:
                 canvas.line("  ", canvas.text("matches", "green"))
             for reason in reasons:
-                self._draw_reason(canvas, reason)
+                self._draw_reason(canvas, reason, told)
         # What was not judged is in the summary.
         draw_caveats(canvas, Caveats(nova.caveats.assumed if nova else []))
 
     def _draw_constraints(self, canvas: Canvas) -> None:
         found, nova = self._found, self._nova
         title = f"constraint of {nova.order.flavor.name}" if nova else "constraint"
-        rows: list[Any] = [canvas.heading(title, "hosts that meet it", "match without it", "")]
+        rows: list[Any] = [canvas.heading(title, "hosts with it", "match without it", "")]
         for label, alone, without in map(dataclasses.astuple, found.constraints):
             mark = canvas.text("blocking" if label in found.blocking else "", "red")
             rows.append((self._names.within(label), f"{alone} of {found.hosts}", without, mark))
-        canvas.columns(rows, right=(1, 2), indent="  ")
+        canvas.columns(rows, right=(1, 2), indent="  ", clipped=[0])
 
     def _draw_filters(self, canvas: Canvas) -> None:
         """Up to the one at which the hosts run out."""
@@ -132,16 +136,24 @@ class Answer:
             canvas.line()
             canvas.columns(rows, right=(1,), indent="  ")
 
-    def _draw_reason(self, canvas: Canvas, reason: Reason) -> None:
-        line = command_line(self._command, reason.remedy)
-        canvas.paragraph(
-            self._names.within(f"{reason.constraint}: {reason.detail}"), "  ", "yellow"
-        )
+    def _draw_reason(self, canvas: Canvas, reason: Reason, told: set[tuple[str, str]]) -> None:
+        """``told`` has the advice and the command lines that were already given."""
+        detail = self._names.drawn(reason.detail)
+        canvas.paragraph(f"{self._names.within(reason.constraint)}: {detail}", "  ", "yellow", "  ")
         if reason.consumers:
             canvas.line("    Largest consumers:")
-        for consumer in self._largest(reason):
-            canvas.line(f"      {consumer}")
-        canvas.paragraph(f"{reason.remedy.advice}{':' if line else ''}", "    ")
-        if line:
-            # Never wrapped, so that it can be pasted.
-            canvas.line("      ", canvas.text(line, "cyan"))
+            spelled = functools.partial(units.quantity, str(reason.detail.values["name"]))
+            for consumer in self._largest(reason, spelled):
+                canvas.paragraph(consumer, "      ", hanging="  ")
+        advice, line = readable(reason.remedy.advice), command_line(self._command, reason.remedy)
+        if (advice, line) in told:
+            return
+        if any(line and line == old for _, old in told):
+            # What is left of it is the amount to free.
+            canvas.paragraph(f"{advice.partition('. ')[0]}.", "    ")
+        else:
+            canvas.paragraph(f"{advice}{':' if line else ''}", "    ")
+            if line:
+                # Never wrapped, so that it can be pasted.
+                canvas.line("      ", canvas.text(line, "cyan"))
+        told.add((advice, line))

@@ -1,7 +1,9 @@
 """Lines of text with colour and bars where the stream can show them."""
 
 import os
+import re
 import shutil
+import sys
 import textwrap
 from collections.abc import Collection, Sequence
 from typing import TextIO
@@ -14,12 +16,19 @@ _DRAWING = "█░├└─│"
 _PLAIN = str.maketrans(_DRAWING, "#.|`-|")
 _WIDEST = 100
 _NEARLY_FULL = 0.85
+# The spaces at which no line may break: before a unit, and around an arrow.
+_UNBROKEN = re.compile(r"(?<=[0-9]) (?=[MGTP]iB|[kMGT]bit/s)| (?=-> )|(?<= ->) ")
+_GLUE = "\0"
+_GAP = "  "
+_LEAST_CLIPPED = 10
 
 
 class Styled(str):
     """Text that is already safe, and ``width`` columns wide whatever colour codes it holds."""
 
     width: int
+    #: Where it has one style, the text without its codes, and that style.
+    source: tuple[str, str] | None = None
 
 
 class Canvas:
@@ -31,7 +40,9 @@ class Canvas:
         terminal = stream.isatty()
         self._colour = terminal and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
         self._can_draw = encodable(_DRAWING, stream) == _DRAWING
-        self.width = min(shutil.get_terminal_size().columns, _WIDEST) if terminal else _WIDEST
+        #: For tables, which are cut only on a terminal. Sentences keep to ``width``.
+        self.full_width = shutil.get_terminal_size().columns if terminal else sys.maxsize
+        self.width = min(self.full_width, _WIDEST)
 
     def text(self, text: object, style: str = "") -> Styled:
         if isinstance(text, Styled):
@@ -39,6 +50,7 @@ class Canvas:
         safe = printable(str(text))
         result = Styled(f"\x1b[{_CODES[style]}m{safe}\x1b[0m" if style and self._colour else safe)
         result.width = len(safe) if safe.isascii() else _cell_width(safe)
+        result.source = safe, style
         return result
 
     def drawing(self, text: str, style: str = "dim") -> Styled:
@@ -58,27 +70,97 @@ class Canvas:
         colour = "yellow" if used >= _NEARLY_FULL * capacity else "green"
         return self.join(self.drawing("█" * filled, colour), self.drawing("░" * (length - filled)))
 
+    def share(self, used: int, capacity: int) -> Styled:
+        if not capacity:
+            return self.text("-", "dim")
+        # Rounding must not make a provider with room look full.
+        return self.text(f"{100 * used // capacity}%", "red" if used > capacity else "")
+
+    def flow(self, *parts: object, margin: object = _GAP) -> None:
+        """Side by side where they fit, and otherwise on further lines."""
+        first, *others = (part for part in map(self.text, parts) if part.width)
+        for part in others:
+            if first.width + len(_GAP) + part.width > self.full_width:
+                self.line(first)
+                first = self.join(margin, part)
+            else:
+                first = self.join(first, _GAP, part)
+        self.line(first)
+
+    def wrap(self, text: str, taken: int, hanging: str = "") -> list[str]:
+        """The lines of a text that follows ``taken`` columns."""
+        glued = _UNBROKEN.sub(_GLUE, printable(text))
+        lines = textwrap.wrap(
+            glued,
+            max(20, self.width - taken),
+            subsequent_indent=hanging,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        return [line.replace(_GLUE, " ") for line in lines]
+
     def line(self, *parts: object) -> None:
         self._lines.append(self.join(*parts).rstrip())
 
     def paragraph(self, text: str, indent: object = "", style: str = "", hanging: str = "") -> None:
         """``hanging`` goes before each line but the first."""
         margin = self.text(indent)
-        room = max(30, self.width - margin.width)
-        for line in textwrap.wrap(
-            printable(text),
-            room,
-            subsequent_indent=hanging,
-            break_long_words=False,
-            break_on_hyphens=False,
-        ):
+        for line in self.wrap(text, margin.width, hanging):
             self.line(margin, self.text(line, style))
 
     def columns(
-        self, rows: Sequence[Sequence[object]], right: Collection[int] = (), indent: str = ""
+        self,
+        rows: Sequence[Sequence[object]],
+        right: Collection[int] = (),
+        indent: str = "",
+        clipped: Sequence[int] = (),
     ) -> None:
-        for cells in self.aligned(rows, right):
+        for cells in self.fitted(rows, right, clipped=clipped, margin=len(indent)):
             self.line(indent, cells)
+
+    def fitted(
+        self,
+        rows: Sequence[Sequence[object]],
+        right: Collection[int],
+        *,
+        spare: Sequence[int] = (),
+        clipped: Sequence[int] = (),
+        margin: int = 0,
+    ) -> list[Styled]:
+        """Like ``aligned``, within the terminal: ``spare`` columns go, and ``clipped`` are cut."""
+        table = [[self.text(cell) for cell in row] for row in rows]
+        widths = dict(
+            enumerate(max(c.width for c in column) for column in zip(*table, strict=True))
+        )
+        widths = {index: width for index, width in widths.items() if width}
+
+        def excess() -> int:
+            return margin + sum(widths.values()) + len(_GAP) * (len(widths) - 1) - self.full_width
+
+        def clip(indexes: Sequence[int]) -> None:
+            for index in (index for index in indexes if index in widths and excess() > 0):
+                widths[index] = max(min(widths[index], _LEAST_CLIPPED), widths[index] - excess())
+
+        # The last column holds remarks, which matter least.
+        clip([index for index in clipped if index == len(table[0]) - 1])
+        for index in (index for index in spare if excess() > 0):
+            widths.pop(index, None)
+        clip(clipped)
+        kept = [[self._cut(row[index], widths[index]) for index in widths] for row in table]
+        return self.aligned(kept, [place for place, index in enumerate(widths) if index in right])
+
+    def _cut(self, cell: Styled, width: int) -> Styled:
+        """A list loses its last items. A name loses its middle, since its end tells it apart."""
+        if cell.width <= width or cell.source is None:
+            return cell
+        text, style = cell.source
+        mark = "…" if self._can_draw else "~"
+        while self.text(text).width > width:
+            head, comma, _ = text.removesuffix(f", {mark}").rpartition(", ")
+            plain = text.replace(mark, "", 1)
+            half = len(plain) // 2
+            text = f"{head}, {mark}" if comma else f"{plain[: half - 1]}{mark}{plain[half:]}"
+        return self.text(text, style)
 
     def aligned(self, rows: Sequence[Sequence[object]], right: Collection[int]) -> list[Styled]:
         """Each row as one piece of text. ``right`` are the columns to align on the right."""

@@ -25,8 +25,17 @@ class Shown(FormattableColumn):  # type: ignore[type-arg]  # older releases are 
         super().__init__(value)
         self._text, self.is_plain = text, plain
 
+    @classmethod
+    def words(cls, words: Sequence[str]) -> "Shown":
+        return cls(list(words), " ".join(words), plain=True)
+
     def human_readable(self) -> str:
         return "\n".join(printable(line) for line in self._text.split("\n"))
+
+
+def blank_in_a_table(row: Row) -> tuple[object, ...]:
+    """cliff would print "None"."""
+    return tuple(Shown(None, "") if cell is None else cell for cell in row)
 
 
 def plain(cell: object) -> object:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,12 +13,13 @@ from osc_placement.changes.plan import Change, Result, Task
 from osc_placement.changes.running import Report
 from osc_placement.commands.output.canvas import Canvas, Styled
 from osc_placement.commands.output.cells import Row, Shown, plain
+from osc_placement.commands.output.naming import common_domain
 
 EDIT_COLUMNS = ("name", "uuid", "result", "detail")
 DIFF_COLUMNS = ("action", "object", "field", "old", "new")
 APPLY_COLUMNS = (*DIFF_COLUMNS, "result", "detail")
 
-_LEAST_ROOM = 30
+_LEAST_ROOM = 36
 _USUAL = dataclasses.asdict(Inventory(total=0))
 _STYLES = {
     "create": "green",
@@ -41,7 +41,11 @@ def edit_row(report: Report) -> Row:
 def diff_row(task: Task, change: Change, formatter: str) -> Row:
     cells: Row = change.field, change.old, change.new
     if formatter == "table":
-        cells = [Shown(value, _cell(value, whole=change.field is None)) for value in cells]
+        shown = list(cells)
+        if isinstance(change.old, list) and isinstance(change.new, list):
+            shown[1:] = sorted({*change.old} - {*change.new}), sorted({*change.new} - {*change.old})
+        texts = (_cell(value, whole=change.field is None) for value in shown)
+        cells = list(map(Shown, cells, texts))
     elif formatter == "yaml":
         # Rows may share a value, which would be written as an alias.
         cells = simplejson.loads(simplejson.dumps(cells))
@@ -58,18 +62,24 @@ def apply_rows(report: Report, formatter: str) -> Iterator[Row]:
 
 
 def draw_edits(canvas: Canvas, rows: Sequence[Any]) -> None:
-    heads = [(name, canvas.text(result, _STYLES[result])) for name, _, result, _ in rows]
+    domain = common_domain(row[0] for row in rows)
+    heads = [
+        (name.replace(domain, "", 1), canvas.text(result, _STYLES[result]))
+        for name, _, result, _ in rows
+    ]
     for head, row in zip(canvas.aligned(heads, right=()), rows, strict=True):
         _hanging(canvas, canvas.join(head, "  "), row[-1])
 
 
 def draw_differences(canvas: Canvas, rows: Sequence[Any]) -> None:
     """Neighbouring rows of one object that ended alike share a heading."""
+    domain = common_domain(row[1] for row in rows)
     for (action, subject, *ending), group in itertools.groupby(rows, lambda r: (*r[:2], *r[5:])):
         result, detail = ending or ("", "")
-        outcome = canvas.join("  ", canvas.text(result, _STYLES[result])) if result else ""
-        canvas.line(
-            canvas.text(action, _STYLES[action]), " ", canvas.text(subject, "bold"), outcome
+        outcome = canvas.text(result, _STYLES[result]) if result else ""
+        verb = canvas.text(action, _STYLES[action])
+        canvas.flow(
+            canvas.join(verb, " ", canvas.text(subject.replace(domain, ""), "bold")), outcome
         )
         for row in group:
             for label, text in _lines(*map(plain, row[2:5])):
@@ -85,9 +95,10 @@ def _cell(value: object, *, whole: bool) -> str:
 
 
 def _hanging(canvas: Canvas, head: Styled, text: str) -> None:
-    room = max(_LEAST_ROOM, canvas.width - head.width)
-    lines = textwrap.wrap(printable(text), room, break_long_words=False, break_on_hyphens=False)
-    first, *rest = lines or [""]
+    if canvas.width - head.width < min(_LEAST_ROOM, len(text)):
+        canvas.line(head)
+        head = canvas.text(" " * 6)
+    first, *rest = canvas.wrap(text, head.width) or [""]
     canvas.line(head, first)
     for line in rest:
         canvas.line(" " * head.width, line)

@@ -17,11 +17,12 @@ def draw_findings(canvas: Canvas, rows: Sequence[Mapping[str, Any]], *, whole: b
     """``whole`` is whether nothing failed, without which silence is no good news."""
     for row in rows:
         severity, result = row["severity"], row.get("result", "")
-        canvas.line(
-            canvas.text(severity.ljust(len(_MARGIN)), _SEVERITIES[severity]),
+        canvas.flow(
+            canvas.text(severity.ljust(len(_MARGIN) - 2), _SEVERITIES[severity]),
             canvas.text(row["kind"], "bold"),
-            f"  {row['name']}",
-            canvas.text(f"  [{result}]", _RESULTS[result]) if result in _RESULTS else "",
+            row["name"],
+            canvas.text(f"[{result}]", _RESULTS[result]) if result in _RESULTS else "",
+            margin=_MARGIN,
         )
         if row["consumer"]:
             canvas.line(_MARGIN, f"Consumer {row['consumer']}")

@@ -52,8 +52,10 @@ def draw_fit(
         canvas.paragraph(str(remark))
     if fits:
         canvas.line()
-        rows = [(names.of(host.provider.uuid), host.fits) for host in hosts[:_MOST_HOSTS]]
-        canvas.columns([canvas.heading("host", "fits"), *rows], right=(1,), indent="  ")
+        rows = [(names.short(host.provider.uuid), host.fits) for host in hosts[:_MOST_HOSTS]]
+        canvas.columns(
+            [canvas.heading("host", "fits"), *rows], right=(1,), indent="  ", clipped=[0]
+        )
     if rest := hosts[_MOST_HOSTS:]:
         others = counted(len(rest), "more host")
         canvas.line(f"  and {sum(host.fits for host in rest)} on {others}; -f json lists them all")

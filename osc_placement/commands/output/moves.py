@@ -24,7 +24,7 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
     canvas.paragraph(_drain_summary(plan, names, hosts), style="bold")
     by_reason: dict[str, list[str]] = {}
     for mover, reason in plan.stuck:
-        by_reason.setdefault(names.within(reason), []).append(_label(mover))
+        by_reason.setdefault(names.drawn(reason), []).append(_label(mover))
     reasons = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))
     for text, labels in reasons[:_MOST_REASONS]:
         canvas.line()
@@ -38,7 +38,9 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
             (_label(mover), names.short(mover.root), names.short(to), _WAYS[mover.way])
             for mover, to, _ in plan.moves[:_MOST_ROWS]
         ]
-        canvas.columns([canvas.heading("server", "from", "to", ""), *rows], indent="  ")
+        canvas.columns(
+            [canvas.heading("server", "from", "to", ""), *rows], indent="  ", clipped=[1, 2]
+        )
     if more := len(plan.moves[_MOST_ROWS:]):
         canvas.line(f"  and {counted(more, 'more move')}; -f json lists them all")
     draw_caveats(canvas, plan.caveats)
@@ -76,10 +78,10 @@ def draw_failover(canvas: Canvas, found: Failover, names: Names, by: str) -> Non
         name = names.short(verdict.domain.uuid or "") if by == "host" else verdict.domain.name
         survives, limit = canvas.text(*_SURVIVES[verdict.survives]), "".join(verdict.limited_by[:1])
         rows.append((name or "none", verdict.servers, verdict.stuck, survives, names.within(limit)))
-    canvas.columns(rows, right=(1, 2), indent="  ")
+    canvas.columns(rows, right=(1, 2), indent="  ", clipped=[4, 0])
     if more := len(verdicts[_MOST_ROWS:]):
         canvas.line(f"  and {more} more; -f json lists them all")
     for verdict in itertools.islice((v for v in verdicts if v.stuck), 1):
         canvas.line()
-        canvas.paragraph(f"The worst case: {names.within(verdict.detail)}")
+        canvas.paragraph(f"The worst case: {names.drawn(verdict.detail)}")
     draw_caveats(canvas, found.caveats)

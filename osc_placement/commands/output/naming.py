@@ -2,14 +2,31 @@
 
 import functools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
+from osc_placement.api import Request
 from osc_placement.model.context import Context
 from osc_placement.model.ownership import is_node
+from osc_placement.model.phrases import Words, readable
 from osc_placement.model.records import Server
 from osc_placement.model.topology import Topology
 
+# A child's name, or that of a supposed copy, goes on after its host's.
+_DOMAIN = re.compile(r"(?:\.[A-Za-z][A-Za-z0-9-]*)+(?=$|[_:+])")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def common_domain(names: Iterable[str]) -> str:
+    """With its first dot. It is empty if there are several, or if only it tells two names apart."""
+    names = set(names)
+    domain, *others = {found[0] for found in map(_DOMAIN.search, names) if found} or {""}
+    is_needed = len({name.replace(domain, "", 1) for name in names}) < len(names)
+    return "" if others or is_needed else domain
+
+
+def aggregates_in(request: Request) -> set[str]:
+    groups = request.groups.values()
+    return {uuid for g in groups for some in (*g.member_of, g.not_member_of) for uuid in some}
 
 
 class Names:
@@ -35,14 +52,14 @@ class Names:
     @functools.cached_property
     def _domain(self) -> str:
         hosts = (self._topology[root] for root in self._topology.hosts)
-        # The name of a supposed copy ends in "+" and a number.
-        domains = {h.name.partition(".")[2].partition("+")[0] for h in hosts if not is_node(h)} - {
-            ""
-        }
-        return f".{domains.pop()}" if len(domains) == 1 else ""
+        return common_domain(host.name for host in hosts)
 
     def within(self, text: object) -> str:
         return _UUID.sub(lambda found: self.of(found[0]), str(text))
+
+    def drawn(self, words: Words) -> str:
+        """The same, in readable units and without the common domain."""
+        return self.within(readable(words)).replace(self._domain, "")
 
 
 def servers_of(context: Context, hosts: Mapping[str, str]) -> dict[str, tuple[str, Server]] | None:

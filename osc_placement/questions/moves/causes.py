@@ -28,6 +28,14 @@ def of_no_host(demand: Demand, seating: Seating, destinations: Destinations) -> 
     for end in range(len(demand.steps) + 1):
         if not any(map(seating.is_open, destinations.meeting(demand.steps[:end]))):
             return _of_step(demand, demand.steps[end - 1] if end else None, destinations)
+    for step in (s for s in demand.steps if isinstance(s, Constraint) and s.kind is Rule.MEMBER_OF):
+        members = destinations.source.in_any(step.names)
+        for uuid in (uuid for uuid in demand.pooled if step.group == "" and uuid not in members):
+            pool = destinations.topology[uuid]
+            text = (
+                "Nova asks for {label}, and its pool {pool} is not in that aggregate. Add the pool."
+            )
+            return Cause(Phrase(text, label=step.label, pool=pool), (pool.name,))
     roots = [root for root in demand.candidates if seating.is_open(root)]
     for root in roots[:_SAMPLE]:
         if objection := demand.objection(root):
@@ -37,21 +45,21 @@ def of_no_host(demand: Demand, seating: Seating, destinations: Destinations) -> 
                 text += " Hard affinity blocks every move; only a forced one gets past it."
             return Cause(Phrase(text, host=destinations.topology[root], detail=detail), (name,))
     text = "{hosts:#host has/hosts have} room for each of its parts, but none for all together. "
-    text += (
-        "A pool must be in its zone's aggregate too." if demand.pooled else "Free a whole device."
-    )
-    return Cause(Phrase(text, hosts=len(roots)), tuple(demand.amounts))
+    return Cause(Phrase(text + "Free a whole device.", hosts=len(roots)), tuple(demand.amounts))
 
 
 def _of_step(demand: Demand, step: Constraint | str | None, destinations: Destinations) -> Cause:
     if step is None or (isinstance(step, Constraint) and step.names == (DISABLED_TRAIT,)):
-        return Cause(Phrase("No other host is enabled and up. Enable or add one."), ("hosts",))
+        text = "Every other host is disabled, down or left out by an option. Enable or add one."
+        return Cause(Phrase(text), ("hosts",))
     if isinstance(step, str):
         pool = destinations.topology[step]
         text = "No other host reaches its pool {pool}. Add one to that pool's aggregate."
         return Cause(Phrase(text, pool=pool), (pool.name,))
     if step.kind is Rule.RESOURCE:
         text = "No host that it may use has room for {share}. Free that much on one, or add a host."
+        if destinations.source.taking(step.names[0], step.amount) & destinations.topology.pools:
+            text += " A pool has room, but a plan never moves a local disk onto a pool."
         return Cause(Phrase(text, share={step.names[0]: step.amount}), step.names)
     origin = demand.nova.origins.get(step.names[0], "its flavor") if demand.nova else "its claim"
     text = "No other host that it may use meets {label}, which is from {origin}. Add one that does."
@@ -68,7 +76,7 @@ def of_crowding(kind: Kind, seating: Seating) -> Cause:
         if len(roots) == _SAMPLE:
             break
     if kind.group and not lacking:
-        text = "Each host that would take it has all that its anti-affinity group {name} allows. "
+        text = "Its anti-affinity group {name} allows no more members on any host that has room. "
         told = Phrase(text + "Enable or add another host.", name=kind.group.name)
         return Cause(told, (GROUP_FILTERS[kind.group.policy],))
     most = max(lacking.values(), default=0)

@@ -10,6 +10,7 @@ from osc_placement.api import Request
 from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.topology import Claim
+from osc_placement.model.units import SIZES
 from osc_placement.questions.constraints import Constraint, Rule, constraints_of
 from osc_placement.questions.matching import Matcher
 from osc_placement.questions.shapes import ISOLATION, Cell, Need, Shape
@@ -65,7 +66,7 @@ class Destinations:
 
     def _devices_of(self, root: str) -> frozenset[str]:
         """The classes of its devices, which a plain server should not crowd out."""
-        names = self.capacity[root].keys() - set(devices.SIZES)
+        names = self.capacity[root].keys() - set(SIZES)
         return frozenset(name for name in names if not name.startswith(devices.PORT_CLASSES))
 
     def _meeting(self, steps: tuple[Constraint | str, ...]) -> Set[str]:
@@ -128,7 +129,7 @@ class Demand:
             or (c.kind is Rule.NOT_MEMBER_OF and c.group == "")
         ]
         amounts = [c for c in constraints if c.kind is Rule.RESOURCE and c.names[0] in self.amounts]
-        amounts.sort(key=lambda c: c.names[0] in devices.SIZES)
+        amounts.sort(key=lambda c: c.names[0] in SIZES)
         return (*sorted(self.pooled), *lasting, *amounts)
 
     @functools.cached_property
@@ -145,11 +146,12 @@ class Demand:
                 name for name in amounts if pool not in source.taking(name, amounts[name])
             ):
                 return Phrase(
-                    "While it moves it needs {share} on {pool} once more, and {free} is free "
+                    "While it moves it needs {share} on {pool} once more, and {free:unit} is free "
                     "there. Free some of that pool, or enlarge it.",
                     share={name: amounts[name]},
                     pool=self._all.topology[pool],
                     free=self._all.room[pool, name],
+                    name=name,
                 )
         return None
 

@@ -44,7 +44,7 @@ def failover(
     """For each domain that has one of the ``chosen`` hosts. Each is lost whole."""
     planner = Planner(source, settings, Occasion.FAILURE, barred)
     nodes = set(filter(planner.movers.is_bare_metal, source.topology.hosts))
-    verdicts, assumed, unjudged = [], dict[Words, None](), dict[Words, None]()
+    verdicts, caveats = [], Caveats()
     for domain in group_hosts(source, by):
         if not chosen.isdisjoint(roots := domain.roots - nodes):
             plan = planner.plan(roots)
@@ -55,11 +55,10 @@ def failover(
             verdicts.append(
                 Verdict(domain, plan.movers, plan.possible, stuck, plan.limited_by, _detail(plan))
             )
-            assumed |= dict.fromkeys(plan.caveats.assumed)
-            unjudged |= dict.fromkeys(plan.caveats.unjudged)
+            caveats = Caveats.joined([caveats, plan.caveats])
     order = {False: 0, None: 1, True: 2}
     verdicts.sort(key=lambda found: (order[found.survives], -found.stuck, -found.servers))
-    return Failover(verdicts, len(nodes & chosen), Caveats([*assumed], [*unjudged]))
+    return Failover(verdicts, len(nodes & chosen), caveats)
 
 
 def _detail(plan: Drain) -> Words:

@@ -14,6 +14,7 @@ from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Server, ServerGroup
 from osc_placement.model.topology import Claim
+from osc_placement.model.units import SIZES
 from osc_placement.questions.moves.demands import Demand, Destinations
 from osc_placement.scheduler import devices
 from osc_placement.scheduler.host_filters import GROUP_FILTERS
@@ -78,7 +79,7 @@ class Movers:
         if not self.has_nova:
             part = "servers" if self._context.hypervisors is not None else "hypervisors"
             text = "Without Nova, servers' traits, zones and groups are unknown, and so is which "
-            text += "consumers are servers: {why}."
+            text += "consumers are servers and which hosts are down: {why}."
             self.caveats.assumed.append(Phrase(text, why=self._context.why_unread(part)))
         elif self._context.groups is None:
             why = self._context.why_unread("groups")
@@ -207,12 +208,8 @@ class Movers:
 
 
 def caveats_of(movers: Iterable[Mover], general: Caveats) -> Caveats:
-    """Each sentence once."""
     demands = dict.fromkeys(mover.demand for mover in movers if mover.demand)
-    every = [general, *(demand.nova.caveats for demand in demands if demand.nova)]
-    assumed = dict.fromkeys(str(text) for found in every for text in found.assumed)
-    unjudged = dict.fromkeys(str(text) for found in every for text in found.unjudged)
-    return Caveats([*assumed], [*unjudged])
+    return Caveats.joined([general, *(demand.nova.caveats for demand in demands if demand.nova)])
 
 
 def _request_for(claim: Claim, source: MemorySource) -> Request:
@@ -223,7 +220,7 @@ def _request_for(claim: Claim, source: MemorySource) -> Request:
     for uuid, amounts in claim.items():
         is_child = uuid not in source.topology.trees
         apart = {n: a for n, a in amounts.items() if spread[n] == 1 and not is_child}
-        apart |= {n: a for n, a in amounts.items() if spread[n] == 1 and n in devices.SIZES}
+        apart |= {n: a for n, a in amounts.items() if spread[n] == 1 and n in SIZES}
         loose |= apart
         if together := {name: amount for name, amount in amounts.items() if name not in apart}:
             network = devices.network_of(source.traits(uuid)) if is_child else ()

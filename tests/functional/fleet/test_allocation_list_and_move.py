@@ -37,7 +37,7 @@ class ListTest(ConsumerCase):
         self.assertEqual([], self.json(LIST, "--project-id", "nobody"))
         shown = self.ok(LIST, "new", "--long", terminal=True, env={"NO_COLOR": "1"}).stdout
         self.assertEqual(
-            f"new\n  {other}  VCPU=1\n    project project, user user, type unknown\n", shown
+            f"new\n  {other}  1 VCPU\n    project project, user user, type unknown\n", shown
         )
 
 

@@ -76,6 +76,21 @@ class PlanTest(ServiceCase):
         self.claim({hosts[0]: {"VCPU": 1}}, consumer_type="CONTAINER")
         self.assertIn("not Nova's", self.json("drain cn1", exit=3)["stuck"][0]["reason"])
 
+    def test_a_host_is_replaced_by_one_like_it(self):
+        old, full = (self.provider(f"cn{n}.example.org", VCPU=4) for n in (1, 2))
+        self.claim({full: {"VCPU": 4}})
+        for pattern in ("cn1", "cn1*", "cn1.example.org"):
+            (move,) = self.json("drain cn2 --add-like cn1=1 --exclude", pattern)["moves"]
+            self.assertEqual("cn1.example.org+new1", move["to"])
+            self.assertNotIn(old, move["allocations"])
+
+    def test_a_local_disk_is_not_moved_onto_a_pool(self):
+        shared = [new_uuid()]
+        self.provider("pool", traits=["MISC_SHARES_VIA_AGGREGATE"], aggregates=shared, DISK_GB=99)
+        self.provider("cn2", aggregates=shared, VCPU=4)
+        self.claim({self.provider("cn1", VCPU=4, DISK_GB=10): {"VCPU": 1, "DISK_GB": 10}})
+        self.assertIn("A pool has room, but", self.json("drain cn1", exit=3)["stuck"][0]["reason"])
+
     def test_a_shared_disk_counts_once(self):
         zone = new_uuid()
         hosts = [
@@ -150,3 +165,20 @@ class DemoTest(DemoCase):
         self.assertIn(
             "bare metal", self.json("drain", fixed_uuid("b3", 1), exit=3)["stuck"][0]["reason"]
         )
+
+
+class CauseTest(DemoCase):
+    def test_a_pool_outside_its_servers_zone_is_named(self):
+        def make_rack1_the_zone(context):
+            for found in context["aggregates"]:
+                if found["name"] in ("rack1", "ceph"):
+                    found["zone"] = "az1" if found["name"] == "rack1" else None
+            next(found for found in context["servers"] if found["name"] == "web-2")["zone"] = "az1"
+
+        self.edit_context(make_rack1_the_zone)
+        plan = self.json("drain cn2", exit=3)
+        self.assertEqual(["ceph-pool"], plan["limited_by"])
+        self.assertIn("member_of=rack1, and its pool ceph-pool is not", plan["stuck"][0]["reason"])
+
+    def test_an_evacuation_says_that_the_host_is_still_up(self):
+        self.assertIn("Still up: cn3", self.ok("drain cn3 --evacuate").stderr)

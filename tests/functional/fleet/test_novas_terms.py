@@ -32,6 +32,27 @@ class DemoCase(ServiceCase):
 
 
 class ServerTest(DemoCase):
+    def test_nova_29_and_30_differ_on_a_longer_tenant_key(self):
+        for version, count in (("2.95", 0), ("2.96", 1), ("2.100", 0)):
+
+            def change(context, version=version):
+                context["nova_version"] = version
+                context["aggregates"][0]["metadata"] = {"filter_tenant_id2": "web"}
+
+            self.edit_context(change)
+            unjudged = self.cli("explain --server web-1 -f json").json()["unjudged"]
+            self.assertEqual(count, sum("filter_tenant_id2" in text for text in unjudged))
+
+    def test_a_servers_own_host_is_down_or_bare_metal(self):
+        def stop_cn3(context):
+            next(found for found in context["hypervisors"] if found["name"] == "cn3")["up"] = False
+
+        self.edit_context(stop_cn3)
+        self.assertIn("cn3, which is down", self.json("explain --server cache-1")["summary"])
+        (held,) = self.json("resource provider allocation list --match 'b3*'")
+        answer = self.json("explain --server", held["consumer"])
+        self.assertIn("Bare metal cannot be moved", answer["summary"])
+
     def test_the_server_that_failed(self):
         answer = self.json("explain --server web-3", exit=3)
         self.assertEqual((2, 0, []), (answer["matching"], answer["usable"], answer["unjudged"]))

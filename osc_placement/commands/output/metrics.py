@@ -1,0 +1,86 @@
+"""The cloud's figures in Prometheus's text format."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from osc_placement.audit.findings import Finding
+from osc_placement.questions.groupings import AGGREGATE, group_hosts
+from osc_placement.questions.moves.failover import Failover
+from osc_placement.questions.reports.headroom import Room
+from osc_placement.questions.reports.sums import Sums
+from osc_placement.sources.memory import MemorySource
+
+#: A sample's label values, and then its value.
+_Sample = tuple[Sequence[str | None], float]
+
+
+class Metrics:
+    """Gathers gauges. A label that has no value is empty."""
+
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+
+    def text(self) -> str:
+        return generate_latest(self._registry).decode()
+
+    def add_capacity(self, source: MemorySource, sums: Sums) -> None:
+        topology, zone_of = source.topology, source.context.zone_of
+        zones: dict[str, set[str | None]] = {pool: set() for pool in topology.pools}
+        for root in topology.hosts:
+            for pool in zones.keys() & source.reach(root):
+                zones[pool].add(zone_of(root))
+        rows = []
+        for uuid, lines in sums.lines.items():
+            root = uuid if uuid in zones else topology.root_of(uuid)
+            # A pool that several zones share is in none, so that no sum counts it twice.
+            zone, *others = zones.get(uuid) or [zone_of(root)]
+            place = topology.name_of(root), topology.name_of(uuid), None if others else zone
+            rows += [((*place, line.resource_class), line) for line in lines]
+        labels = ("host", "provider", "zone", "resource_class")
+        text = "What a provider can give, in Placement's units."
+        self._add("capacity", text, labels, ((key, line.capacity) for key, line in rows))
+        text = "What is claimed of a provider, in Placement's units."
+        self._add("used", text, labels, ((key, line.used) for key, line in rows))
+        hosts = (([topology.name_of(root)], root in sums.offline) for root in topology.hosts)
+        self._add("host_offline", "1 if the host is disabled or down.", ["host"], hosts)
+        members = (
+            ((topology.name_of(root), group.name, group.uuid), 1)
+            for group in group_hosts(source, AGGREGATE)
+            for root in sorted(group.roots)
+        )
+        labels_of_info = ("host", "aggregate", "aggregate_uuid")
+        self._add("host_aggregate_info", "1 for each aggregate of a host.", labels_of_info, members)
+
+    def add_headroom(self, rooms: Sequence[Room]) -> None:
+        samples = (((room.flavor, room.group.name), room.fits) for room in rooms)
+        text = "How many more of a flavor fit in a zone, if nothing else is added."
+        self._add("flavor_fits", text, ("flavor", "zone"), samples)
+        exact = (((room.flavor, room.group.name), room.exact) for room in rooms)
+        text = "0 if that number is not exact, as where a NUMA layout could not be judged."
+        self._add("flavor_fits_exact", text, ("flavor", "zone"), exact)
+
+    def add_failover(self, found: Failover) -> None:
+        hosts = [([verdict.domain.name], verdict) for verdict in found.verdicts]
+        survives = ((key, math.nan if v.survives is None else v.survives) for key, v in hosts)
+        text = "1 if the host's servers would fit on the rest, 0 if not, NaN if that is unknown."
+        self._add("failover_survives", text, ["host"], survives)
+        text = "The servers that would have no host if this one failed."
+        self._add("failover_stuck", text, ["host"], ((key, v.stuck) for key, v in hosts))
+
+    def add_audit(self, findings: Iterable[Finding], *, is_whole: bool) -> None:
+        counts = Counter((found.kind.value, found.severity.value) for found in findings)
+        text = "The audit's findings. A kind that has none is left out."
+        self._add("audit_findings", text, ("kind", "severity"), counts.items())
+        self._add("audit_complete", "0 if a source of the audit failed.", (), [((), is_whole)])
+
+    def add_time(self, seconds: float) -> None:
+        text = "When the figures were read, in seconds since 1970."
+        self._add("metrics_timestamp_seconds", text, (), [((), seconds)])
+
+    def _add(self, name: str, text: str, labels: Sequence[str], samples: Iterable[_Sample]) -> None:
+        gauge = Gauge(f"placement_{name}", text, labels, registry=self._registry)
+        for values, value in samples:
+            (gauge.labels(*(part or "" for part in values)) if labels else gauge).set(value)

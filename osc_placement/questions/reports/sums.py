@@ -1,0 +1,118 @@
+"""Capacity by host, zone or aggregate, with the room that nothing can use set apart."""
+
+import contextlib
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from osc_placement.api import Request
+from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.model.records import UnusableFlavor
+from osc_placement.questions.capacity import ClassUsage, capacity, percent, with_units_in_use
+from osc_placement.questions.groupings import HOST, HostGroup, group_hosts
+from osc_placement.questions.matching import Matcher
+from osc_placement.scheduler.flavor_request import translate
+from osc_placement.sources.memory import MemorySource
+from osc_placement.sources.selection import Selection
+from osc_placement.sources.source import classes_of, traits_of
+
+
+@dataclass(frozen=True, slots=True)
+class Sum:
+    """One class in one group. ``free`` includes the last two."""
+
+    name: str | None
+    uuid: str | None
+    resource_class: str
+    capacity: int
+    used: int
+    free: int
+    #: Free on hosts that are disabled or down.
+    offline: int
+    #: Free on other hosts, where no flavor fits.
+    stranded: int
+
+    @property
+    def percent(self) -> float | None:
+        return percent(self.used, self.capacity)
+
+
+class Sums:
+    """Adds up one cloud in any of several ways."""
+
+    def __init__(self, source: MemorySource) -> None:
+        self._source, self._topology = source, source.topology
+        #: Each provider's classes, where a unit that is reserved for its user counts as capacity.
+        self.lines: dict[str, list[ClassUsage]] = defaultdict(list)
+        for line in with_units_in_use(source, capacity(source, Selection(), ())):
+            assert line.provider
+            self.lines[line.provider.uuid].append(line)
+
+    def by(self, kind: str | None, chosen: Set[str] | None = None) -> list[Sum]:
+        """``chosen`` are roots. A pool counts once in each group that reaches it."""
+        trees, pools = self._topology.trees, self._topology.pools
+        found, reached = [], {pool for pool in pools if chosen is None or pool in chosen}
+        for group in group_hosts(self._source, kind):
+            roots = group.roots if chosen is None else group.roots & chosen
+            its_pools = {
+                uuid for root in roots for uuid in self._source.reach(root) if uuid in pools
+            }
+            reached |= its_pools
+            own = [uuid for root in roots for uuid in trees[root] if uuid not in pools]
+            found += self._add_up(group, own if kind == HOST else [*own, *its_pools])
+        for pool in sorted(reached, key=self._topology.name_of) if kind == HOST else ():
+            found += self._add_up(
+                HostGroup(self._topology.name_of(pool), pool, frozenset()), [pool]
+            )
+        return found
+
+    @functools.cached_property
+    def offline(self) -> Set[str]:
+        known = (self._source.context.hypervisors or {}).values()
+        down = {found.uuid for found in known if not (found.up and found.enabled)}
+        return (down | set(self._source.marked(DISABLED_TRAIT))) & set(self._topology.hosts)
+
+    @functools.cached_property
+    def stranded(self) -> Set[str]:
+        """The running hosts that take no flavor or, without flavors, lack CPU or memory."""
+        left = set(self._topology.hosts) - self.offline
+        if not (requests := self._flavor_requests()):
+            return {root for root in left if self._is_used_up(root)}
+        for request in requests:
+            matcher = Matcher(self._source, request)
+            left = {root for root in left if not matcher.matches(root)}
+        return left
+
+    def _flavor_requests(self) -> Sequence[Request]:
+        """The smallest first, since those settle most hosts."""
+        source, requests = self._source, []
+        for flavor in sorted(source.context.flavors or (), key=lambda found: found.ram_mb):
+            with contextlib.suppress(UnusableFlavor):
+                requests.append(translate(flavor).request)
+        return [
+            request
+            for request in requests
+            if source.known_traits.issuperset(traits_of(request))
+            and source.list_classes().issuperset(classes_of(request))
+        ]
+
+    def _is_used_up(self, root: str) -> bool:
+        free: dict[str, int] = {}
+        for line in (line for uuid in self._topology.trees[root] for line in self.lines[uuid]):
+            kind = "VCPU" if line.resource_class == "PCPU" else line.resource_class
+            free[kind] = free.get(kind, 0) + line.free
+        return 0 in (free.get("VCPU"), free.get("MEMORY_MB"))
+
+    def _add_up(self, group: HostGroup, providers: Iterable[str]) -> list[Sum]:
+        sums: Mapping[str, Counter[str]] = defaultdict(Counter)
+        for uuid in providers:
+            root = None if uuid in self._topology.pools else self._topology.root_of(uuid)
+            for line in self.lines[uuid]:
+                total = sums[line.resource_class]
+                total["capacity"] += line.capacity
+                total["used"] += line.used
+                total["free"] += line.free
+                total["offline"] += line.free * (root in self.offline)
+                total["stranded"] += line.free * (root in self.stranded)
+        return [Sum(group.name, group.uuid, name, **sums[name]) for name in sorted(sums)]
