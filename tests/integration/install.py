@@ -4,9 +4,16 @@ import fcntl
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-from tests.integration.services.locations import MARIADB_PROGRAMS, VENV, system_program
+from tests.integration.services.locations import (
+    MARIADB_PROGRAMS,
+    PROMETHEUS_PROGRAMS,
+    UNPACKED,
+    VENV,
+    system_program,
+)
 from tests.support.environments import ROOT, Environment
 
 OLDER_VENV = ROOT / ".venv-placement-11"
@@ -34,6 +41,7 @@ def install_programs():
     present = {
         "mariadb-server": all(map(system_program, MARIADB_PROGRAMS)),
         "bash-completion": Path("/usr/share/bash-completion/bash_completion").exists(),
+        "chromium": system_program("chromium"),
         "fish": system_program("fish"),
         "zsh": system_program("zsh"),
     }
@@ -47,10 +55,23 @@ def install_programs():
         subprocess.run(["apt-get", "-qq", *words], check=True, env=env)
 
 
+def unpack_prometheus():
+    """Installing Debian's packages would start their daemons, on every address."""
+    if all(map(system_program, PROMETHEUS_PROGRAMS)):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        command = ["apt-get", "-qq", "download", "prometheus", "prometheus-node-exporter"]
+        subprocess.run(command, check=True, cwd=folder)
+        for package in Path(folder).glob("*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", package, UNPACKED], check=True)
+
+
 def main():
     try:
         install_programs()
         install_services()
+        unpack_prometheus()
         install_older_placement()
     except ChildProcessError as error:
         sys.exit(str(error))

@@ -7,6 +7,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 VENV = Path(os.environ.get("PLACEMENT_TEST_SERVICES_VENV") or ROOT / ".venv-services").absolute()
 MARIADB_PROGRAMS = ("mariadbd", "mariadb-install-db")
+PROMETHEUS_PROGRAMS = ("prometheus", "promtool", "prometheus-node-exporter")
+#: Where Debian's packages go that are unpacked, not installed.
+UNPACKED = VENV / "debian"
 
 
 def service_program(name):
@@ -18,4 +21,5 @@ def service_program(name):
 
 def system_program(name):
     """The program's path, or None. A user's PATH seldom has the folders that hold daemons."""
-    return shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin:/usr/libexec")
+    others = f"/usr/sbin:/usr/local/sbin:/usr/libexec:{UNPACKED}/usr/bin"
+    return shutil.which(name) or shutil.which(name, path=others)
