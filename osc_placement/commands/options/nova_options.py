@@ -131,6 +131,8 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
         (order,) = boot_orders(
             command, args, [read_flavor(command, args.flavor)], scheduler.settings
         )
+        is_bare = not (args.zone or args.image or args.project)
+        order = dataclasses.replace(order, may_guess=not is_bare)
     else:
         order = _server_order(args, scheduler)
     found = scheduler.schedule(order, with_filters=with_filters)
@@ -158,8 +160,7 @@ def boot_orders(
         command.warn(f"Warning: {project!r} is taken for a project's ID, since {why}.")
     if args.zone:
         lookup.zone_aggregates(context, args.zone, given.default_zone)
-    may_guess, boot = bool(args.zone or args.image or args.project), args.boot_from_volume
-    return [Order(f, image, fault, boot, args.zone, project, may_guess=may_guess) for f in flavors]
+    return [Order(f, image, fault, args.boot_from_volume, args.zone, project) for f in flavors]
 
 
 def read_flavor(command: Command, name_or_id: str) -> "Flavor":

@@ -60,7 +60,7 @@ def of_orders(
         for group in groups:
             if by == ZONE and order.zone not in (None, group.name):
                 continue
-            zoned = replace(order, zone=group.name, may_guess=True) if by == ZONE else order
+            zoned = replace(order, zone=group.name) if by == ZONE else order
             nova = scheduler.schedule(zoned, with_filters=with_filters)
             unknown = set(traits_of(nova.request)) - source.known_traits
             unknown |= set(classes_of(nova.request)) - source.list_classes()

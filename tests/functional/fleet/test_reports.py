@@ -201,11 +201,12 @@ class DemoTest(DemoCase):
             context["aggregates"].append(kept | {"metadata": {"filter_tenant_id": "ml"}})
 
         self.edit_context(keep_gpu1)
-        for words in ("", "--project web", "--zone az2"):
+        for words in ("--project ml", "--project web", "--zone az2"):
             (row,) = self.json(f"headroom --flavor g1.large {words}")
             answer = self.cli(f"fit -f json --flavor g1.large {words}").json()
             self.assertEqual((answer["fits"], answer["exact"]), (row["fits"], row["exact"]))
-        self.assertRegex(self.ok("headroom --by zone").stdout, r"g1.large .*MultiTenancy")
+        for line in ("headroom", "headroom --by zone"):
+            self.assertRegex(self.ok(line).stdout, r"g1.large .*MultiTenancy")
         self.assertIn("No zone has room for 1 flavor: r1.xlarge.", self.ok("report -").stdout)
 
     def test_limits_that_tie_come_in_one_order_in_every_process(self):
