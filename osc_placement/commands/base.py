@@ -20,11 +20,11 @@ from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.progress import progress_on
 from osc_placement.commands.output.table import simple_table
 from osc_placement.imports import missing_package
-from osc_placement.model.context import Context
 from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.model.context import Context
     from osc_placement.sources.live import LiveSource
 
 Args = argparse.Namespace
@@ -60,7 +60,7 @@ class Command(command.Command):
     #: False for one that may answer from a file. ``connect`` then logs in when it is called.
     auth_required = True
     #: The context of the snapshot that it answers from.
-    stored_context: Context | None = None
+    stored_context: "Context | None" = None
     _runner: Runner | None = None
     _has_context_to_tell = False
 
@@ -102,7 +102,7 @@ class Command(command.Command):
         return cast(endpoints.ClientManager, self.app.client_manager)
 
     @functools.cached_property
-    def context(self) -> Context:
+    def context(self) -> "Context":
         """The other services' side. Nothing is read until some of it is needed."""
         if (name := contexts.file_in_use(self._args)) is not None:
             return contexts.from_file(name, lambda: setattr(self, "_has_context_to_tell", True))

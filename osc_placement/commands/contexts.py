@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput
 from osc_placement.commands import endpoints
-from osc_placement.model.context import Context, Records
 
 if TYPE_CHECKING:
+    from osc_placement.model.context import Context, Records
     from osc_placement.snapshots.document import Document
 
 VARIABLE = "PLACEMENT_CONTEXT"
@@ -25,10 +25,11 @@ def file_in_use(args: Namespace) -> str | None:
     return os.environ.get(VARIABLE) or None
 
 
-def from_file(name: str, on_use: Callable[[], None]) -> Context:
+def from_file(name: str, on_use: Callable[[], None]) -> "Context":
     """It is read when it is first used."""
+    from osc_placement.model.context import Context
 
-    def load() -> Records:
+    def load() -> "Records":
         from osc_placement.snapshots.document import read_document
         from osc_placement.snapshots.text import FileText
 
@@ -41,13 +42,13 @@ def from_file(name: str, on_use: Callable[[], None]) -> Context:
     return Context(load)
 
 
-def of_snapshot(document: "Document") -> Context:
+def of_snapshot(document: "Document") -> "Context":
     from osc_placement.snapshots.context import context_of
 
     return context_of(document)
 
 
-def live(manager: endpoints.Login) -> Context:
+def live(manager: endpoints.Login) -> "Context":
     from osc_placement.services.live_context import LiveContext
 
     return LiveContext(functools.partial(endpoints.peer_transport, manager))

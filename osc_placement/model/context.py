@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from osc_placement.api import Provider
+from osc_placement.model.ownership import DEFAULT_ZONE
 from osc_placement.model.records import (
     Aggregate,
     Flavor,
@@ -17,8 +18,6 @@ from osc_placement.model.records import (
     Server,
     ServerGroup,
 )
-
-DEFAULT_ZONE = "nova"
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput, Provider
 from osc_placement.api.identifiers import as_uuid
-from osc_placement.model.context import DEFAULT_ZONE, Context
-from osc_placement.model.ownership import is_node
+from osc_placement.model.ownership import DEFAULT_ZONE, is_node
 from osc_placement.model.phrases import closest, either, first_few
-from osc_placement.model.records import Aggregate, Flavor, Image, Server
-from osc_placement.model.topology import Topology
+
+if TYPE_CHECKING:
+    from osc_placement.model.context import Context
+    from osc_placement.model.records import Aggregate, Flavor, Image, Server
+    from osc_placement.model.topology import Topology
 
 _MOST_SUGGESTIONS, _MOST_TWINS = 3, 5
 # Keystone's IDs have 32 digits, and those that it maps from LDAP have 64.
 _PROJECT_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}")
 
 
-def find_flavor(context: Context, name_or_id: str) -> Flavor:
+def find_flavor(context: "Context", name_or_id: str) -> "Flavor":
     """An ID outranks a name, as it does when a server is created."""
     if (listed := context.flavors) is None:
         why = context.why_unread("flavors")
@@ -30,7 +33,7 @@ def find_flavor(context: Context, name_or_id: str) -> Flavor:
     raise _unknown("flavor", name_or_id, names, "openstack flavor list --all")
 
 
-def find_image(context: Context, name_or_id: str) -> Image | None:
+def find_image(context: "Context", name_or_id: str) -> "Image | None":
     """None where Glance cannot tell."""
     if (uuid := as_uuid(name_or_id)) and (found := context.image(uuid)):
         return found
@@ -43,7 +46,7 @@ def find_image(context: Context, name_or_id: str) -> Image | None:
     return matches[0]
 
 
-def find_server(context: Context, name_or_id: str) -> Server | None:
+def find_server(context: "Context", name_or_id: str) -> "Server | None":
     """None where Nova cannot tell."""
     if (uuid := as_uuid(name_or_id)) and (found := context.server(uuid)):
         return found
@@ -57,7 +60,7 @@ def find_server(context: Context, name_or_id: str) -> Server | None:
     return matches.popitem()[1]
 
 
-def consumer_uuid(context: Context, name_or_uuid: str) -> str:
+def consumer_uuid(context: "Context", name_or_uuid: str) -> str:
     """A server's UUID for its name. Other text stays as it is."""
     found = None if as_uuid(name_or_uuid) else find_server(context, name_or_uuid)
     return found.uuid if found else name_or_uuid
@@ -67,7 +70,7 @@ def is_project_id(text: str) -> bool:
     return bool(_PROJECT_ID.fullmatch(text) or as_uuid(text))
 
 
-def project_id(context: Context, name_or_id: str) -> str:
+def project_id(context: "Context", name_or_id: str) -> str:
     """Where Keystone cannot tell, the text is taken for an ID."""
     if is_project_id(name_or_id) or (known := context.projects) is None or name_or_id in known:
         return name_or_id
@@ -78,7 +81,7 @@ def project_id(context: Context, name_or_id: str) -> str:
     return matches[0]
 
 
-def aggregate_uuid(context: Context, name_or_uuid: str) -> str:
+def aggregate_uuid(context: "Context", name_or_uuid: str) -> str:
     """Where Nova cannot tell, the text stays as it is. A UUID keeps its spelling."""
     if not name_or_uuid or as_uuid(name_or_uuid) or (known := context.aggregates) is None:
         return name_or_uuid
@@ -92,7 +95,9 @@ def aggregate_uuid(context: Context, name_or_uuid: str) -> str:
     raise _unknown("aggregate", name_or_uuid, names, "placement aggregate list")
 
 
-def zone_aggregates(context: Context, zone: str, default: str = DEFAULT_ZONE) -> list[Aggregate]:
+def zone_aggregates(
+    context: "Context", zone: str, default: str = DEFAULT_ZONE
+) -> list["Aggregate"]:
     """Those that make up the zone. The ``default`` zone needs none."""
     if (known := context.aggregates) is None:
         raise InvalidInput(f"--zone needs Nova: {context.why_unread('aggregates')}.")
@@ -104,7 +109,7 @@ def zone_aggregates(context: Context, zone: str, default: str = DEFAULT_ZONE) ->
     return matches
 
 
-def provider_by_other_name(topology: Topology, context: Context, name: str) -> Provider | None:
+def provider_by_other_name(topology: "Topology", context: "Context", name: str) -> Provider | None:
     """The host that has this name without its domain, or the node that Ironic calls so."""
     matches = topology.with_short_name(name)
     if not matches and any(map(is_node, topology.values())):

@@ -11,6 +11,8 @@ COMPUTE_TRAIT = "COMPUTE_NODE"
 OWNER_TRAIT = "OWNER_NOVA"
 #: Nova reserves such a device when a server takes it. The operator frees it after wiping it.
 ONE_TIME_USE_TRAIT = "HW_PCI_ONE_TIME_USE"
+#: Nova's zone for a host that no aggregate gives one.
+DEFAULT_ZONE = "nova"
 
 # Nova's options for what is held back of a class, and for its ratio.
 _NOVA_OPTIONS = {

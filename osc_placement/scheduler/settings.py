@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from osc_placement.api import InvalidInput
-from osc_placement.model.context import DEFAULT_ZONE
+from osc_placement.model.ownership import DEFAULT_ZONE
 
 DEFAULT_FILTERS = (
     "ComputeFilter",

@@ -225,6 +225,8 @@ class EndingTest(ProgramCase):
 
 class ImportsTest(ProgramCase):
     HEAVY = {"openstackclient", "cmd2", "rich", "wcwidth", "netaddr.ip", "openstack.connection"}
+    # Defining their dataclasses takes milliseconds.
+    OURS = {f"osc_placement.{name}" for name in ("model.records", "model.cloud", "changes.plan")}
 
     def modules_after(self, code):
         code += "; import sys; print(*sys.modules, file=sys.stderr)"
@@ -241,7 +243,7 @@ class ImportsTest(ProgramCase):
 
     def test_credentials_in_variables_need_neither_the_sdk_nor_yaml(self):
         others = {"openstack", "yaml", "oslo_utils", "osc_placement.commands.classic.allocations"}
-        self.assertEqual(set(), (self.HEAVY | others) & self.modules_after_a_list())
+        self.assertEqual(set(), (self.HEAVY | self.OURS | others) & self.modules_after_a_list())
 
     def test_a_named_cloud_needs_only_the_loader_of_the_sdk(self):
         auth = {"endpoint": self.sandbox.url, "token": self.sandbox.token}
@@ -254,12 +256,13 @@ class ImportsTest(ProgramCase):
         self.assertEqual(set(), (self.HEAVY | {"pyparsing"}) & modules)
 
     def test_the_plugin_changes_nothing_in_the_hosts_process(self):
-        self.modules_after(
+        modules = self.modules_after(
             "import gc, sys; "
             "from openstackclient.shell import main; state = lambda: ("
             "gc.get_freeze_count(), gc.get_threshold()); before = state();"
             "assert main(['resource', 'provider', 'list']) == 0; assert state() == before"
         )
+        self.assertEqual(set(), self.OURS & modules)
 
     def test_a_missing_package_is_named_in_one_line(self):
         self.provider("日本", VCPU=1)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from osc_placement.api import Client, InvalidInput, Inventory, Provider, RequestGroup, Since
-from osc_placement.changes.names import known_classes
 from osc_placement.commands.base import DRY_RUN, Args, Lister, Parser, Table, needs
 from osc_placement.commands.classic.inventories import warnings_after_write
 from osc_placement.commands.options import names, values
@@ -84,6 +83,8 @@ class SetInventory(Lister):
         add_parallel(parser, default=1)
 
     def take_action(self, args: Args) -> Table:
+        from osc_placement.changes.names import known_classes
+
         api = self.connect()
         if args.aggregate:
             uuids = tuple(map(names.aggregates(self), args.uuid.split(",")))

@@ -35,7 +35,6 @@ from osc_placement.commands.options import nova_options, selection, values
 from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.pasting import command_line
 from osc_placement.model import lookup
-from osc_placement.model.context import Context
 from osc_placement.model.phrases import readable
 from osc_placement.model.remedy import Remedy
 
@@ -44,6 +43,7 @@ if TYPE_CHECKING:
     from osc_placement.audit.findings import Finding
     from osc_placement.audit.judging import Evidence
     from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.model.context import Context
     from osc_placement.sources.live import LiveSource
     from osc_placement.sources.source import Source
 
@@ -76,8 +76,10 @@ class Audit(Drawn, Lister):
     examples = ("placement audit", "placement audit --match 'cn*' -f json")
 
     @functools.cached_property
-    def context(self) -> Context:
+    def context(self) -> "Context":
         """A stored one would hide the very drift that an audit looks for."""
+        from osc_placement.model.context import Context
+
         return Context() if self.stored_context else contexts.live(self.manager)
 
     def add_arguments(self, parser: Parser) -> None:

@@ -20,7 +20,6 @@ from osc_placement.commands.fleet.plans import (
 from osc_placement.commands.options import values
 from osc_placement.commands.options.selection import add_parallel
 from osc_placement.commands.output.pasting import command_line, worded
-from osc_placement.model.context import PARTS, Records
 from osc_placement.model.phrases import either
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from osc_placement.changes.plan import Plan, Task
     from osc_placement.changes.running import Report
     from osc_placement.commands.output.canvas import Canvas
+    from osc_placement.model.context import Records
     from osc_placement.snapshots.document import Document
 
 _STANDARD_STREAM = "-"
@@ -80,7 +80,9 @@ class Snapshot(Command):
             counts = f"providers: {len(cloud.states):,}, consumers: {len(cloud.consumers):,}"
             self.remark(f"Saved {args.file} ({counts}).")
 
-    def _records(self) -> Records:
+    def _records(self) -> "Records":
+        from osc_placement.model.context import PARTS
+
         context, lacking = self.context, defaultdict(list)
         for part in (part for part in PARTS if getattr(context.records, part) is None):
             lacking[context.why_unread(part)].append(part)

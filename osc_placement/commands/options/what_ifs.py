@@ -7,7 +7,6 @@ from osc_placement.api import InvalidInput
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import names, values
 from osc_placement.model.phrases import refusal
-from osc_placement.model.shared_disk import with_shared_disk
 from osc_placement.sources.selection import matching
 
 if TYPE_CHECKING:
@@ -118,6 +117,8 @@ def _sharing(command: Command, source: "Source", value: str) -> set[str]:
 
 
 def _sharing_a_disk(cloud: "Cloud", value: str, roots: set[str]) -> "Cloud":
+    from osc_placement.model.shared_disk import with_shared_disk
+
     if any(roots & disks.keys() for disks in cloud.stand_ins.values()):
         raise refusal("--shared-disk", value, "one of its hosts already shares another disk")
     if (shared := with_shared_disk(cloud, roots, f"shared disk ({value})")) is cloud:

@@ -3,13 +3,16 @@
 import functools
 import re
 from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from osc_placement.api import Request
-from osc_placement.model.context import Context
 from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import Words, readable
-from osc_placement.model.records import Server
-from osc_placement.model.topology import Topology
+
+if TYPE_CHECKING:
+    from osc_placement.api import Request
+    from osc_placement.model.context import Context
+    from osc_placement.model.records import Server
+    from osc_placement.model.topology import Topology
 
 # A child's name, or that of a supposed copy, goes on after its host's.
 _DOMAIN = re.compile(r"(?:\.[A-Za-z][A-Za-z0-9-]*)+(?=$|[_:+])")
@@ -24,7 +27,7 @@ def common_domain(names: Iterable[str]) -> str:
     return "" if others or is_needed else domain
 
 
-def aggregates_in(request: Request) -> set[str]:
+def aggregates_in(request: "Request") -> set[str]:
     groups = request.groups.values()
     return {uuid for g in groups for some in (*g.member_of, g.not_member_of) for uuid in some}
 
@@ -33,7 +36,7 @@ class Names:
     """A service is asked only once one of its names is to be shown."""
 
     def __init__(
-        self, context: Context, topology: Topology, aggregates: Collection[str] = ()
+        self, context: "Context", topology: "Topology", aggregates: Collection[str] = ()
     ) -> None:
         self._context, self._topology, self._aggregates = context, topology, aggregates
 
@@ -62,7 +65,9 @@ class Names:
         return self.within(readable(words)).replace(self._domain, "")
 
 
-def servers_of(context: Context, hosts: Mapping[str, str]) -> dict[str, tuple[str, Server]] | None:
+def servers_of(
+    context: "Context", hosts: Mapping[str, str]
+) -> dict[str, tuple[str, "Server"]] | None:
     """A label and the server, for each consumer that is a server or a migration of one.
 
     Each consumer comes with the UUID of its host. None means that Nova did not say.
