@@ -59,6 +59,8 @@ def unpack_prometheus():
     """Installing Debian's packages would start their daemons, on every address."""
     if all(map(system_program, PROMETHEUS_PROGRAMS)):
         return
+    if os.geteuid() == 0:
+        subprocess.run(["apt-get", "-qq", "update"], check=True)
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
         command = ["apt-get", "-qq", "download", "prometheus", "prometheus-node-exporter"]
