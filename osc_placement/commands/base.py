@@ -152,8 +152,17 @@ class Command(command.Command):
         self.log.warning("%s", printable(message))
 
     def warn_all(self, warnings: Iterable[str]) -> None:
-        for warning in warnings:
-            self.warn(f"Warning: {warning}.")
+        for line in self.warning_lines(warnings):
+            self.warn(line)
+
+    def warning_lines(self, warnings: Iterable[str]) -> list[str]:
+        """One each for a script. A terminal would break those in the middle of a host's name."""
+        lines = [f"Warning: {warning}." for warning in warnings]
+        if not (lines and self.on_terminal):
+            return lines
+        from osc_placement.commands.output.canvas import Canvas
+
+        return [part for line in lines for part in Canvas(self.app.stderr).wrap(line, 0, "  ")]
 
     def remark(self, text: str) -> None:
         """Something that a person would like to know, and a script has no use for."""

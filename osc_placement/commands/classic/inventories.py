@@ -114,8 +114,8 @@ class SetClassInventory(ShowOne):
         self.check_columns(args, INVENTORY_FIELDS)
         inventory = api.inventories.update(provider.uuid, name, fields, provider.generation)
         if self.on_terminal:
-            for warning in warnings_after_write(api, provider.uuid, {name: inventory}):
-                self.warn(f"Warning: on {provider.name}, {warning}.")
+            warnings = warnings_after_write(api, provider.uuid, {name: inventory})
+            self.warn_all(f"on {provider.name}, {warning}" for warning in warnings)
         return INVENTORY_FIELDS, inventory_cells(inventory)
 
 

@@ -161,8 +161,7 @@ class SetInventory(Lister):
         return _Stored(classes, warnings)
 
     def _warn_of(self, provider: Provider, result: _Stored) -> None:
-        for warning in result.warnings:
-            self.warn(f"Warning: on {provider.name}, {warning}.")
+        self.warn_all(f"on {provider.name}, {warning}" for warning in result.warnings)
 
 
 def _amended(current: Mapping[str, Inventory], given: Classes) -> Classes:

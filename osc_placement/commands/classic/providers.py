@@ -199,7 +199,7 @@ class SetProvider(ShowOne):
             from osc_placement.changes.nova import rename_warning
 
             if name and self.on_terminal and (warning := rename_warning(api, uuid, name)):
-                self.warn(f"Warning: {warning}.")
+                self.warn_all([warning])
             new_name = name or api.providers.get(uuid).name
             if moves:
                 return api.providers.set_parent(uuid, parent, name=new_name)

@@ -143,11 +143,11 @@ class _FileCommand(PlanCommand):
         check_options(document, options)
         if document.consumers and not args.allocations:
             if document.is_undo:
-                self.warn("Warning: only --allocations puts this undo file's consumers back.")
+                self.warn_all(["only --allocations puts this undo file's consumers back"])
             elif document.providers:
                 self.remark("Consumers are left out; --allocations takes them in.")
             else:
-                self.warn("Warning: this file's consumers are left out without --allocations.")
+                self.warn_all(["this file's consumers are left out without --allocations"])
         return options
 
 
@@ -261,7 +261,7 @@ class Apply(_FileCommand):
             super().tell(args, plan)
             return
         lines = [*doomed, *(_other_changes(plan) if doomed else ())]
-        lines += [f"Warning: {warning}." for warning in (*plan.doubts, *plan.warnings)]
+        lines += self.warning_lines([*plan.doubts, *plan.warnings])
         question = f"Delete {'this' if len(doomed) == 1 else 'these'}?" if doomed else "Go ahead?"
         confirm(self, args, lines, question)
 

@@ -66,4 +66,4 @@ def warn_of_repeats(command: Command, args: Args) -> None:
     repeats = [("--in-tree", words.in_tree) for words in (args.groups or {}).values()]
     for option, given in [("--flavor", getattr(args, "flavors", [])), *repeats]:
         if len(set(given)) > 1:
-            command.warn(f"Warning: only the last {option} counts, which is {given[-1]!r}.")
+            command.warn_all([f"only the last {option} counts, which is {given[-1]!r}"])

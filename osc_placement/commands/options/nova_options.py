@@ -157,7 +157,7 @@ def boot_orders(
     project = args.project and lookup.project_id(context, args.project)
     if project and not lookup.is_project_id(project) and context.projects is None:
         why = context.why_unread("projects")
-        command.warn(f"Warning: {project!r} is taken for a project's ID, since {why}.")
+        command.warn_all([f"{project!r} is taken for a project's ID, since {why}"])
     if args.zone:
         lookup.zone_aggregates(context, args.zone, given.default_zone)
     return [Order(f, image, fault, args.boot_from_volume, args.zone, project) for f in flavors]

@@ -16,6 +16,10 @@ providers:
 """
 
 
+def unwrapped(shown):
+    return shown.replace("\r\n  ", " ")
+
+
 class DoubtCase(SnapshotCase):
     def setUp(self):
         super().setUp()
@@ -32,7 +36,7 @@ class DoubtCase(SnapshotCase):
         code, shown = self.answering("n", "apply", path, *options)
         self.assertEqual((1, state), (code, self.state()), shown)
         self.assertRegex(shown, r"Go ahead\? \[y/N\] Nothing was changed")
-        return shown
+        return unwrapped(shown)
 
 
 class HandWrittenTest(DoubtCase):
@@ -54,7 +58,8 @@ class HandWrittenTest(DoubtCase):
         for option in ("--dry-run", "--merge", "--yes"):
             with self.subTest(option):
                 code, shown = self.answering("n", "apply", self.path, option)
-                self.assertEqual((0, option != "--merge"), (code, self.LOSS in shown), shown)
+                warned = self.LOSS in unwrapped(shown)
+                self.assertEqual((0, option != "--merge"), (code, warned), shown)
 
     def test_a_script_is_warned_and_runs(self):
         self.assertIn(self.LOSS, self.cli("placement diff", self.path).stderr)

@@ -49,6 +49,8 @@ class ViewCase(ServiceCase):
         lines = result.stdout.splitlines()
         self.assertEqual([], [s for s in lines if len(s) > width and not PASTED.match(s)])
         self.assertNotRegex(result.stdout, BROKEN)
+        self.warnings = re.findall(r"^Warning: .*(?:\n  .*)*", result.stderr, re.MULTILINE)
+        self.assertEqual([], [s for w in self.warnings for s in w.splitlines() if len(s) > width])
         self.assertLessEqual(len(lines), most or len(lines), result.stdout)
         self.assertTrue(lines)
         return lines
@@ -96,6 +98,7 @@ class ChangesTest(ViewCase):
         update = "resource provider inventory update --match '*.internal' --force --resource"
         for width in (80, 120):
             self.drawn(update, "MEMORY_MB:allocation_ratio=0.5", "--dry-run", width=width, most=18)
+            self.assertIn("compute-az1-r001-n01.dc1.cloud.example.internal,", self.warnings[0])
         self.ok(update, "MEMORY_MB:allocation_ratio=0.5")
         self.ok("resource provider trait add --match '*.internal' --trait HW_NUMA_ROOT")
         for width in (80, 120):
