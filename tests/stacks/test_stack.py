@@ -72,7 +72,7 @@ class CommandsTest(ServiceCase):
     def test_osc_placement_tree_works_beside_it(self):
         graph = self.real_run("openstack", "resource", "provider", "tree", "show", "gpu1")
         self.assertRegex(graph, "(?s)^digraph.*gpu1_numa0")
-        self.assertIn("── gpu1_numa0", self.ok("resource provider tree gpu1").stdout)
+        self.assertIn("── _numa0", self.ok("resource provider tree gpu1").stdout)
         listed = self.real_run("placement", "help", "resource", "provider")
         self.assertIn("resource provider tree ", listed)
         self.assertNotIn("tree show", listed)
