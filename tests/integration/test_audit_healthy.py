@@ -30,7 +30,10 @@ class HealthyCloudTest(NovaAuditCase):
         paged = {request["path"] for request in sent if "marker=" in request["query"]}
         self.assertLessEqual({"/v2.1/servers/detail", "/v2.1/os-hypervisors/detail"}, paged)
         lists = {"servers/detail", "os-hypervisors/detail", "os-migrations", "os-aggregates"}
-        self.assertEqual(lists, {request["path"].removeprefix("/v2.1/") for request in sent})
+        paths = [request["path"].removeprefix("/v2.1/") for request in sent]
+        version_document = ""
+        self.assertEqual(1, paths.count(version_document))
+        self.assertEqual(lists, set(paths) - {version_document})
 
     def test_flavors_whose_claims_are_not_their_plain_sizes(self):
         extras = {"swap": 1500, "OS-FLV-EXT-DATA:ephemeral": 2}
