@@ -29,6 +29,11 @@ def read(path):
     return json.loads(path.read_bytes())
 
 
+def releases_since_contexts():
+    """The first release wrote neither a context nor guards."""
+    return [release for release in releases() if release.name != "ef45cbf"]
+
+
 class InterfaceTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -41,7 +46,7 @@ class InterfaceTest(unittest.TestCase):
                     self.fail("\n".join(faults))
 
     def test_there_is_a_release_to_compare_with(self):
-        self.assertIn("ef45cbf", [release.name for release in releases()])
+        self.assertLessEqual({"ef45cbf", "d346e47"}, {release.name for release in releases()})
 
     def test_commands_and_options(self):
         self.assert_kept(compare.commands)
@@ -84,6 +89,22 @@ class StoredFilesTest(KeptCloudCase):
             with self.subTest(release.name):
                 self.load(release / "after-repair.json")
                 self.apply(release / "undo.json", "--allocations")
+                self.assert_same_bytes(release / "before-repair.json", self.snapshot())
+
+    def test_a_snapshot_with_a_context_comes_back_byte_for_byte(self):
+        for release in releases_since_contexts():
+            for name in ("context.json", "context.yaml"):
+                with self.subTest(release.name, file=name):
+                    self.load(release / name)
+                    kept = {"PLACEMENT_CONTEXT": str(release / name)}
+                    self.ok("snapshot --context", self.folder / name, env=kept)
+                    self.assert_same_bytes(release / name, self.folder / name)
+
+    def test_the_undo_file_with_guards_takes_its_edit_back(self):
+        for release in releases_since_contexts():
+            with self.subTest(release.name):
+                self.load(release / "after-edit.json")
+                self.apply(release / "undo-edit.json", "--allocations")
                 self.assert_same_bytes(release / "before-repair.json", self.snapshot())
 
     def test_the_undo_file_skips_a_consumer_that_has_changed(self):

@@ -6,7 +6,7 @@ import inspect
 
 from keystoneauth1.session import Session
 
-from osc_placement import api, plugin
+from osc_placement import api, ask, plugin
 from osc_placement.audit.findings import Kind
 from osc_placement.sandbox.cli import build_parser
 from osc_placement.shell.app import Program
@@ -16,6 +16,18 @@ _ANY = "any"
 _COUNTS = {None: (1, 1), "?": (0, 1), "*": (0, _ANY), "+": (1, _ANY), "...": (0, _ANY)}
 # Reachable from a Client, but docs/library.md does not offer it.
 _PRIVATE = ("Client.transport",)
+# Of these classes, only the members that docs/python-questions.md names are public.
+_IN_ASK = {
+    "Questions": "explain fit capacity",
+    "Explanation": "hosts matching summary constraints blocking nearest",
+    "Tally": "constraint alone without",
+    "NearHost": "provider reasons",
+    "Reason": "code constraint detail remedy consumers",
+    "Remedy": "advice argv",
+    "Fit": "fits exact limited_by hosts service_may_find_fewer overload",
+    "HostFit": "provider fits",
+    "ClassUsage": "provider resource_class capacity used free percent",
+}
 
 
 def describe():
@@ -39,7 +51,7 @@ def describe():
         "parsers": {name: _parser(parser) for name, parser in parsers.items()},
         "same_as": same_as,
         "finding_kinds": [kind.value for kind in Kind],
-        "library": dict(sorted(_library())),
+        "library": dict(sorted([*_library(), *_questions()])),
     }
 
 
@@ -81,6 +93,17 @@ def _library():
             yield from _members(name, _sample(found))
         else:
             yield name, _call(found) if callable(found) else {}
+
+
+def _questions():
+    for name in ask.__all__:
+        found, place = getattr(ask, name), f"ask.{name}"
+        if not inspect.isclass(found):
+            yield place, _call(found)
+            continue
+        yield place, {}
+        public = {f"{place}.{member}" for member in _IN_ASK[name].split()}
+        yield from (pair for pair in _members(place, found) if pair[0] in public)
 
 
 def _sample(cls):

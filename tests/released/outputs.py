@@ -5,6 +5,8 @@ import re
 import shutil
 import tempfile
 
+from prometheus_client.parser import text_string_to_metric_families
+
 from tests.support.fake_nova import FakeNova
 from tests.support.snapshots import SnapshotCase
 
@@ -33,6 +35,12 @@ def shape(value, path="$", found=None):
     return found
 
 
+def metrics_in(text):
+    """The labels of each metric, in the form that ``shape`` gives an object's keys."""
+    families = text_string_to_metric_families(text)
+    return {sample.name: [sorted(sample.labels)] for one in families for sample in one.samples}
+
+
 class KeptCloudCase(SnapshotCase):
     """What the recorder and the tests do alike."""
 
@@ -58,6 +66,8 @@ class KeptCloudCase(SnapshotCase):
     def run_lines(self, release, cloud, lines):
         """Yield each line with its outcome and stderr. Each starts from ``cloud``, as kept."""
         env = self.nova(release) if cloud == "before-repair.json" else {}
+        if cloud == "context.json":
+            env = {"PLACEMENT_CONTEXT": str(release / cloud)}
         for line in lines:
             self.load(release / cloud)
             self.program, _, words = line.partition(" ")
@@ -68,5 +78,5 @@ class KeptCloudCase(SnapshotCase):
             try:
                 prints = shape(result.json())
             except ValueError:
-                prints = {}
+                prints = metrics_in(result.stdout) if words.startswith("metrics") else {}
             yield line, {"exit": result.exit, "prints": prints}, result.stderr

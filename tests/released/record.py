@@ -35,7 +35,9 @@ class Recorder(KeptCloudCase):
 
     def record(self, release):
         self.record_cloud(release)
+        self.record_context(release)
         self.record_repair(release)
+        self.record_edit(release)
         self.record_sandbox(release)
         _write(release / "outputs.json", self.outputs(release))
         _write(release / "interface.json", interface.describe())
@@ -72,6 +74,49 @@ class Recorder(KeptCloudCase):
         self.put(full, "inventories", {"VCPU": tight, "CUSTOM_FPGA": tiny})
         for name in ("cloud.json", "cloud.yaml"):
             self.ok("snapshot", release / name)
+
+    def record_context(self, release):
+        """The demo cloud with its context, and each key that the demo leaves out."""
+        demo = self.folder / "demo-context.json"
+        self.in_sandbox("--demo", "--", "placement", "snapshot", "--context", demo)
+        document = json.loads(demo.read_text())
+        context = document["context"]
+        servers = {server["name"]: server for server in context["servers"]}
+        (group,) = context["groups"]
+        context["flavors"][0].update(ephemeral_gb=10, swap_mb=512)
+        context["hypervisors"][0].update(version=8002000)
+        next(found for found in context["hypervisors"] if found["name"] == "cn5").update(up=False)
+        context["groups"].append({**group, "uuid": numbered(2, "9a"), "members": []})
+        context["groups"][-1].update(name="pairs", most_per_host=2)
+        servers["web-1"].update(groups=[group["uuid"]], hints={"group": [group["uuid"]]})
+        servers["db-1"].update(has_volumes=True, zone="az1", zone_is_sure=False)
+        servers["db-2"].update(image_properties={"hw_disk_bus": "scsi"}, task="image_uploading")
+        context["servers"].append(
+            {"uuid": numbered(1, "5d"), "status": "UNKNOWN", "unreachable": True}
+        )
+        move = {"uuid": numbered(1, "31"), "server": numbered(1, "5d"), "status": "running"}
+        context["migrations"] = [{**move, "kind": "live-migration"}]
+        demo.write_text(json.dumps(document))
+        self.load(demo)
+        for name in ("context.json", "context.yaml"):
+            self.ok("snapshot --context", release / name, env={"PLACEMENT_CONTEXT": str(demo)})
+
+    def record_edit(self, release):
+        """An apply whose undo file has guards, and things to delete."""
+        self.load(release / "before-repair.json")
+        changed = {"inventories": {"VCPU": {"total": 96}}, "traits": ["CUSTOM_BURN_IN"]}
+        providers = [
+            {"name": "host1", **changed, "aggregates": [AGGREGATES[1]]},
+            {"name": "host3", "uuid": numbered(5, "c1"), "inventories": {"CUSTOM_NEW": 4}},
+        ]
+        claim = {"project_id": "p", "user_id": "u", "allocations": {"host2": SMALL}}
+        consumers = [{"uuid": numbered(9, "51"), **claim}]
+        edit = self.folder / "edit.json"
+        edit.write_text(json.dumps({"format": 1, "providers": providers, "consumers": consumers}))
+        undo = release / "undo-edit.json"
+        self.apply(edit, "--merge", "--allocations", "--undo-file", undo)
+        self.assertEqual(2, json.loads(undo.read_text())["format"])
+        self.ok("snapshot", release / "after-edit.json")
 
     def record_repair(self, release):
         """A leak, a stale share on a host that stays, and a dead host with a child."""
