@@ -20,6 +20,7 @@ from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.progress import progress_on
 from osc_placement.commands.output.table import simple_table
 from osc_placement.imports import missing_package
+from osc_placement.model.failures import ServiceFailed
 from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class Command(command.Command):
     only_reads = False
     #: Command lines for the help, without the program's name.
     examples: ClassVar[Sequence[str]] = ()
+    #: The message for the failure of another service that its result depends on.
+    without_a_service: ClassVar[str] = "There is no answer. {failure}."
 
     #: ``take_action`` sets this to print its rows and still exit with another code than 0.
     exit_code = 0
@@ -93,6 +96,8 @@ class Command(command.Command):
             self.tell_context()
         except ModuleNotFoundError as error:
             raise InvalidInput(missing_package(error)) from error
+        except ServiceFailed as failure:
+            raise InvalidInput(self.without_a_service.format(failure=failure)) from failure
         if self._runner and self._runner.interrupted:
             return EXIT_INTERRUPTED
         return code or self.exit_code

@@ -39,10 +39,14 @@ class Records:
 
 
 PARTS = tuple(part.name for part in dataclasses.fields(Records))
+_NOVAS_PARTS = ("nova_version", "flavors", "hypervisors", "aggregates", "groups", "servers")
 
 
 class Context:
-    """The other services' side of a cloud, by UUID. None means that a part could not be read.
+    """The other services' side of a cloud, by UUID.
+
+    A part is None if the cloud lacks its service, or if the service hides it from these
+    credentials. A service that fails is neither: reading its part raises ``ServiceFailed``.
 
     This class answers from ``Records``, which it loads on first use. ``LiveContext`` asks the
     services, and overrides each look-up that they can answer without a whole list.
@@ -59,12 +63,13 @@ class Context:
         """The end of a sentence about one of the ``PARTS``."""
         return f"the snapshot has no {part}; 'placement snapshot --context' stores them"
 
-    def outage(self) -> str | None:
-        """Why Nova gave no answer, if it is there and did not. A refusal is no outage."""
-        return None
+    @property
+    def has_nova(self) -> bool:
+        """Whether the cloud has a Nova, however little of it can be seen."""
+        return any(getattr(self.records, part) is not None for part in _NOVAS_PARTS)
 
-    def has_failed(self, part: str) -> bool:
-        """Whether a look-up in that part may have found nothing only because it failed."""
+    def is_unread(self, part: str) -> bool:
+        """Whether a look-up in that part may have found nothing only because it was not shown."""
         return getattr(self.records, part) is None
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput, Provider
 from osc_placement.api.identifiers import as_uuid
+from osc_placement.model.failures import if_available
 from osc_placement.model.ownership import DEFAULT_ZONE, is_node
 from osc_placement.model.phrases import closest, either, first_few
 
@@ -62,7 +63,9 @@ def find_server(context: "Context", name_or_id: str) -> "Server | None":
 
 def consumer_uuid(context: "Context", name_or_uuid: str) -> str:
     """A server's UUID for its name. Other text stays as it is."""
-    found = None if as_uuid(name_or_uuid) else find_server(context, name_or_uuid)
+    if as_uuid(name_or_uuid):
+        return name_or_uuid
+    found = if_available(lambda: find_server(context, name_or_uuid))
     return found.uuid if found else name_or_uuid
 
 
@@ -83,7 +86,9 @@ def project_id(context: "Context", name_or_id: str) -> str:
 
 def aggregate_uuid(context: "Context", name_or_uuid: str) -> str:
     """Where Nova cannot tell, the text stays as it is. A UUID keeps its spelling."""
-    if not name_or_uuid or as_uuid(name_or_uuid) or (known := context.aggregates) is None:
+    if not name_or_uuid or as_uuid(name_or_uuid):
+        return name_or_uuid
+    if (known := if_available(lambda: context.aggregates)) is None:
         return name_or_uuid
     matches = [found.uuid for found in known.values() if found.name == name_or_uuid]
     _refuse_twins("aggregate", name_or_uuid, matches)
@@ -113,7 +118,7 @@ def provider_by_other_name(topology: "Topology", context: "Context", name: str) 
     """The host that has this name without its domain, or the node that Ironic calls so."""
     matches = topology.with_short_name(name)
     if not matches and any(map(is_node, topology.values())):
-        nodes = (context.nodes or {}).items()
+        nodes = (if_available(lambda: context.nodes) or {}).items()
         matches = [topology[uuid] for uuid, its in nodes if its == name and uuid in topology]
     if len(matches) > 1:
         names = first_few(sorted(found.name for found in matches), _MOST_TWINS)

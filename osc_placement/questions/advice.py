@@ -7,7 +7,9 @@ from osc_placement.api import Inventory, Usage
 from osc_placement.api.models import SHARING_TRAIT
 from osc_placement.model import ownership
 from osc_placement.model.context import Context
+from osc_placement.model.failures import if_available
 from osc_placement.model.phrases import Words
+from osc_placement.model.records import Hypervisor
 from osc_placement.model.remedy import Remedy, is_plain, openstack, ours
 from osc_placement.sources.source import Source
 
@@ -26,7 +28,7 @@ class Advisor:
         is_node, is_novas = self._is_node(uuid), self._is_nova_host(uuid)
         if trait in _DEFINING_TRAITS:
             return Remedy("That trait says what kind of provider it is, so change the request.")
-        if add and trait == ownership.OWNER_TRAIT and self._context.hypervisor(uuid):
+        if add and trait == ownership.OWNER_TRAIT and self._hypervisor(uuid):
             advice = "Nova puts it on each of its hosts. Unless this one runs a Nova before 34"
             return self._edit(advice, "trait add", uuid, "--trait", trait)
         if ownership.is_set_by_nova(trait) and (is_node or is_novas):
@@ -39,7 +41,7 @@ class Advisor:
         return self._edit(condition, f"trait {verb}", uuid, "--trait", trait)
 
     def on_disabled(self, uuid: str) -> Remedy:
-        hypervisor = self._context.hypervisor(uuid)
+        hypervisor = self._hypervisor(uuid)
         host = hypervisor.host if hypervisor else self._topology.name_of(uuid)
         if not is_plain(host) or (hypervisor is None and self._is_node(uuid)):
             advice = "Enable the compute service that manages it. To find that"
@@ -54,8 +56,8 @@ class Advisor:
         # Nova mirrors its aggregates only to a host that is one hypervisor.
         if self._is_node(uuid) or not self._is_nova_host(uuid):
             return here
-        hypervisor = self._context.hypervisor(uuid)
-        aggregates = self._context.aggregates if hypervisor else None
+        hypervisor = self._hypervisor(uuid)
+        aggregates = if_available(lambda: self._context.aggregates) if hypervisor else None
         if hypervisor is None or aggregates is None:
             return openstack(
                 "aggregate list --long",
@@ -121,6 +123,9 @@ class Advisor:
         if options := ownership.nova_options(name):
             return f"Lower {options[0]} in that host's nova.conf"
         return "Lower what is reserved in the settings of the service that reports it"
+
+    def _hypervisor(self, uuid: str) -> Hypervisor | None:
+        return if_available(lambda: self._context.hypervisor(uuid))
 
     def _is_node(self, uuid: str) -> bool:
         return ownership.is_node(self._topology[uuid])

@@ -228,7 +228,7 @@ class HostFilters:
         """Where these servers are."""
         placed = defaultdict(list)
         for server in map(self._context.server, sorted(uuids)):
-            if (server is None and self._context.has_failed("servers")) or (
+            if (server is None and self._context.is_unread("servers")) or (
                 server and server.unreachable
             ):
                 text = (

@@ -1,5 +1,6 @@
 """The context that asks the services: each part when it is first needed, and in bulk."""
 
+import contextlib
 import dataclasses
 import functools
 from collections import Counter
@@ -7,9 +8,18 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from osc_placement.api import HTTPError, InvalidInput, PlacementError, ServerError, Version
+from osc_placement.api import (
+    Forbidden,
+    HTTPError,
+    InvalidInput,
+    NotFound,
+    PlacementError,
+    UnsupportedVersion,
+    Version,
+)
 from osc_placement.api.transport import Transport
 from osc_placement.model.context import Context, Records
+from osc_placement.model.failures import ServiceFailed, if_available
 from osc_placement.model.records import (
     Aggregate,
     Flavor,
@@ -40,74 +50,95 @@ _WITH_HINTS = Version(2, 100)
 # A page of all servers has those of about this many hosts.
 _HOSTS_A_PAGE = 10
 _FEW_REQUESTS = 10
+# The service works, and has said what it will not show. Any other error is a failure.
+_REFUSALS = (Forbidden, InvalidInput, UnsupportedVersion)
 
 
 class LiveContext(Context):
-    """A service that is absent, refuses or fails leaves its parts unread, and fails nothing."""
+    """It alone tells a service that is absent, or refuses, from one that fails."""
 
     def __init__(self, reach: Reach) -> None:
         super().__init__(self._read_all)
         self._reach = functools.cache(reach)
         self._peers: dict[type[Peer], Peer] = {}
-        #: Why a part is unread, and why a service is not asked again.
-        self._failures: dict[str | type[Peer], str] = {}
-        self._outage: str | None = None
+        self._why_unread: dict[str, str] = {}
+        #: The lists and the services that have failed, and are not asked for again.
+        self._failures: dict[str | type[Peer], ServiceFailed] = {}
         self._found_servers: dict[str, Server | None] = {}
         self._found_images: dict[str, Image | None] = {}
 
     def why_unread(self, part: str) -> str:
-        return self._failures.get(part, "the service gave no whole list").rstrip(".")
+        return self._why_unread.get(part, "the service gave no whole list").rstrip(".")
 
-    def outage(self) -> str | None:
-        return self._outage
+    @property
+    def has_nova(self) -> bool:
+        return self._peer(Nova) is not None
 
-    def has_failed(self, part: str) -> bool:
-        return part in self._failures
+    def is_unread(self, part: str) -> bool:
+        return part in self._why_unread
 
     @cached_property
     def nova_version(self) -> str | None:
-        return self._ask("nova_version", Nova, Nova.highest_version)
+        def read(nova: Nova) -> str | None:
+            # Some proxies pass on Nova's routes, and not its version document.
+            with contextlib.suppress(NotFound):
+                return nova.highest_version()
+            return None
+
+        return self._ask_once("nova_version", Nova, read)
 
     @cached_property
     def flavors(self) -> Sequence[Flavor] | None:
-        return self._ask("flavors", Nova, flavors.list_flavors)
+        return self._ask_once("flavors", Nova, flavors.list_flavors)
 
     @cached_property
     def hypervisors(self) -> Mapping[str, Hypervisor] | None:
         def read(nova: Nova) -> dict[str, Hypervisor]:
             return {found.uuid: found for found in hypervisors.list_hypervisors(nova)}
 
-        return self._ask("hypervisors", Nova, read)
+        return self._ask_once("hypervisors", Nova, read)
 
     @cached_property
     def aggregates(self) -> Mapping[str, Aggregate] | None:
         def read(nova: Nova) -> dict[str, Aggregate]:
             return {found.uuid: found for found in hypervisors.list_aggregates(nova)}
 
-        return self._ask("aggregates", Nova, read)
+        return self._ask_once("aggregates", Nova, read)
 
     @cached_property
     def groups(self) -> Sequence[ServerGroup] | None:
-        return self._ask("groups", Nova, groups.list_groups)
+        def read(nova: Nova) -> list[ServerGroup]:
+            if not self._is_admin:
+                raise InvalidInput("it lists every project's groups only for an administrator")
+            return groups.list_groups(nova)
+
+        return self._ask_once("groups", Nova, read)
 
     @cached_property
     def servers(self) -> Mapping[str, Server] | None:
-        return self._ask_of_servers(lambda nova: {s.uuid: s for s in servers.list_servers(nova)})
+        def read(nova: Nova) -> dict[str, Server]:
+            return {found.uuid: found for found in servers.list_servers(self._in_detail(nova))}
+
+        return self._ask_once("servers", Nova, read)
 
     @cached_property
     def migrations(self) -> Sequence[Migration] | None:
-        return self._ask("migrations", Nova, lambda nova: list(servers.list_migrations(nova)))
+        return self._ask_once("migrations", Nova, lambda nova: [*servers.list_migrations(nova)])
 
     @cached_property
     def projects(self) -> Mapping[str, str] | None:
-        return self._ask("projects", keystone.Keystone, keystone.Keystone.project_names)
+        return self._ask_once("projects", keystone.Keystone, keystone.Keystone.project_names)
 
     @cached_property
     def nodes(self) -> Mapping[str, str] | None:
         def read(peer: ironic.Ironic) -> dict[str, str]:
             return {node.uuid: node.name for node in peer.nodes() if node.name}
 
-        return self._ask("nodes", ironic.Ironic, read)
+        return self._ask_once("nodes", ironic.Ironic, read)
+
+    @cached_property
+    def _is_admin(self) -> bool:
+        return bool(self._ask_once("role", Nova, servers.is_admin))
 
     def hypervisor(self, uuid: str) -> Hypervisor | None:
         if "hypervisors" in vars(self):
@@ -120,7 +151,7 @@ class LiveContext(Context):
     def image(self, image_id: str) -> Image | None:
         if image_id not in self._found_images:
             found = self._ask("images", glance.Glance, lambda peer: peer.image(image_id))
-            self._failures.setdefault("images", "Glance no longer has it")
+            self._why_unread.setdefault("images", "Glance no longer has it")
             self._found_images[image_id] = found
         return self._found_images[image_id]
 
@@ -145,16 +176,20 @@ class LiveContext(Context):
         unread = {u.lower(): root for u, root in consumers.items()}
         unread = {u: root for u, root in unread.items() if u not in self._found_servers}
         if len(unread) > 1 and "servers" not in vars(self):
-            known = self.hypervisors or {}
+            known = if_available(lambda: self.hypervisors) or {}
             hosts = Counter(known[root].host for root in unread.values() if root in known)
             requests = len(hosts) + len(unread) - hosts.total()
             if requests > max(_FEW_REQUESTS, len(known) / _HOSTS_A_PAGE):
-                return super().servers_among(consumers)
+                return if_available(functools.partial(super().servers_among, consumers))
             for host in (host for host, count in hosts.items() if count > 1):
-                listed = self._ask_of_servers(functools.partial(servers.servers_on, host=host))
+                read = functools.partial(servers.servers_on, host=host)
+                listed = if_available(functools.partial(self._ask_of_servers, read))
                 self._found_servers |= {server.uuid: server for server in listed or ()}
-        found = {uuid: server for uuid in consumers if (server := self.server(uuid.lower()))}
-        return None if not found and self.has_failed("servers") else found
+        found = {}
+        for uuid in consumers:
+            if server := if_available(functools.partial(self.server, uuid.lower())):
+                found[uuid] = server
+        return None if not found and self.is_unread("servers") else found
 
     def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
         if (uuids := server.groups) is None or "groups" in vars(self):
@@ -185,28 +220,57 @@ class LiveContext(Context):
         )
 
     def _ask_of_servers(self, read: Callable[[Nova], T]) -> T | None:
-        def with_most_fields(nova: Nova) -> T:
-            highest = Version.parse(self.nova_version) if self.nova_version else nova.version
-            return read(nova.at(max(nova.version, min(highest, _WITH_HINTS))))
+        return self._ask("servers", Nova, lambda nova: read(self._in_detail(nova)))
 
-        return self._ask("servers", Nova, with_most_fields)
+    def _in_detail(self, nova: Nova) -> Nova:
+        """At the version that shows the most of a server."""
+        # A name needs no version. A verdict reads it too, for the release, and fails there.
+        known = if_available(lambda: self.nova_version)
+        highest = Version.parse(known) if known else nova.version
+        return nova.at(max(nova.version, min(highest, _WITH_HINTS)))
+
+    def _ask_once(self, part: str, kind: type[P], read: Callable[[P], T]) -> T | None:
+        """For a whole list, which a cached property would ask for anew after each failure."""
+        if part not in self._failures:
+            try:
+                return self._ask(part, kind, read)
+            except ServiceFailed as failure:
+                self._failures[part] = failure
+        raise self._failures[part]
 
     def _ask(self, part: str, kind: type[P], read: Callable[[P], T]) -> T | None:
-        name, service_type = kind.__name__, _TYPES[kind]
-        if kind not in self._failures:
-            try:
-                if transport := self._reach(service_type, name):
-                    peer = self._peers.setdefault(kind, kind(transport))
-                    assert isinstance(peer, kind)
-                    return read(peer)
+        name = kind.__name__
+        try:
+            if (peer := self._peer(kind)) is None:
+                service_type = _TYPES[kind]
                 variable = f"OS_{service_type.upper()}_ENDPOINT_OVERRIDE"
-                self._failures[kind] = f"no {service_type} endpoint was found; {variable} names one"
-            except PlacementError as error:
-                # One that gives no answer would make each further request wait out its time-out.
-                answered = isinstance(error, HTTPError | InvalidInput) or part == "nova_version"
-                self._failures[part if answered else kind] = f"{name} failed: {error}"
-                if kind is Nova and (isinstance(error, ServerError) or not answered):
-                    self._outage = f"{name} failed: {error}".rstrip(".")
+                why = f"no {service_type} endpoint was found; {variable} names one"
+                self._why_unread[part] = why
+                return None
+            return read(peer)
+        except _REFUSALS as refusal:
+            self._why_unread[part] = f"{name} refused: {refusal}"
+            return None
+        except ServiceFailed as failure:
+            self._why_unread[part] = str(failure)
+            raise
+        except PlacementError as error:
+            self._why_unread[part] = f"{name} failed: {error}"
+            failed = ServiceFailed(self.why_unread(part))
+            # One that gives no answer would make each further request wait out its time-out.
+            if not isinstance(error, HTTPError) and part != "nova_version":
+                self._failures[kind] = failed
+            raise failed from error
+
+    def _peer(self, kind: type[P]) -> P | None:
         if kind in self._failures:
-            self._failures[part] = self._failures[kind]
-        return None
+            raise self._failures[kind]
+        try:
+            transport = self._reach(_TYPES[kind], kind.__name__)
+        except PlacementError as error:
+            raise ServiceFailed(f"{kind.__name__} failed: {error}".rstrip(".")) from error
+        if transport is None:
+            return None
+        peer = self._peers.setdefault(kind, kind(transport))
+        assert isinstance(peer, kind)
+        return peer

@@ -7,6 +7,7 @@ from osc_placement.api import Since
 from osc_placement.commands.base import Args, Drawn, Lister, Parser, Table
 from osc_placement.commands.options import names, selection
 from osc_placement.commands.output.cells import blank_in_a_table, plain
+from osc_placement.model.failures import if_available
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -32,7 +33,7 @@ class ListAllAggregates(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         members = selection.open_source(self, args).read_aggregates()
-        if (known := self.context.aggregates) is None:
+        if (known := if_available(lambda: self.context.aggregates)) is None:
             self.warn(f"Nova's aggregates are not shown: {self.context.why_unread('aggregates')}.")
         novas = sorted((known or {}).values(), key=lambda found: (found.name, found.uuid))
         rows = [

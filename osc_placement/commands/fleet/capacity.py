@@ -106,7 +106,7 @@ class Capacity(Drawn, Lister):
         source = self._source
         if args.shared_disk:
             uuids = frozenset(provider.uuid for provider in source.select(chosen))
-            source = whole = what_ifs.suppose(self, args, source)
+            source = whole = what_ifs.suppose(self, args, source, asks_nova=False)
             pools = {p for p, disks in whole.cloud.stand_ins.items() if uuids & {*disks.values()}}
             chosen = type(chosen)(among=uuids | pools)
         lines = capacity.capacity(source, chosen, classes)

@@ -31,6 +31,7 @@ from osc_placement.commands.options.selection import (
     parse_selection,
 )
 from osc_placement.commands.output.cells import Shown, blank_in_a_table, plain
+from osc_placement.model.failures import if_available
 from osc_placement.model.phrases import Phrase, readable
 from osc_placement.model.topology import Topology
 
@@ -118,7 +119,7 @@ class ListAllocations(WideLister):
         servers = servers_of(context, {row[0]: topology.root_of(row[2]) for row in last})
         if servers is None and rows:
             self.warn(f"Servers' names are not shown: {context.why_unread('servers')}.")
-        projects = (context.projects or {}) if servers else {}
+        projects = (if_available(lambda: context.projects) or {}) if servers else {}
         told = {
             uuid: (label, server.status, projects.get(server.project_id or "", server.project_id))
             for uuid, (label, server) in (servers or {}).items()

@@ -89,6 +89,7 @@ class WriteMetrics(_Export):
     run that fails leaves the old file as it is, and its time stamp then shows its age.
     """
 
+    without_a_service = "No metrics were written. {failure}."
     examples = ("placement metrics --failover --audit --output placement.prom",)
 
     def add_arguments(self, parser: Parser) -> None:
@@ -115,9 +116,6 @@ class WriteMetrics(_Export):
         metrics.add_headroom(self.rooms())
         if args.failover:
             metrics.add_failover(self.failover())
-        # Series that lose their zones would look like other series, and set alerts off.
-        if outage := self.context.outage():
-            raise InvalidInput(f"No metrics were written. {outage}.")
         if args.audit:
             auditor = make_auditor(self, source, args)
             evidence = auditor.read(Selection(), min_age=DEFAULT_MIN_AGE, compare_owners=False)
@@ -138,6 +136,7 @@ class WriteReport(_Export):
     other file, and makes no request.
     """
 
+    without_a_service = "No report was written. {failure}."
     examples = ("placement report report.html",)
 
     def add_arguments(self, parser: Parser) -> None:

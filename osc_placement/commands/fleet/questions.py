@@ -133,7 +133,9 @@ class CountFits(Drawn, ShowOne):
 
         source, request, nova = asked
         is_grouped = any(g.member_of or g.not_member_of for g in request.groups.values())
-        whole = what_ifs.suppose(self, args, source, every_aggregate=is_grouped)
+        whole = what_ifs.suppose(
+            self, args, source, every_aggregate=is_grouped, asks_nova=nova is not None
+        )
         whole = what_ifs.without(what_ifs.excluded(args, source), whole)
         if nova and nova.filters:
             # They must know the supposed hosts too.

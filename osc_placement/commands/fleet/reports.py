@@ -8,6 +8,7 @@ from osc_placement.commands.base import Args, Command, Drawn, Lister, Parser, Ta
 from osc_placement.commands.options import names, nova_options, selection, values, what_ifs
 from osc_placement.commands.output.cells import Shown, blank_in_a_table
 from osc_placement.commands.output.naming import Names
+from osc_placement.model.failures import if_available
 from osc_placement.model.phrases import refusal
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def project_usage(
     from osc_placement.sources.projects import read_project_usage
     from osc_placement.sources.whole import read_consumers
 
-    known = command.context.projects or {}
+    known = if_available(lambda: command.context.projects) or {}
     consumers = whole.cloud.consumers if whole else read_consumers(source)
     return largest_first(read_project_usage(source, consumers, known), known)
 
@@ -123,7 +124,10 @@ class Headroom(Drawn, Lister):
         classes = [name for some in sizes.values() for name in some]
         refuse_unknown_classes(classes, source.list_classes() if classes else None)
         orders = nova_options.boot_orders(self, args, flavors, settings)
-        whole = what_ifs.suppose(self, args, source, every_aggregate=args.by == "aggregate")
+        asks_nova = bool(flavors or args.by or args.zone) or not args.placement_only
+        whole = what_ifs.suppose(
+            self, args, source, every_aggregate=args.by == "aggregate", asks_nova=asks_nova
+        )
         whole = what_ifs.without(what_ifs.excluded(args, source), whole)
         if args.by == "zone":
             warn_if_no_zones(self)

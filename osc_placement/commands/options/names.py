@@ -9,6 +9,7 @@ from osc_placement.api.providers import as_unknown
 from osc_placement.commands import contexts
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.model import lookup
+from osc_placement.model.failures import if_available
 from osc_placement.model.topology import Topology
 
 
@@ -54,8 +55,10 @@ def providers(command: Command, api: Client) -> Callable[[str], str]:
 
 def project(command: Command, text: str, is_in_use: Callable[[str], object]) -> str:
     """Placement takes any text for a project's ID, so one that is in use there needs no name."""
+    if lookup.is_project_id(text):
+        return text
     try:
-        return text if lookup.is_project_id(text) else lookup.project_id(command.context, text)
+        return if_available(lambda: lookup.project_id(command.context, text)) or text
     except InvalidInput:
         if is_in_use(text):
             return text

@@ -52,16 +52,23 @@ def are_given(args: Args) -> bool:
 
 
 def suppose(
-    command: Command, args: Args, source: "Source", *, every_aggregate: bool = False
+    command: Command,
+    args: Args,
+    source: "Source",
+    *,
+    every_aggregate: bool = False,
+    asks_nova: bool = True,
 ) -> "MemorySource":
     """The whole cloud, with --add-like and --shared-disk."""
+    from osc_placement.model.context import Context
     from osc_placement.sources.memory import MemorySource
     from osc_placement.sources.whole import read_whole
 
     copies = [_copies(command, source, value) for value in getattr(args, "add_like", ())]
     disks = [_sharing(command, source, value) for value in args.shared_disk]
-    whole = read_whole(source, command.context, every_aggregate=every_aggregate)
-    cloud, context = whole.cloud, whole.context
+    context = command.context if asks_nova else Context()
+    whole = read_whole(source, context, every_aggregate=every_aggregate)
+    cloud = whole.cloud
     for root, count in copies:
         before, cloud = cloud, cloud.with_copies(root, count)
         new = [cloud.topology[uuid] for uuid in cloud.topology.hosts if uuid not in before.topology]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from osc_placement.model.failures import if_available
 from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import Words, readable
 
@@ -43,9 +44,11 @@ class Names:
     def of(self, uuid: str) -> str:
         """A node's name in Ironic, another provider's own, or one of the aggregates'."""
         if provider := self._topology.get(uuid):
-            nodes = self._context.nodes if is_node(provider) else None
+            nodes = if_available(lambda: self._context.nodes) if is_node(provider) else None
             return (nodes or {}).get(uuid, provider.name)
-        known = self._context.aggregates if uuid in self._aggregates else None
+        if uuid not in self._aggregates:
+            return uuid
+        known = if_available(lambda: self._context.aggregates)
         return known[uuid].name if known and uuid in known else uuid
 
     def short(self, uuid: str) -> str:
@@ -76,7 +79,10 @@ def servers_of(
         return None
     found = {uuid: (server.label, server) for uuid, server in servers.items()}
     others = {uuid.lower(): uuid for uuid in hosts if uuid not in found}
-    for move in (context.migrations or ()) if others else ():
-        if move.uuid in others and (server := context.server(move.server)):
+    moves = if_available(lambda: context.migrations) if others else None
+    for move in moves or ():
+        if move.uuid in others and (
+            server := if_available(functools.partial(context.server, move.server))
+        ):
             found[others[move.uuid]] = f"{move.kind} of {server.label}", server
     return found
