@@ -54,6 +54,8 @@ class Context:
 
     def __init__(self, load: Callable[[], Records] = Records) -> None:
         self._load = load
+        #: The zone of a host that no aggregate gives one. Only nova.conf has another name for it.
+        self.default_zone = DEFAULT_ZONE
 
     @cached_property
     def records(self) -> Records:
@@ -148,7 +150,7 @@ class Context:
         if (hypervisor := (self.hypervisors or {}).get(uuid)) is None or self.aggregates is None:
             return None
         zones = (found.zone for found in self.aggregates_of(hypervisor.host))
-        return min(filter(None, zones), default=DEFAULT_ZONE)
+        return min(filter(None, zones), default=self.default_zone)
 
     def hypervisor_of(self, server: Server) -> Hypervisor | None:
         named = self._hypervisors_by_name.get(server.node or "", ())

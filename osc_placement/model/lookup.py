@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from osc_placement.api import InvalidInput, Provider
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.model.failures import if_available
-from osc_placement.model.ownership import DEFAULT_ZONE, is_node
+from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import closest, either, first_few
 
 if TYPE_CHECKING:
@@ -100,14 +100,12 @@ def aggregate_uuid(context: "Context", name_or_uuid: str) -> str:
     raise _unknown("aggregate", name_or_uuid, names, "placement aggregate list")
 
 
-def zone_aggregates(
-    context: "Context", zone: str, default: str = DEFAULT_ZONE
-) -> list["Aggregate"]:
-    """Those that make up the zone. The ``default`` zone needs none."""
+def zone_aggregates(context: "Context", zone: str) -> list["Aggregate"]:
+    """Those that make up the zone. The default zone needs none."""
     if (known := context.aggregates) is None:
         raise InvalidInput(f"--zone needs Nova: {context.why_unread('aggregates')}.")
     matches = [found for found in known.values() if found.zone == zone]
-    if not matches and zone != default:
+    if not matches and zone != context.default_zone:
         zones = {found.zone for found in known.values() if found.zone}
         hint = _hint(zone, zones, "placement aggregate list")
         raise InvalidInput(f"No zone has the name {zone!r}. {hint}")

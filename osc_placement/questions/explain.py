@@ -1,5 +1,6 @@
 """Why a request has no candidates."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -96,6 +97,8 @@ def explain(
     blocking = [] if matching else judge.smallest_conflict(judge.constraints, hosts)
     offered = matching | inquiry.fallback_hosts()
     usable, left = nova.sift(offered) if nova else (list(offered), [])
+    if nova and usable:
+        nova.note_useless_candidates(inquiry.candidates_beside(usable, offered))
     if nearest is None:
         nearest = 0 if usable else DEFAULT_NEAREST
     misses = {
@@ -143,6 +146,8 @@ class _Offer(NamedTuple):
     hosts: Set[str]
     #: Hosts that meet every constraint and yet have no candidate in the answer.
     absent: Set[str]
+    #: How many of the candidates each tree has.
+    by_root: Mapping[str, int]
 
 
 class _Inquiry:
@@ -160,6 +165,7 @@ class _Inquiry:
         self._shortages = Shortages(source, classes_of(request))
         self._reasoner = Reasoner(self.judge, self._shortages, unknown, Advisor(source, context))
         self.caveats: list[Phrase] = []
+        self._candidates_by_root: Mapping[str, int] = {}
         self._has_candidates, self.is_sure, self._may_find_fewer = False, True, False
         source.read_links_for(request)
 
@@ -178,6 +184,7 @@ class _Inquiry:
                 self.is_sure, self._may_find_fewer = False, True
                 self.caveats.append(Phrase(summary.FEWER, opening="The"))
             return trees - self._topology.pools
+        self._candidates_by_root = offer.by_root
         self._has_candidates = bool(offer.candidates) and not offer.hosts
         if not (offer.candidates and offer.absent):
             return offer.hosts
@@ -200,6 +207,11 @@ class _Inquiry:
         matcher = Matcher(self._source, self._nova.fallback)
         return set(filter(matcher.matches, self.judge.hosts))
 
+    def candidates_beside(self, usable: Sequence[str], offered: Set[str]) -> int:
+        """How many are on other hosts. Where the service has not said, a host counts once."""
+        counts = {**dict.fromkeys(offered, 1), **self._candidates_by_root}
+        return sum(counts.values()) - sum(counts[root] for root in usable)
+
     def count_without(self, dropped: Constraint) -> int:
         rest = [constraint for constraint in self.judge.constraints if constraint != dropped]
         count = sum(map(self.judge.test(rest), self.judge.hosts))
@@ -219,15 +231,15 @@ class _Inquiry:
         if (candidates := source.list_candidates(request)) is None:
             return None
         expected = set(filter(Matcher(source, request).matches, topology.hosts))
-        found: set[str] = set()
+        found = Counter[str]()
         for used in (candidate.allocations.keys() for candidate in candidates):
             if own := used - topology.pools:
-                found.update(map(topology.root_of, own))
+                found.update({topology.root_of(uuid) for uuid in own})
             else:
                 # Pools alone serve it, and the answer doesn't say through which hosts.
                 found.update(root for root in expected if used <= set(source.reach(root)))
-        hosts = found.intersection(topology.hosts)
-        return _Offer(len(candidates), hosts, expected - hosts)
+        hosts = found.keys() & set(topology.hosts)
+        return _Offer(len(candidates), hosts, expected - hosts, found)
 
     def look_at(self, root: str, missed: Sequence[Constraint] | None) -> NearHost:
         """``missed`` are the constraints that it fails by themselves; None if it matches."""

@@ -85,6 +85,7 @@ def _fit(source: Source, request: Request, nova: Scheduling | None, among: Set[s
         if with_room and not passed:
             limits = ("Nova's request",) if nova.refusal else tuple(name for name, _ in left_out)
             return Fit(0, not matcher.undecided, limits, overload=overload, left_out=left_out)
+        nova.note_useless_candidates(len(with_room) - len(passed))
         served = {root: found for root, found in served.items() if root in passed}
     suppliers = {uuid for choices, _ in served.values() for able in choices for uuid in able}
     packer = _Packer(matcher.slots, topology.pools, _read_room(source, matcher.slots, suppliers))

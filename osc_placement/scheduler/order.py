@@ -97,6 +97,18 @@ class Scheduling:
     other_specs: tuple[str, ...] = ()
     #: The traits that Nova would both require and forbid.
     clashes: tuple[str, ...] = ()
+    #: How many candidates it asks Placement for; None for all.
+    limit: int | None = None
+
+    def note_useless_candidates(self, count: int) -> None:
+        """Placement cuts its answer before the filters run, and those may then leave nothing."""
+        if self.limit is not None and count >= self.limit:
+            text = (
+                "Nova asks Placement for only {limit:#candidate}, and that many are on hosts that "
+                "it then refuses. So max_placement_results can hide every usable host."
+            )
+            if (sentence := Phrase(text, limit=self.limit)) not in self.caveats.unjudged:
+                self.caveats.unjudged.append(sentence)
 
     def objections(self, root: str) -> list[tuple[str, Objection]]:
         """By the filter's name."""

@@ -13,7 +13,7 @@ from osc_placement.model.topology import Claim
 from osc_placement.scheduler import devices
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
-from osc_placement.scheduler.host_filters import HostFilters
+from osc_placement.scheduler.host_filters import HINT_FILTERS, HostFilters
 from osc_placement.scheduler.order import Caveats, Order, Scheduling
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
@@ -50,6 +50,9 @@ class Scheduler:
 
     def schedule(self, order: Order, *, with_filters: bool = True) -> Scheduling:
         caveats = Caveats([] if self.settings.are_given else [_DEFAULTS])
+        if order.zone and order.zone == self.settings.schedule_zone and not order.server:
+            text = "The zone is {zone}, which default_schedule_zone gives a boot that names none."
+            caveats.assumed.append(Phrase(text, zone=order.zone))
         first = translate(order.flavor, order.properties, boot_from_volume=order.from_volume)
         added = self._devices(order, first.request, caveats)
         request, origins = self._as_released(order, combine(first.request, added), caveats)
@@ -81,6 +84,7 @@ class Scheduler:
             tuple(_warnings(order, first)),
             first.unjudged,
             first.clashes,
+            _limit(order, self.settings),
         )
 
     def _devices(self, order: Order, request: Request, caveats: Caveats) -> Request:
@@ -136,6 +140,14 @@ class Scheduler:
             order.server.node
         )
         return found.uuid if found else next(iter(topology.hosts_of(order.held)), None)
+
+
+def _limit(order: Order, settings: Settings) -> int | None:
+    """Nova asks for every candidate if a hint ties the server to others."""
+    is_tied = {"group", *HINT_FILTERS} & order.hints.keys() or (
+        order.server and order.server.groups
+    )
+    return None if is_tied else settings.most_candidates
 
 
 def _clash(translation: Translation) -> Phrase | None:

@@ -1,11 +1,14 @@
 """The scheduler's options, from nova.conf. No message quotes the file, which holds passwords."""
 
+import glob
 import json
+import os
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from osc_placement.api import InvalidInput
 from osc_placement.model.ownership import DEFAULT_ZONE
@@ -37,6 +40,10 @@ class Settings:
     has_pci_in_placement: bool = False
     compares_versions: bool = True
     default_zone: str = DEFAULT_ZONE
+    #: The zone of a boot that names none.
+    schedule_zone: str | None = None
+    #: How many candidates the scheduler asks Placement for.
+    most_candidates: int = 1000
     default_architecture: str = ""
     image_namespace: str = ""
     filters: tuple[str, ...] = DEFAULT_FILTERS
@@ -44,17 +51,30 @@ class Settings:
     aliases: Mapping[str, list[Mapping[str, str]]] = field(default_factory=dict)
 
 
-def read_settings(path: str) -> Settings:
+class _Value(NamedTuple):
+    """What one line gives an option."""
+
+    path: str
+    text: str
+
+
+#: Each option's values, in the order that they were read, by its section and its name.
+_Options = dict[tuple[str, str], list[_Value]]
+
+
+def read_settings(*paths: str) -> Settings:
+    """A later file outranks an earlier one, and a folder is read as nova.conf.d is."""
     from oslo_config import types
 
-    sections = _parse(path)
+    options = _layered(paths)
 
     def read(section: str, key: str, convert: Callable[[str], Any], default: Any) -> Any:
+        if not (given := options.get((section, key))):
+            return default
         try:
-            given = sections.get(section, {}).get(key)
-            return convert(given[-1]) if given else default
-        except ValueError:
-            raise InvalidInput(f"{path}: [{section}] {key} has no valid value.") from None
+            return convert(given[-1].text)
+        except (ValueError, TypeError):
+            raise InvalidInput(f"{given[-1].path}: [{section}] {key} has no valid value.") from None
 
     def flag(section: str, key: str, default: bool | None = False) -> Any:
         return read(section, key, types.Boolean(), default)
@@ -76,6 +96,9 @@ def read_settings(path: str) -> Settings:
         has_pci_in_placement=flag("filter_scheduler", "pci_in_placement"),
         compares_versions=not flag("workarounds", "skip_hypervisor_version_check_on_lm"),
         default_zone=read("DEFAULT", "default_availability_zone", text, DEFAULT_ZONE),
+        schedule_zone=read("DEFAULT", "default_schedule_zone", text, None) or None,
+        most_candidates=read("scheduler", "max_placement_results", types.Integer(min=1), None)
+        or Settings.most_candidates,
         default_architecture=read(
             "filter_scheduler", "image_properties_default_architecture", text, ""
         ),
@@ -83,8 +106,31 @@ def read_settings(path: str) -> Settings:
         filters=(
             *filter(None, read("filter_scheduler", "enabled_filters", names, DEFAULT_FILTERS)),
         ),
-        aliases=_aliases(path, sections.get("pci", {}).get("alias", [])),
+        aliases=_aliases(options),
     )
+
+
+def _layered(paths: Iterable[str]) -> _Options:
+    options: _Options = {}
+    for path in paths:
+        has_section = False
+        for file in _files(path):
+            for name, lines in _parse(file).items():
+                has_section = True
+                section = name if name == "DEFAULT" else name.lower()
+                for key, texts in lines.items():
+                    options.setdefault((section, key), []).extend(_Value(file, t) for t in texts)
+        if not has_section:
+            raise InvalidInput(f"{path} has no section, so it is not a nova.conf.")
+    return options
+
+
+def _files(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    if not (found := sorted(glob.glob(os.path.join(glob.escape(path), "*.conf")))):
+        raise InvalidInput(f"The folder {path} has no readable file whose name ends in .conf.")
+    return found
 
 
 def _parse(path: str) -> dict[str, dict[str, list[str]]]:
@@ -101,23 +147,22 @@ def _parse(path: str) -> dict[str, dict[str, list[str]]]:
     except iniparser.ParseError as error:
         why = "it is not a [section], an 'option = value' within one, or a comment"
         raise InvalidInput(f"{path}, line {error.lineno}: {why}.") from None
-    if not sections:
-        raise InvalidInput(f"{path} has no section, so it is not a nova.conf.")
-    merged: dict[str, dict[str, list[str]]] = {}
-    for name, options in sections.items():
-        section = merged.setdefault(name if name == "DEFAULT" else name.lower(), {})
-        for key, given in options.items():
-            section.setdefault(key, []).extend(given)
-    return merged
+    return sections
 
 
-def _aliases(path: str, lines: list[str]) -> dict[str, list[Mapping[str, str]]]:
+def _aliases(options: _Options) -> dict[str, list[Mapping[str, str]]]:
     aliases: dict[str, list[Mapping[str, str]]] = {}
-    for number, line in enumerate(filter(None, lines), start=1):
-        try:
-            alias = {key: str(value) for key, value in json.loads(line).items()}
-            aliases.setdefault(alias["name"].strip(), []).append(alias)
-        except (ValueError, KeyError, AttributeError, RecursionError):
-            why = "is not a JSON object with a name"
-            raise InvalidInput(f"{path}: [pci] alias number {number} {why}.") from None
+    # Nova takes the lines of the option's old name too.
+    for section, key in (("DEFAULT", "pci_alias"), ("pci", "alias")):
+        numbers = Counter[str]()
+        for path, text in options.get((section, key), ()):
+            if not text:
+                continue
+            numbers[path] += 1
+            try:
+                alias = {name: str(value) for name, value in json.loads(text).items()}
+                aliases.setdefault(alias["name"].strip(), []).append(alias)
+            except (ValueError, KeyError, AttributeError, RecursionError):
+                which = f"[{section}] {key} number {numbers[path]}"
+                raise InvalidInput(f"{path}: {which} is not a JSON object with a name.") from None
     return aliases

@@ -118,7 +118,6 @@ class Audit(Drawn, Lister):
         parser.add_argument(
             "--heal", action="store_true", help="Show what can be written anew, ask, and write it."
         )
-        nova_options.add_nova_conf(parser)
         add_yes(parser, "--fix or --heal")
         parser.add_argument(
             "--dry-run",

@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 def _add_common(parser: Parser) -> None:
     selection.add_selection(parser)
     what_ifs.add_what_ifs(parser)
-    nova_options.add_nova_conf(parser)
     selection.add_snapshot(parser)
     names.add_context(parser)
 

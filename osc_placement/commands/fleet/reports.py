@@ -102,7 +102,6 @@ class Headroom(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.model.inventories import refuse_unknown_classes
-        from osc_placement.model.lookup import zone_aggregates
         from osc_placement.questions.reports import headroom
         from osc_placement.scheduler.order import Caveats
         from osc_placement.scheduler.scheduling import Scheduler
@@ -119,11 +118,9 @@ class Headroom(Drawn, Lister):
                 else self.context.why_unread("flavors")
             )
             raise InvalidInput(f"There is no flavor to count: {why}. Give amounts with --size.")
-        if args.zone:
-            zone_aggregates(self.context, args.zone, settings.default_zone)
         classes = [name for some in sizes.values() for name in some]
         refuse_unknown_classes(classes, source.list_classes() if classes else None)
-        orders = nova_options.boot_orders(self, args, flavors, settings)
+        orders = nova_options.boot_orders(self, args, flavors)
         asks_nova = bool(flavors or args.by or args.zone) or not args.placement_only
         whole = what_ifs.suppose(
             self, args, source, every_aggregate=args.by == "aggregate", asks_nova=asks_nova

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from osc_placement.api import InvalidInput, Request, RequestGroup, Since, UnsupportedVersion
 from osc_placement.api.models import DISABLED_TRAIT
@@ -17,6 +17,7 @@ from osc_placement.model.phrases import refusal
 from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
+    from osc_placement.model.context import Context
     from osc_placement.model.records import Flavor
     from osc_placement.scheduler.order import Order, Scheduling
     from osc_placement.scheduler.scheduling import Scheduler
@@ -74,9 +75,11 @@ def add_boot_options(parser: Parser) -> None:
 def add_nova_conf(parser: Parser) -> None:
     parser.add_argument(
         "--nova-conf",
-        metavar="<file>",
-        help="Read the scheduler's options and PCI aliases from this nova.conf "
-        f"(default: ${_CONF_VARIABLE}, or else Nova's defaults).",
+        metavar="<path>",
+        action="append",
+        default=[],
+        help="Read Nova's options from this nova.conf, or from the *.conf files of this folder; "
+        f"repeat to layer several (default: ${_CONF_VARIABLE}, or else Nova's defaults).",
     )
 
 
@@ -89,10 +92,25 @@ def add_placement_only(parser: Parser) -> None:
 
 
 def settings(args: Args) -> "Settings":
+    """They are read once, since a file may be a pipe."""
+    if "nova_settings" not in args:
+        args.nova_settings = _read_settings(args)
+    return cast("Settings", args.nova_settings)
+
+
+def _read_settings(args: Args) -> "Settings":
     from osc_placement.scheduler.settings import Settings, read_settings
 
-    path = values.not_empty("--nova-conf", args.nova_conf) or os.environ.get(_CONF_VARIABLE)
-    return read_settings(path) if path else Settings()
+    for path in args.nova_conf:
+        values.not_empty("--nova-conf", path)
+    paths = args.nova_conf or [*filter(None, [os.environ.get(_CONF_VARIABLE)])]
+    return read_settings(*paths) if paths else Settings()
+
+
+def zoned_context(command: Command, args: Args) -> "Context":
+    """The command's context, which from now on calls the default zone as nova.conf does."""
+    command.context.default_zone = settings(args).default_zone
+    return command.context
 
 
 def is_novas(command: Command, args: Args) -> bool:
@@ -115,7 +133,7 @@ def zone_request(command: Command, args: Args) -> Request:
     """What --zone adds to amounts that were given one by one."""
     if args.zone is None:
         return Request({})
-    found = lookup.zone_aggregates(command.context, args.zone, settings(args).default_zone)
+    found = lookup.zone_aggregates(zoned_context(command, args), args.zone)
     if not found:
         command.warn(f"No aggregate has the zone {args.zone!r}, so Nova takes a host of any zone.")
     uuids = tuple(sorted(aggregate.uuid for aggregate in found))
@@ -126,11 +144,9 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
     """For the flavor or the server of the options, in a form that the source takes."""
     from osc_placement.scheduler.scheduling import Scheduler
 
-    scheduler = Scheduler(source, command.context, settings(args))
+    scheduler = Scheduler(source, zoned_context(command, args), settings(args))
     if args.flavor:
-        (order,) = boot_orders(
-            command, args, [read_flavor(command, args.flavor)], scheduler.settings
-        )
+        (order,) = boot_orders(command, args, [read_flavor(command, args.flavor)])
         is_bare = not (args.zone or args.image or args.project)
         order = dataclasses.replace(order, may_guess=not is_bare)
     else:
@@ -146,12 +162,10 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
     return found
 
 
-def boot_orders(
-    command: Command, args: Args, flavors: Sequence["Flavor"], given: "Settings"
-) -> list["Order"]:
+def boot_orders(command: Command, args: Args, flavors: Sequence["Flavor"]) -> list["Order"]:
     from osc_placement.scheduler.order import Order
 
-    context = command.context
+    context = zoned_context(command, args)
     image = lookup.find_image(context, args.image) if args.image else None
     fault = context.why_unread("images") if args.image and not image else None
     project = args.project and lookup.project_id(context, args.project)
@@ -159,8 +173,11 @@ def boot_orders(
         why = context.why_unread("projects")
         command.warn_all([f"{project!r} is taken for a project's ID, since {why}"])
     if args.zone:
-        lookup.zone_aggregates(context, args.zone, given.default_zone)
-    return [Order(f, image, fault, args.boot_from_volume, args.zone, project) for f in flavors]
+        lookup.zone_aggregates(context, args.zone)
+    # Counted zone by zone, each boot names its own.
+    names_none = args.zone is None and getattr(args, "by", None) != "zone"
+    zone = settings(args).schedule_zone if names_none else args.zone
+    return [Order(f, image, fault, args.boot_from_volume, zone, project) for f in flavors]
 
 
 def read_flavor(command: Command, name_or_id: str) -> "Flavor":
@@ -181,7 +198,7 @@ def _server_order(args: Args, scheduler: "Scheduler") -> "Order":
     consumer = scheduler.source.read_consumers([server.uuid]).get(server.uuid)
     order = scheduler.order_of(server, consumer.allocations if consumer else {})
     if args.zone:
-        lookup.zone_aggregates(context, args.zone, scheduler.settings.default_zone)
+        lookup.zone_aggregates(context, args.zone)
     return dataclasses.replace(order, zone=args.zone or order.zone)
 
 

@@ -219,10 +219,11 @@ def explain_line(command: Command, args: Args) -> str:
     def given(option: str, value: str | None) -> list[str]:
         return [] if not value else [f"{option}={value}"] if value[0] == "-" else [option, value]
 
-    keys = ("snapshot", "context_file", "nova_conf", "server", "flavor", "image", "project", "zone")
+    keys = ("snapshot", "context_file", "server", "flavor", "image", "project", "zone")
     options = (f"--{key.removesuffix('_file').replace('_', '-')}" for key in keys)
     pairs = zip(options, (getattr(args, key, None) for key in keys), strict=True)
     words = [word for pair in pairs for word in given(*pair)]
+    words += [word for path in args.nova_conf for word in given("--nova-conf", path)]
     words += ["--placement-only"] * getattr(args, "placement_only", False)
     words += ["--boot-from-volume"] * args.boot_from_volume
     words += [word for pair in _options(_parse_request(args, str)) for word in given(*pair)]

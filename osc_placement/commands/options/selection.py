@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import Since, Version
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import filters, names, values
+from osc_placement.commands.options import filters, names, nova_options, values
 from osc_placement.model import lookup
 from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import DEFAULT_PARALLEL
 from osc_placement.sources.selection import Selection
 
 if TYPE_CHECKING:
+    from osc_placement.model.context import Context
     from osc_placement.sources.source import Source
 
 _MOST_PARALLEL = 64
@@ -57,6 +58,7 @@ def add_selection(parser: Parser) -> None:
     filters.add_provider_filters(parser)
     add_match(parser)
     parser.add_argument("--zone", metavar="<zone>", help="Must be in this availability zone.")
+    nova_options.add_nova_conf(parser)
     parser.add_argument(
         "--with-children",
         action="store_true",
@@ -87,13 +89,12 @@ def parse_selection(command: Command, source: "Source", args: Args) -> Selection
 
     group = words.parse(values.filter_amounts, find, names.aggregates(command))
     zone = values.not_empty("--zone", args.zone)
-    among = _in_zone(command, source, zone) if zone else None
+    among = _in_zone(nova_options.zoned_context(command, args), source, zone) if zone else None
     return Selection(tuple(map(find, args.providers)), group, globs, among, args.with_children)
 
 
-def _in_zone(command: Command, source: "Source", zone: str) -> frozenset[str]:
+def _in_zone(context: "Context", source: "Source", zone: str) -> frozenset[str]:
     """Nova says where its hypervisors are, and Placement where any other provider is."""
-    context = command.context
     members = source.in_any(tuple(found.uuid for found in lookup.zone_aggregates(context, zone)))
     known = context.hypervisors or {}
     return frozenset(members - known.keys()).union(u for u in known if context.zone_of(u) == zone)

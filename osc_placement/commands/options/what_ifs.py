@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import names, values
+from osc_placement.commands.options import names, nova_options, values
 from osc_placement.model.phrases import refusal
 from osc_placement.sources.selection import matching
 
@@ -66,7 +66,7 @@ def suppose(
 
     copies = [_copies(command, source, value) for value in getattr(args, "add_like", ())]
     disks = [_sharing(command, source, value) for value in args.shared_disk]
-    context = command.context if asks_nova else Context()
+    context = nova_options.zoned_context(command, args) if asks_nova else Context()
     whole = read_whole(source, context, every_aggregate=every_aggregate)
     cloud = whole.cloud
     for root, count in copies:
