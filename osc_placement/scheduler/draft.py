@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from osc_placement.api.request import UNNUMBERED
-
-_TRUE = ("1", "t", "true", "on", "y", "yes")
+from osc_placement.model.image_properties import is_true
 
 
 class Rejected(Exception):
@@ -26,7 +25,7 @@ class Specs:
         return self.values.get(key, "")
 
     def flag(self, key: str) -> bool:
-        return self.text(key).strip().lower() in _TRUE
+        return is_true(self.text(key))
 
     def choice(self, key: str, allowed: Collection[str]) -> str:
         value = self.text(key)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from osc_placement.model.context import Context
+from osc_placement.model.image_properties import as_nova_compares
 from osc_placement.model.phrases import Phrase, Words, closest, some_of
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Hypervisor, Server
 from osc_placement.model.remedy import Remedy, openstack, ours
@@ -202,15 +203,18 @@ class HostFilters:
 
     def _aggregate_image(self) -> _Test | None:
         asked = {
-            key: value
+            key: as_nova_compares(key, value)
             for key, value in self._order.properties.items()
-            if value and ":" not in key and key.startswith(self._settings.image_namespace)
+            if ":" not in key and key.startswith(self._settings.image_namespace)
         }
 
         def why(metadata: Mapping[str, set[str]]) -> Phrase | None:
-            for key in (key for key in asked if asked[key] not in metadata.get(key, [asked[key]])):
-                text = "its aggregates take only images with {key}={values:or}"
-                return Phrase(text, key=key, values=sorted(metadata[key]))
+            for key, value in asked.items():
+                if value and key in metadata and value not in metadata[key]:
+                    text = "its aggregates take only images with {key}={values:or}"
+                    if value != self._order.properties[key]:
+                        text += ", and Nova reads this image's value as {value}"
+                    return Phrase(text, key=key, values=sorted(metadata[key]), value=value)
             return None
 
         return self._by_aggregates(why)

@@ -1,22 +1,15 @@
 """Reads Glance's images."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from osc_placement.api import NotFound
 from osc_placement.api.identifiers import path
 from osc_placement.api.replies import checked, field, optional
+from osc_placement.model.image_properties import scheduling_properties
 from osc_placement.model.records import Image
 from osc_placement.services.service import Peer
 
 SERVICE_TYPE = "image"
-
-# Any other property is the owner's own business, and may hold anything.
-_SCHEDULING = ("hw_", "img_hv_", "trait:", "os_type", "os_distro", "os_secure_boot")
-_OLD_NAMES = {
-    "architecture": "hw_architecture",
-    "hypervisor_type": "img_hv_type",
-    "vm_mode": "hw_vm_mode",
-}
 
 
 class Glance(Peer):
@@ -37,16 +30,6 @@ class Glance(Peer):
 
     def _find_root(self) -> str:
         return f"{self.transport.endpoint.removesuffix('/v2')}/v2"
-
-
-def scheduling_properties(body: Mapping[str, object]) -> dict[str, str]:
-    """Under today's names, which outrank the old ones."""
-    renamed = {new: body[old] for old, new in _OLD_NAMES.items() if old in body}
-    return {
-        key: str(value)
-        for key, value in {**renamed, **body}.items()
-        if key.startswith(_SCHEDULING) and value is not None
-    }
 
 
 def _image(item: object) -> Image:

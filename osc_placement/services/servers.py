@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from osc_placement.api import BadRequest, Forbidden, InvalidInput, Version
 from osc_placement.api.identifiers import path
 from osc_placement.api.replies import checked, field, optional
+from osc_placement.model.image_properties import scheduling_properties
 from osc_placement.model.records import Migration, Server
 from osc_placement.services.flavors import decode_flavor
-from osc_placement.services.glance import scheduling_properties
 from osc_placement.services.nova import Nova
 from osc_placement.services.service import moment_in
 
