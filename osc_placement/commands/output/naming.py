@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # A child's name, or that of a supposed copy, goes on after its host's.
 _DOMAIN = re.compile(r"(?:\.[A-Za-z][A-Za-z0-9-]*)+(?=$|[_:+])")
+# A word of a sentence that may be a provider's name, without the punctuation after it.
+_WORD = re.compile(r"[\w.:+-]*\w")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -53,7 +55,11 @@ class Names:
 
     def short(self, uuid: str) -> str:
         """Without the domain that all hosts have, which a command that reads takes too."""
-        return self.of(uuid).replace(self._domain, "", 1) if self._domain else self.of(uuid)
+        return self._without_domain(self.of(uuid))
+
+    def _without_domain(self, name: str) -> str:
+        found = _DOMAIN.search(name)
+        return name.replace(self._domain, "", 1) if found and found[0] == self._domain else name
 
     @functools.cached_property
     def _domain(self) -> str:
@@ -64,8 +70,13 @@ class Names:
         return _UUID.sub(lambda found: self.of(found[0]), str(text))
 
     def drawn(self, words: Words) -> str:
-        """The same, in readable units and without the common domain."""
-        return self.within(readable(words)).replace(self._domain, "")
+        """The same, in readable units, and with providers' names as ``short`` gives them."""
+
+        def shortened(word: re.Match[str]) -> str:
+            is_provider = word[0] in self._topology.by_name
+            return self._without_domain(word[0]) if is_provider else word[0]
+
+        return _WORD.sub(shortened, self.within(readable(words)))
 
 
 def servers_of(
