@@ -66,7 +66,8 @@ def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution
     matrix.value_ = [float(amount) for _, amounts in rows for _, amount in amounts]
     solver = highspy.Highs()  # type: ignore[no-untyped-call]
     solver.setOptionValue("output_flag", False)
-    solver.setOptionValue("threads", 1)
+    # Not "threads": HiGHS refuses to run with another number than the process first used.
+    solver.setOptionValue("parallel", "off")
     solver.setOptionValue("mip_rel_gap", 0.0)
     solver.setOptionValue("mip_max_nodes", _MOST_NODES)
     solver.passModel(model)
