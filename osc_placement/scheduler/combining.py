@@ -20,6 +20,7 @@ def combine(flavor: Request, given: Request) -> Request:
         group_policy=flavor.group_policy if given.group_policy == "none" else given.group_policy,
         root_required=_union(flavor.root_required, given.root_required),
         root_forbidden=_union(flavor.root_forbidden, given.root_forbidden),
+        same_subtree=(*flavor.same_subtree, *given.same_subtree),
     )
 
 

@@ -2,21 +2,33 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 import os_resource_classes
 
 from osc_placement.api import RequestGroup
 from osc_placement.model.phrases import Phrase
+from osc_placement.model.topology import Topology
 from osc_placement.model.units import SIZES
 from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.source import Source
 
 ALIAS_SPEC = "pci_passthrough:alias"
+_BANDWIDTH, _PACKET_RATE = "NET_BW_", "NET_PACKET_RATE_"
 #: The classes that a port's minimum bandwidth or packet rate claims.
-PORT_CLASSES = ("NET_BW_", "NET_PACKET_RATE_")
+PORT_CLASSES = (_BANDWIDTH, _PACKET_RATE)
+# A port on a tunnelled network asks for this in place of a physical network.
+_TUNNELS = "CUSTOM_NETWORK_TUNNEL_PROVIDER"
 
 _ALIAS = re.compile(r"\s*([^:]*?)\s*:\s*([0-9]{1,3})\s*")
+
+
+class Held(NamedTuple):
+    """A share that a server has of a provider, as the group that asks for another like it."""
+
+    provider: str
+    group: RequestGroup
 
 
 def alias_groups(order: Order, settings: Settings) -> list[RequestGroup] | None:
@@ -60,23 +72,47 @@ def _standard_or_custom(name: str, standard: Collection[str]) -> str:
     return name if is_whole else "CUSTOM_" + re.sub("[^0-9A-Z]+", "_", name)
 
 
-def held_groups(order: Order, asked: Collection[str], source: Source) -> Iterator[RequestGroup]:
+def held_groups(order: Order, asked: Collection[str], source: Source) -> Iterator[Held]:
     """For what the server holds of classes that its request does not ask for."""
     for uuid, amounts in sorted(order.held.items()):
         extra = {n: amount for n, amount in amounts.items() if n not in SIZES and n not in asked}
         rates = {name: amount for name, amount in extra.items() if name.startswith(PORT_CLASSES)}
         if rates:
-            yield RequestGroup(rates, required=network_of(source.traits(uuid)))
+            yield Held(uuid, RequestGroup(rates, required=network_of(source.traits(uuid))))
         for name in sorted(extra.keys() - rates.keys()):
             is_child = uuid != source.topology.root_of(uuid)
             # Nova asks for each device by itself, so they need not be on one provider.
             count, each = (extra[name], 1) if is_child and extra[name] <= 64 else (1, extra[name])
-            yield from [RequestGroup({name: each})] * count
+            yield from [Held(uuid, RequestGroup({name: each}))] * count
 
 
 def network_of(traits: Collection[str]) -> tuple[str, ...]:
-    """A port asks for one network and one type. That shows only where its provider has one."""
-    kinds = (
-        [t for t in traits if t.startswith(k)] for k in ("CUSTOM_PHYSNET_", "CUSTOM_VNIC_TYPE_")
-    )
-    return tuple(some[0] for some in kinds if len(some) == 1)
+    """What a port that holds a share of a provider with these traits may have asked for.
+
+    Only Neutron knows which of several networks it is on, so a new provider must have them all.
+    Providers have most types of port, so a type tells something only where there is one.
+    """
+    networks = [t for t in traits if t.startswith("CUSTOM_PHYSNET_") or t == _TUNNELS]
+    types = [trait for trait in traits if trait.startswith("CUSTOM_VNIC_TYPE_")]
+    return (*sorted(networks), *(types if len(types) == 1 else ()))
+
+
+def port_subtrees(groups: Mapping[str, Held], topology: Topology) -> tuple[tuple[str, ...], ...]:
+    """A port's bandwidth must stay below the switch that gives its packet rate."""
+
+    def giving(prefix: str) -> dict[str, str]:
+        return {
+            name: held.provider
+            for name, held in groups.items()
+            if any(key.startswith(prefix) for key in held.group.resources)
+        }
+
+    subtrees = []
+    for name, switch in giving(_PACKET_RATE).items():
+        links = giving(_BANDWIDTH).items()
+        below = [
+            other for other, link in links if other != name and switch in topology.lineage(link)
+        ]
+        if below:
+            subtrees.append((name, *below))
+    return tuple(subtrees)

@@ -91,8 +91,9 @@ class Scheduler:
         """The groups that the flavor's specs alone do not give."""
         aliased = devices.alias_groups(order, self.settings)
         asked = {*classes_of(request), *(name for g in aliased or () for name in g.resources)}
-        held = list(devices.held_groups(order, asked, self.source))
-        names = {name for group in held for name in group.resources}
+        shares = devices.held_groups(order, asked, self.source)
+        held = {f"_held{number}": share for number, share in enumerate(shares)}
+        names = {name for share in held.values() for name in share.group.resources}
         if aliased is None and all(name.startswith(devices.PORT_CLASSES) for name in names):
             devices.note_unknown_alias(order, self.settings, caveats)
         if held:
@@ -100,8 +101,9 @@ class Scheduler:
             caveats.assumed.append(Phrase(text, names=some_of(names)))
         owned = (replace(g, required=(*g.required, OWNER_TRAIT)) for g in aliased or ())
         groups = {f"_pci{n}": group for n, group in enumerate(owned)}
-        groups |= {f"_held{n}": group for n, group in enumerate(held)}
-        return Request(groups, root_required=(OWNER_TRAIT,))
+        groups |= {name: share.group for name, share in held.items()}
+        subtrees = devices.port_subtrees(held, self.source.topology) if held else ()
+        return Request(groups, root_required=(OWNER_TRAIT,), same_subtree=subtrees)
 
     def _as_released(
         self, order: Order, request: Request, caveats: Caveats

@@ -216,7 +216,7 @@ def _request_for(claim: Claim, source: MemorySource) -> Request:
     """What a child gives stays together, unless it is all of one of the flavor's sizes."""
     spread = Counter(name for amounts in claim.values() for name in amounts)
     loose: dict[str, int] = {}
-    groups: dict[str, RequestGroup] = {}
+    held: dict[str, devices.Held] = {}
     for uuid, amounts in claim.items():
         is_child = uuid not in source.topology.trees
         apart = {n: a for n, a in amounts.items() if spread[n] == 1 and not is_child}
@@ -224,6 +224,10 @@ def _request_for(claim: Claim, source: MemorySource) -> Request:
         loose |= apart
         if together := {name: amount for name, amount in amounts.items() if name not in apart}:
             network = devices.network_of(source.traits(uuid)) if is_child else ()
-            groups[f"_held{len(groups)}"] = RequestGroup(together, required=network)
+            held[f"_held{len(held)}"] = devices.Held(uuid, RequestGroup(together, required=network))
     unnumbered = {UNNUMBERED: RequestGroup(loose)} if loose else {}
-    return Request(unnumbered | groups, root_forbidden=(DISABLED_TRAIT,))
+    return Request(
+        unnumbered | {name: share.group for name, share in held.items()},
+        root_forbidden=(DISABLED_TRAIT,),
+        same_subtree=devices.port_subtrees(held, source.topology),
+    )
