@@ -13,6 +13,8 @@ OWNER_TRAIT = "OWNER_NOVA"
 ONE_TIME_USE_TRAIT = "HW_PCI_ONE_TIME_USE"
 #: Nova's zone for a host that no aggregate gives one.
 DEFAULT_ZONE = "nova"
+#: The class that Neutron reports for a segment.
+ADDRESSES = "IPV4_ADDRESS"
 
 # Nova's options for what is held back of a class, and for its ratio.
 _NOVA_OPTIONS = {
@@ -54,3 +56,11 @@ def is_reserved_for_its_user(
     is_one_node = resource_class.startswith(CUSTOM_PREFIX) and inventory.total == 1
     is_taken = 0 < used <= inventory.total == inventory.reserved
     return is_taken and (is_one_node or ONE_TIME_USE_TRAIT in traits)
+
+
+def is_segment(root: Provider, classes: Collection[str]) -> bool:
+    """Whether Neutron keeps the root for the addresses of a routed network, so that it is no host.
+
+    ``classes`` are those of its inventory, which a segment without a subnet lacks.
+    """
+    return root.name.startswith("Neutron segment ") or set(classes) == {ADDRESSES}

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.request import UNNUMBERED
+from osc_placement.model.ownership import ADDRESSES
 from osc_placement.model.topology import Topology
 from osc_placement.questions.matching import Matcher, like_groups
-from osc_placement.sources.source import Source
+from osc_placement.sources.source import Source, classes_of
 
 
 class Rule(enum.Enum):
@@ -110,7 +111,9 @@ class Judge:
         unknown_names: Collection[str] = (),
         own_host: str | None = None,
     ) -> None:
-        self.hosts = [root for root in source.topology.hosts if root != own_host]
+        # To a request for addresses, a segment is what a host is to any other.
+        roots = source.topology.hosts if ADDRESSES in classes_of(request) else source.hosts
+        self.hosts = [root for root in roots if root != own_host]
         self.source, self.topology, self.request = source, source.topology, request
         self.constraints = constraints_of(request, self.topology)
         #: The service refuses any request with one of these, so no host meets them.

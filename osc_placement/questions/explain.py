@@ -271,7 +271,7 @@ class _Inquiry:
             return summary.of_match(len(matching), len(hosts), len(disabled), is_sure=self.is_sure)
         if self._has_candidates:
             return "No host matches: only sharing providers that no host draws on can serve this."
-        if not hosts and self._topology.hosts:
+        if not hosts and self._source.hosts:
             return "There is no other host."
         if not hosts:
             return (

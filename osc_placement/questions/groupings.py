@@ -23,7 +23,7 @@ def group_hosts(source: MemorySource, by: str | None) -> list[HostGroup]:
     if by is None:
         return [HostGroup(None, None, frozenset(topology.hosts))]
     if by == HOST:
-        groups = [HostGroup(topology.name_of(r), r, frozenset([r])) for r in topology.hosts]
+        groups = [HostGroup(topology.name_of(r), r, frozenset([r])) for r in source.hosts]
     else:
         groups = _zones(source) if by == ZONE else _aggregates(source)
     return sorted(groups, key=lambda group: (group.name is None, group.name or ""))
@@ -32,7 +32,7 @@ def group_hosts(source: MemorySource, by: str | None) -> list[HostGroup]:
 def _zones(source: MemorySource) -> list[HostGroup]:
     """A host that Nova does not know is in the group that has no name."""
     context, roots = source.context, defaultdict(set)
-    for root in source.topology.hosts:
+    for root in source.hosts:
         roots[context.zone_of(root)].add(root)
     uuids = defaultdict(list)
     for aggregate in (context.aggregates or {}).values():
@@ -46,7 +46,7 @@ def _zones(source: MemorySource) -> list[HostGroup]:
 def _aggregates(source: MemorySource) -> list[HostGroup]:
     """A host counts if Placement has any of its providers there, or Nova has the host."""
     topology, context = source.topology, source.context
-    hosts, known = set(topology.hosts), context.aggregates or {}
+    hosts, known = set(source.hosts), context.aggregates or {}
     roots: dict[str, set[str]] = defaultdict(set)
     for uuid, members in members_by_aggregate(source.cloud.states).items():
         roots[uuid].update(map(topology.root_of, members))

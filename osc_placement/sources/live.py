@@ -24,6 +24,7 @@ from osc_placement.api.models import SHARING_TRAIT, Amounts, Versioned
 from osc_placement.api.replies import date_in
 from osc_placement.model.cloud import ProviderState, members_by_aggregate
 from osc_placement.model.inventories import InventoryMap
+from osc_placement.model.ownership import ADDRESSES, is_segment
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.pool_links import HOST_CLASSES, PoolLinks
 from osc_placement.sources.selection import find_provider
@@ -207,6 +208,12 @@ class LiveSource(Source):
             used = self._part(self._used, uuid, self.api.usages.of_provider) if inventories else {}
             self.known_usage[uuid] = usage_of(inventories, used or {})
         return self.known_usage[uuid]
+
+    def _segments_among(self, roots: Sequence[str]) -> Set[str]:
+        named = {root for root in roots if is_segment(self.topology[root], ())}
+        others = self.taking(ADDRESSES, 1) & (set(roots) - named)
+        self.runner.read("Reading segments", others, self.inventories)
+        return named | super()._segments_among(list(others))
 
     def _part(self, known: dict[str, T], uuid: str, read: Callable[[str], Any]) -> T | None:
         if uuid not in known and uuid not in self.gone:

@@ -23,6 +23,7 @@ from osc_placement.api import (
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.inventories import InventoryMap
+from osc_placement.model.ownership import is_segment
 from osc_placement.model.phrases import closest, either
 from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import Runner
@@ -151,6 +152,17 @@ class Source(abc.ABC):
     @cached_property
     def topology(self) -> Topology:
         return Topology(self.providers, self.having(SHARING_TRAIT))
+
+    @cached_property
+    def hosts(self) -> Sequence[str]:
+        """The roots that servers could run on: not pools, and not Neutron's segments."""
+        topology = self.topology
+        lone = [root for root in topology.hosts if len(topology.trees[root]) == 1]
+        segments = self._segments_among(lone)
+        return [root for root in topology.hosts if root not in segments]
+
+    def _segments_among(self, roots: Sequence[str]) -> Set[str]:
+        return {root for root in roots if is_segment(self.topology[root], self.inventories(root))}
 
     @cached_property
     def known_traits(self) -> frozenset[str]:

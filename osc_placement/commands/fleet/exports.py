@@ -64,7 +64,7 @@ class _Export(Command):
     def failover(self) -> "Failover":
         from osc_placement.questions.moves.failover import failover
 
-        return failover(self.whole, self.settings, "host", set(self.whole.topology.hosts))
+        return failover(self.whole, self.settings, "host", set(self.whole.hosts))
 
     def unread(self) -> list[str]:
         """A sentence on what Nova did not give, if anything."""

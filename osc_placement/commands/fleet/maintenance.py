@@ -40,7 +40,7 @@ def _add_common(parser: Parser) -> None:
 def _chosen_hosts(command: Command, args: Args, source: "Source") -> list[str]:
     """A child stands for its host."""
     chosen = selection.parse_selection(command, source, args)
-    topology, hosts = source.topology, set(source.topology.hosts)
+    topology, hosts = source.topology, set(source.hosts)
     roots = dict.fromkeys(topology.root_of(provider.uuid) for provider in source.select(chosen))
     if not (found := [root for root in roots if root in hosts]):
         raise InvalidInput("No host matches the selection." if hosts else "There is no host.")

@@ -29,7 +29,7 @@ class Metrics:
     def add_capacity(self, source: MemorySource, sums: Sums) -> None:
         topology, zone_of = source.topology, source.context.zone_of
         zones: dict[str, set[str | None]] = {pool: set() for pool in topology.pools}
-        for root in topology.hosts:
+        for root in source.hosts:
             for pool in zones.keys() & source.reach(root):
                 zones[pool].add(zone_of(root))
         rows = []
@@ -44,7 +44,7 @@ class Metrics:
         self._add("capacity", text, labels, ((key, line.capacity) for key, line in rows))
         text = "What is claimed of a provider, in Placement's units."
         self._add("used", text, labels, ((key, line.used) for key, line in rows))
-        hosts = (([topology.name_of(root)], root in sums.offline) for root in topology.hosts)
+        hosts = (([topology.name_of(root)], root in sums.offline) for root in source.hosts)
         self._add("host_offline", "1 if the host is disabled or down.", ["host"], hosts)
         members = (
             ((topology.name_of(root), group.name, group.uuid), 1)

@@ -80,7 +80,7 @@ def render(report: Report) -> str:
         zones={name: _sizes_first([s for s in zones if s.name == name]) for name in _names(zones)},
         hosts=hosts,
         hosts_by_zone={name: [h for h in hosts if h.zone == name] for name in _names(zones)},
-        host_count=len(source.topology.hosts),
+        host_count=len(source.hosts),
         consumer_count=len(source.cloud.consumers),
         rooms=rooms,
         room_zones=list(dict.fromkeys(room.group.name for room in report.rooms)),

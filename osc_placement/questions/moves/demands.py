@@ -40,7 +40,7 @@ class Destinations:
         hypervisors = source.context.hypervisors
         self.running = frozenset(
             root
-            for root in self.topology.hosts
+            for root in source.hosts
             if hypervisors is None
             or (root in hypervisors and hypervisors[root].up and hypervisors[root].enabled)
         )

@@ -43,7 +43,7 @@ def failover(
 ) -> Failover:
     """For each domain that has one of the ``chosen`` hosts. Each is lost whole."""
     planner = Planner(source, settings, Occasion.FAILURE, barred)
-    nodes = set(filter(planner.movers.is_bare_metal, source.topology.hosts))
+    nodes = set(filter(planner.movers.is_bare_metal, source.hosts))
     verdicts, caveats = [], Caveats()
     for domain in group_hosts(source, by):
         if not chosen.isdisjoint(roots := domain.roots - nodes):

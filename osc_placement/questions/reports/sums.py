@@ -71,12 +71,12 @@ class Sums:
     def offline(self) -> Set[str]:
         known = (self._source.context.hypervisors or {}).values()
         down = {found.uuid for found in known if not (found.up and found.enabled)}
-        return (down | set(self._source.marked(DISABLED_TRAIT))) & set(self._topology.hosts)
+        return (down | set(self._source.marked(DISABLED_TRAIT))) & set(self._source.hosts)
 
     @functools.cached_property
     def stranded(self) -> Set[str]:
         """The running hosts that take no flavor or, without flavors, lack CPU or memory."""
-        left = set(self._topology.hosts) - self.offline
+        left = set(self._source.hosts) - self.offline
         if not (requests := self._flavor_requests()):
             return {root for root in left if self._is_used_up(root)}
         for request in requests:
