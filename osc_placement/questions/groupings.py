@@ -1,6 +1,7 @@
 """Hosts by themselves, by zone or by aggregate."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from osc_placement.model.cloud import members_by_aggregate
@@ -17,22 +18,25 @@ class HostGroup(NamedTuple):
     roots: frozenset[str]
 
 
-def group_hosts(source: MemorySource, by: str | None) -> list[HostGroup]:
+def group_hosts(
+    source: MemorySource, by: str | None, *, with_segments: bool = False
+) -> list[HostGroup]:
     """In the order of their names. Without ``by``, all hosts are one group."""
     topology = source.topology
+    hosts = topology.hosts if with_segments else source.hosts
     if by is None:
-        return [HostGroup(None, None, frozenset(topology.hosts))]
+        return [HostGroup(None, None, frozenset(hosts))]
     if by == HOST:
-        groups = [HostGroup(topology.name_of(r), r, frozenset([r])) for r in source.hosts]
+        groups = [HostGroup(topology.name_of(root), root, frozenset([root])) for root in hosts]
     else:
-        groups = _zones(source) if by == ZONE else _aggregates(source)
+        groups = _zones(source, hosts) if by == ZONE else _aggregates(source, set(hosts))
     return sorted(groups, key=lambda group: (group.name is None, group.name or ""))
 
 
-def _zones(source: MemorySource) -> list[HostGroup]:
+def _zones(source: MemorySource, hosts: Sequence[str]) -> list[HostGroup]:
     """A host that Nova does not know is in the group that has no name."""
     context, roots = source.context, defaultdict(set)
-    for root in source.hosts:
+    for root in hosts:
         roots[context.zone_of(root)].add(root)
     uuids = defaultdict(list)
     for aggregate in (context.aggregates or {}).values():
@@ -43,10 +47,10 @@ def _zones(source: MemorySource) -> list[HostGroup]:
     ]
 
 
-def _aggregates(source: MemorySource) -> list[HostGroup]:
+def _aggregates(source: MemorySource, hosts: set[str]) -> list[HostGroup]:
     """A host counts if Placement has any of its providers there, or Nova has the host."""
     topology, context = source.topology, source.context
-    hosts, known = set(source.hosts), context.aggregates or {}
+    known = context.aggregates or {}
     roots: dict[str, set[str]] = defaultdict(set)
     for uuid, members in members_by_aggregate(source.cloud.states).items():
         roots[uuid].update(map(topology.root_of, members))

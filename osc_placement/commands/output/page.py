@@ -104,9 +104,10 @@ def _free(host: _Host) -> list[int]:
 
 
 def _hosts(source: MemorySource, sums: Sums, lines: Sequence[Sum]) -> list[_Host]:
-    """The fullest first. Pools and bare metal show only in the sums."""
+    """The fullest first. Pools, segments and bare metal show only in the sums."""
     by_root: dict[str, dict[str, Sum]] = defaultdict(dict)
-    for line in (line for line in lines if line.uuid not in source.topology.pools):
+    roots = set(source.hosts)
+    for line in (line for line in lines if line.uuid in roots):
         by_root[line.uuid or ""][line.resource_class] = line
     hosts = []
     for root, its in by_root.items():

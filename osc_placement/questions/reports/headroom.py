@@ -7,6 +7,7 @@ from osc_placement.api import Request, RequestGroup
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
 from osc_placement.model import lookup
+from osc_placement.model.ownership import ADDRESSES
 from osc_placement.questions.fit import Fit, fit
 from osc_placement.questions.groupings import ZONE, HostGroup, group_hosts
 from osc_placement.scheduler.host_filters import TENANCY
@@ -35,12 +36,14 @@ class Room:
         return self.fits, self.is_kept
 
 
-def _groups(source: MemorySource, by: str | None) -> list[HostGroup]:
+def _groups(
+    source: MemorySource, by: str | None, *, with_segments: bool = False
+) -> list[HostGroup]:
     """A provider that has nothing to give, and no zone, makes no group by itself."""
     states, trees = source.cloud.states, source.topology.trees
     return [
         group
-        for group in group_hosts(source, by)
+        for group in group_hosts(source, by, with_segments=with_segments)
         if group.name
         or by is None
         or any(states[uuid].inventories for root in group.roots for uuid in trees[root])
@@ -81,7 +84,7 @@ def of_sizes(
     off = {uuid for uuid, found in known.items() if not (found.up and found.enabled)}
     barred = (DISABLED_TRAIT,) * (DISABLED_TRAIT in source.known_traits)
     for name, amounts in sizes.items():
-        for group in _groups(source, by):
+        for group in _groups(source, by, with_segments=ADDRESSES in amounts):
             if by == ZONE and zone not in (None, group.name):
                 continue
             wanted = group.name if by == ZONE else zone

@@ -53,7 +53,7 @@ class Sums:
         """``chosen`` are roots. A pool counts once in each group that reaches it."""
         trees, pools = self._topology.trees, self._topology.pools
         found, reached = [], {pool for pool in pools if chosen is None or pool in chosen}
-        for group in group_hosts(self._source, kind):
+        for group in group_hosts(self._source, kind, with_segments=True):
             roots = group.roots if chosen is None else group.roots & chosen
             its_pools = {
                 uuid for root in roots for uuid in self._source.reach(root) if uuid in pools
