@@ -23,6 +23,7 @@ _AT_REST = frozenset(
 _ENDED = frozenset({"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"})
 
 AFFINITY, ANTI_AFFINITY = "affinity", "anti-affinity"
+POLICIES = (AFFINITY, ANTI_AFFINITY, "soft-affinity", "soft-anti-affinity")
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import typing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from osc_placement.api import InvalidInput, Version
 from osc_placement.model.context import Context, Records
 from osc_placement.model.records import Flavor, Server
 from osc_placement.snapshots import Place, scalars
+from osc_placement.snapshots.context_checks import checked
 from osc_placement.snapshots.document import Document
 from osc_placement.snapshots.scalars import BadValue
 
@@ -43,15 +43,11 @@ def context_of(document: Document) -> Context:
     text, section = document.text, document.context
 
     def load() -> Records:
+        in_use = {uuid for entry in document.providers or () for uuid in entry.aggregates or ()}
         try:
-            records: Records = _reader(Records)({} if section is None else section, ("context",))
+            return checked(_reader(Records)(section or {}, ("context",)), in_use)
         except BadValue as fault:
             raise text.refusal(fault.place, str(fault)) from None
-        try:
-            Version.parse(records.nova_version or "2.1")
-        except InvalidInput:
-            raise text.refusal(("context", "nova_version"), "write it like '2.100'") from None
-        return records
 
     return Context(load)
 
