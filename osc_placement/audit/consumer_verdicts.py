@@ -13,10 +13,11 @@ from osc_placement.audit.amount_verdicts import (
     against_rewriting,
     amount_faults,
 )
-from osc_placement.audit.evidence import Case, NovaView, Rules, has_room, is_foreign
+from osc_placement.audit.evidence import Case, NovaView, Rules, has_room
 from osc_placement.audit.findings import Finding, Kind, Severity, shares_of
 from osc_placement.audit.remedies import heal, show_claim
 from osc_placement.model.cloud import ProviderState
+from osc_placement.model.ownership import is_foreign
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import Migration, Server
 from osc_placement.model.remedy import Remedy, openstack, ours

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from osc_placement.api import Consumer
+from osc_placement.model.hypervisors import HypervisorIndex
 from osc_placement.model.records import Aggregate, Hypervisor, Migration, Server
 from osc_placement.model.topology import Claim, Topology
 from osc_placement.scheduler.release import Release
 from osc_placement.services.ironic import Node
 
-# Nova sets no type so far; these are the ones that it has set aside.
-_NOVA_TYPES = (None, "INSTANCE", "MIGRATION")
 _MOVING = ("MIGRATING", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE")
 _ROOM = frozenset({"VCPU", "PCPU", "MEMORY_MB"})
 # The list of migrations is read after that of servers, and a move may end between the two.
@@ -83,14 +82,7 @@ class NovaView:
         return name.lower() in self._lower_names
 
     def has_drifted(self, server: Server) -> bool:
-        """Whether the server's host and its node are two different machines."""
-        if not (server.host and server.node):
-            return False
-        hypervisor, on_host = self.hypervisor_of(server), self._by_host.get(server.host.lower(), [])
-        # Bare-metal nodes pass from one nova-compute to another.
-        if any(found and found.bare_metal for found in (hypervisor, *on_host[:1])):
-            return False
-        return hypervisor.host.lower() != server.host.lower() if hypervisor else bool(on_host)
+        return self._index.has_drifted(server)
 
     def home_of(self, server: Server) -> str | None:
         """The root of the tree that has the UUID of the server's hypervisor."""
@@ -99,10 +91,7 @@ class NovaView:
         return self.topology.root_of(hypervisor.uuid) if hypervisor and known else None
 
     def hypervisor_of(self, server: Server) -> Hypervisor | None:
-        named = self._by_name.get(server.node or "", ())
-        if len(named) > 1:
-            named = [hypervisor for hypervisor in named if hypervisor.host == server.host]
-        return named[0] if len(named) == 1 else None
+        return self._index.of(server)
 
     def homes_of(self, server: Server) -> list[str]:
         """The roots of the trees that may stand for the server's host, the likeliest first."""
@@ -155,21 +144,11 @@ class NovaView:
     @cached_property
     def _lower_names(self) -> frozenset[str]:
         # MySQL takes names that differ only in case for one.
-        return frozenset(name.lower() for name in self._by_name)
+        return frozenset(found.name.lower() for found in self.hypervisors.values())
 
     @cached_property
-    def _by_host(self) -> Mapping[str, list[Hypervisor]]:
-        served = defaultdict(list)
-        for hypervisor in self.hypervisors.values():
-            served[hypervisor.host.lower()].append(hypervisor)
-        return dict(served)
-
-    @cached_property
-    def _by_name(self) -> Mapping[str, list[Hypervisor]]:
-        named = defaultdict(list)
-        for hypervisor in self.hypervisors.values():
-            named[hypervisor.name].append(hypervisor)
-        return dict(named)
+    def _index(self) -> HypervisorIndex:
+        return HypervisorIndex(self.hypervisors.values())
 
 
 @dataclass(frozen=True)
@@ -221,10 +200,6 @@ class Case:
 def has_room(holdings: Claim) -> bool:
     """Whether it has CPU or memory. Without them a server has no room on a host."""
     return any(not _ROOM.isdisjoint(amounts) for amounts in holdings.values())
-
-
-def is_foreign(consumer: Consumer) -> bool:
-    return consumer.consumer_type not in _NOVA_TYPES
 
 
 def active_among(migrations: Iterable[Migration]) -> Migration | None:

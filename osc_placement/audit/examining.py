@@ -5,7 +5,8 @@ import dataclasses
 from collections.abc import Iterator
 
 from osc_placement.api import Client, Consumer, PlacementError
-from osc_placement.audit.evidence import Case, NovaView, active_among, is_foreign
+from osc_placement.audit.evidence import Case, NovaView, active_among
+from osc_placement.model.ownership import is_foreign
 from osc_placement.model.records import Migration
 from osc_placement.services.hypervisors import find_hypervisor
 from osc_placement.services.nova import Nova

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from osc_placement.api import Provider
+from osc_placement.model.hypervisors import HypervisorIndex
 from osc_placement.model.ownership import DEFAULT_ZONE
 from osc_placement.model.records import (
     Aggregate,
@@ -153,10 +154,7 @@ class Context:
         return min(filter(None, zones), default=self.default_zone)
 
     def hypervisor_of(self, server: Server) -> Hypervisor | None:
-        named = self._hypervisors_by_name.get(server.node or "", ())
-        if len(named) > 1:
-            named = [hypervisor for hypervisor in named if hypervisor.host == server.host]
-        return named[0] if len(named) == 1 else None
+        return self.hypervisor_index.of(server)
 
     def with_copies(self, host: str, copies: Sequence[Provider]) -> "Context":
         """With a running hypervisor for each copy of a host, in that host's aggregates."""
@@ -165,7 +163,7 @@ class Context:
         names = frozenset(found.name for found in copies)
         fresh = dataclasses.replace(model, up=True, enabled=True)
         other = copy.copy(self)
-        for index in ("_aggregates_by_host", "_hypervisors_by_name"):
+        for index in ("_aggregates_by_host", "hypervisor_index"):
             vars(other).pop(index, None)
         other.hypervisors = dict(self.hypervisors or {}) | {
             found.uuid: dataclasses.replace(
@@ -200,8 +198,5 @@ class Context:
         return dict(aggregates)
 
     @cached_property
-    def _hypervisors_by_name(self) -> Mapping[str, Sequence[Hypervisor]]:
-        named = defaultdict(list)
-        for hypervisor in (self.hypervisors or {}).values():
-            named[hypervisor.name].append(hypervisor)
-        return dict(named)
+    def hypervisor_index(self) -> HypervisorIndex:
+        return HypervisorIndex((self.hypervisors or {}).values())

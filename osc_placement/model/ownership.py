@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from osc_placement.api import Inventory, Provider
+from osc_placement.api import Consumer, Inventory, Provider
 from osc_placement.api.names import CUSTOM_PREFIX
 
 #: nova-compute puts it on each root that it reports.
@@ -64,3 +64,9 @@ def is_segment(root: Provider, classes: Collection[str]) -> bool:
     ``classes`` are those of its inventory, which a segment without a subnet lacks.
     """
     return root.name.startswith("Neutron segment ") or set(classes) == {ADDRESSES}
+
+
+def is_foreign(consumer: Consumer) -> bool:
+    """Whether its type says that another service than Nova claims it."""
+    # Nova sets no type so far; these are the ones that it has set aside.
+    return consumer.consumer_type not in (None, "INSTANCE", "MIGRATION")
