@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from osc_placement.api import Provider
 from osc_placement.model.hypervisors import HypervisorIndex
@@ -43,6 +44,14 @@ PARTS = tuple(part.name for part in dataclasses.fields(Records))
 _NOVAS_PARTS = ("nova_version", "flavors", "hypervisors", "aggregates", "groups", "servers")
 
 
+class Sighting(NamedTuple):
+    """What Nova says of one UUID, when it is asked for that alone."""
+
+    uuid: str
+    server: Server | None
+    migrations: Sequence[Migration]
+
+
 class Context:
     """The other services' side of a cloud, by UUID.
 
@@ -52,6 +61,9 @@ class Context:
     This class answers from ``Records``, which it loads on first use. ``LiveContext`` asks the
     services, and overrides each look-up that they can answer without a whole list.
     """
+
+    #: Whether it is the services themselves that answer, so that asking again can tell more.
+    is_live = False
 
     def __init__(self, load: Callable[[], Records] = Records) -> None:
         self._load = load
@@ -139,6 +151,24 @@ class Context:
         if (servers := self.servers) is None:
             return None
         return {uuid: servers[uuid.lower()] for uuid in consumers if uuid.lower() in servers}
+
+    def look_again(self, uuid: str) -> Sighting:
+        """Threads may call it. It changes nothing until ``correct`` is given the result."""
+        moves = [move for move in self.migrations or () if move.server == uuid]
+        return Sighting(uuid, self.server(uuid), moves)
+
+    def correct(self, sightings: Collection[Sighting]) -> None:
+        """Put these in place of what the lists had."""
+        seen = {sighting.uuid for sighting in sightings}
+        servers = {uuid: found for uuid, found in (self.servers or {}).items() if uuid not in seen}
+        self.servers = servers | {one.uuid: one.server for one in sightings if one.server}
+        if self.migrations is not None:
+            kept = [move for move in self.migrations if move.server not in seen]
+            self.migrations = [*kept, *(move for one in sightings for move in one.migrations)]
+
+    def with_shares(self, server: Server) -> Server:
+        """The server with ``has_shares``, if that can be looked up."""
+        return server
 
     def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
         return None if self.groups is None else self._groups_by_member.get(server.uuid, ())

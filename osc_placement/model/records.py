@@ -131,6 +131,8 @@ class Server:
     groups: tuple[str, ...] | None = None
     #: For a server in ERROR: whether it was the scheduler that failed.
     found_no_host: bool | None = None
+    #: Whether a Manila share is attached. None unless that was looked up.
+    has_shares: bool | None = None
 
     @property
     def has_image(self) -> bool:
@@ -143,6 +145,10 @@ class Server:
     @property
     def offloaded(self) -> bool:
         return self.status == "SHELVED_OFFLOADED"
+
+    @property
+    def deleted(self) -> bool:
+        return self.status == "DELETED"
 
     @property
     def label(self) -> str:
@@ -159,7 +165,14 @@ class Migration:
     status: str
     kind: str = "migration"
     changed: datetime.datetime | None = None
+    #: The hypervisors' names, as a server's ``node`` has them.
+    source_node: str | None = None
+    dest_node: str | None = None
 
     @property
     def active(self) -> bool:
         return self.status not in _ENDED
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status in ("completed", "confirmed", "done")

@@ -18,7 +18,7 @@ from osc_placement.api import (
     Version,
 )
 from osc_placement.api.transport import Transport
-from osc_placement.model.context import Context, Records
+from osc_placement.model.context import Context, Records, Sighting
 from osc_placement.model.failures import ServiceFailed, if_available
 from osc_placement.model.records import (
     Aggregate,
@@ -57,6 +57,8 @@ _REFUSALS = (Forbidden, InvalidInput, UnsupportedVersion)
 class LiveContext(Context):
     """It alone tells a service that is absent, or refuses, from one that fails."""
 
+    is_live = True
+
     def __init__(self, reach: Reach) -> None:
         super().__init__(self._read_all)
         self._reach = functools.cache(reach)
@@ -66,6 +68,8 @@ class LiveContext(Context):
         self._failures: dict[str | type[Peer], ServiceFailed] = {}
         self._found_servers: dict[str, Server | None] = {}
         self._found_images: dict[str, Image | None] = {}
+        self._found_shares: dict[str, bool | None] = {}
+        self._corrected: set[str] = set()
 
     def why_unread(self, part: str) -> str:
         return self._why_unread.get(part, "the service gave no whole list").rstrip(".")
@@ -191,6 +195,41 @@ class LiveContext(Context):
                 found[uuid] = server
         return None if not found and self.is_unread("servers") else found
 
+    def look_again(self, uuid: str) -> Sighting:
+        def its_moves(nova: Nova) -> list[Migration]:
+            listed = servers.list_migrations(nova, instance_uuid=uuid)
+            return list(dict.fromkeys(move for move in listed if move.server == uuid))
+
+        moves = self._ask("migrations", Nova, its_moves) or []
+        # The server comes last: a move that begins now shows as its task.
+        server = self._ask_of_servers(lambda nova: servers.find_server(nova, uuid))
+        if server and server.unreachable:
+            raise ServiceFailed(f"Nova failed: the cell of server {uuid} is down")
+        if server:
+            # As a list has it, so that a snapshot's bytes do not depend on how it was read.
+            return Sighting(uuid, dataclasses.replace(server, groups=None), moves)
+        if not self._is_admin:
+            # Nova tells anyone else that another project's server does not exist.
+            return super().look_again(uuid)
+        was_deleted = self._ask("servers", Nova, lambda nova: servers.was_deleted(nova, uuid))
+        return Sighting(uuid, Server(uuid, "DELETED") if was_deleted else None, moves)
+
+    def correct(self, sightings: Collection[Sighting]) -> None:
+        super().correct(sightings)
+        self._found_servers |= {sighting.uuid: sighting.server for sighting in sightings}
+        self._corrected |= {sighting.uuid for sighting in sightings}
+
+    def with_shares(self, server: Server) -> Server:
+        def read(nova: Nova) -> bool:
+            version = self.nova_version
+            if version and Version.parse(version) < servers.WITH_SHARES:
+                return False
+            return servers.has_shares(nova, server.uuid)
+
+        if server.uuid not in self._found_shares:
+            self._found_shares[server.uuid] = self._ask("shares", Nova, read)
+        return dataclasses.replace(server, has_shares=self._found_shares[server.uuid])
+
     def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
         if (uuids := server.groups) is None or "groups" in vars(self):
             return super().groups_of(server)
@@ -205,7 +244,10 @@ class LiveContext(Context):
             # A list leaves out hidden and community images.
             used = {server.image for server in (self.servers or {}).values() if server.image}
             images |= {found.id: found for found in map(self.image, used - images.keys()) if found}
-        moves = self.migrations and [move for move in self.migrations if move.active]
+        # A corrected server's migrations are those that are active, or still hold a claim.
+        moves = self.migrations and [
+            move for move in self.migrations if move.active or move.server in self._corrected
+        ]
         return Records(
             self.nova_version,
             self.flavors,
@@ -213,7 +255,7 @@ class LiveContext(Context):
             listed(self.aggregates),
             self.groups,
             listed(self.servers),
-            moves and [dataclasses.replace(move, changed=None) for move in moves],
+            moves,
             listed(images),
             self.projects,
             self.nodes,

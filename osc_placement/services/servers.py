@@ -13,6 +13,8 @@ from osc_placement.services.flavors import decode_flavor
 from osc_placement.services.nova import Nova
 from osc_placement.services.service import moment_in
 
+WITH_SHARES = Version(2, 97)
+
 _SERVERS = "/servers/detail"
 _EVERY_PROJECT = {"all_tenants": "1"}
 _HOST = "OS-EXT-SRV-ATTR:host"
@@ -78,6 +80,12 @@ def has_numa_nodes(nova: Nova, uuid: str) -> bool:
     """Every server with pinned CPUs has some."""
     topology = path("servers", uuid, "topology")
     return nova.at(Version(2, 78)).get(topology, lambda body: bool(field(body, "nodes", list)))
+
+
+def has_shares(nova: Nova, uuid: str) -> bool:
+    """Whether a Manila share is attached. It needs the version ``WITH_SHARES``."""
+    route = path("servers", uuid, "shares")
+    return bool(nova.at(WITH_SHARES).find(route, lambda body: field(body, "shares", list)))
 
 
 def was_deleted(nova: Nova, uuid: str) -> bool:
@@ -176,4 +184,6 @@ def _migration(item: object) -> Migration:
         status=optional(body, "status", str) or "unknown",
         kind=optional(body, "migration_type", str) or "migration",
         changed=moment_in(body, "updated_at") or moment_in(body, "created_at"),
+        source_node=optional(body, "source_node", str),
+        dest_node=optional(body, "dest_node", str),
     )

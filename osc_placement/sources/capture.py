@@ -8,8 +8,11 @@ from osc_placement.api.identifiers import canonical
 from osc_placement.api.names import CUSTOM_PREFIX
 from osc_placement.model import widening
 from osc_placement.model.cloud import Cloud
+from osc_placement.model.context import Context
 from osc_placement.model.phrases import some_of
 from osc_placement.model.topology import Topology
+from osc_placement.sources.live import LiveSource
+from osc_placement.sources.second_look import reconciled
 from osc_placement.sources.source import Source
 
 # A busy cloud never stands still. After these rounds it is enough that the parts fit together.
@@ -17,9 +20,14 @@ _ROUNDS_TO_SETTLE = 4
 _MOST_ROUNDS = 12
 
 
-def capture(source: Source) -> tuple[Cloud, list[str]]:
-    """The cloud, and warnings. It takes four requests, four a provider and one a consumer."""
+def capture(source: Source, context: Context | None = None) -> tuple[Cloud, list[str]]:
+    """The cloud, and warnings. It takes four requests, four a provider and one a consumer.
+
+    With a ``context``, the claims are made to agree with its servers.
+    """
     cloud, moving = _settled(source)
+    if context and isinstance(source, LiveSource):
+        cloud = reconciled(cloud, source, context)
     traits, classes = source.list_traits(CUSTOM_PREFIX), source.list_classes()
     widened = widening.on_record(traits)
     real = widening.narrowed_states(cloud.states, widened).values()

@@ -8,15 +8,20 @@ from osc_placement.api import Consumer, Share
 from osc_placement.api.models import SHARING_TRAIT, Amounts
 from osc_placement.model.cloud import Cloud
 from osc_placement.model.context import Context
+from osc_placement.sources.live import LiveSource
 from osc_placement.sources.memory import MemorySource
+from osc_placement.sources.second_look import reconciled
 from osc_placement.sources.source import Source
 
 
-def read_whole(source: Source, context: Context, *, every_aggregate: bool = False) -> MemorySource:
+def read_whole(
+    source: Source, context: Context, *, every_aggregate: bool = False, with_servers: bool = False
+) -> MemorySource:
     """Its consumers may lack their owners and types.
 
     It takes two requests a provider, and one for each trait in use and each aggregate of Nova's or
     of a pool's. Finding ``every_aggregate`` takes a third for each provider instead.
+    ``with_servers`` reads Nova's servers too, and makes sure that the claims are of their moment.
     """
     if isinstance(source, MemorySource):
         return MemorySource(source.cloud, source.version, context)
@@ -30,6 +35,8 @@ def read_whole(source: Source, context: Context, *, every_aggregate: bool = Fals
     consumers = _consumers({uuid: state.shares for uuid, state in states.items()})
     cloud = Cloud(consumers=consumers, traits=source.known_traits).with_states(states.values())
     cloud = replace(cloud, resource_classes=source.list_classes())
+    if with_servers and isinstance(source, LiveSource):
+        cloud = reconciled(cloud, source, context)
     return MemorySource(cloud, source.version, context)
 
 

@@ -35,7 +35,9 @@ class _Export(Command):
         names.add_context(parser)
         selection.add_parallel(parser)
 
-    def read(self, args: Args, destination: str | None, *, every_aggregate: bool) -> "Source":
+    def read(
+        self, args: Args, destination: str | None, *, every_aggregate: bool, with_servers: bool
+    ) -> "Source":
         from osc_placement.snapshots.writing import check_destination
 
         if destination not in (None, _STANDARD_STREAM):
@@ -50,7 +52,9 @@ class _Export(Command):
             self.moment = datetime.datetime.fromtimestamp(
                 os.stat(args.snapshot).st_mtime, datetime.UTC
             )
-        self.whole = what_ifs.suppose(self, args, source, every_aggregate=every_aggregate)
+        self.whole = what_ifs.suppose(
+            self, args, source, every_aggregate=every_aggregate, with_servers=with_servers
+        )
         return source
 
     def rooms(self) -> list["Room"]:
@@ -110,7 +114,8 @@ class WriteMetrics(_Export):
         from osc_placement.questions.reports.sums import Sums
         from osc_placement.sources.selection import Selection
 
-        source = self.read(args, values.not_empty("--output", args.output), every_aggregate=True)
+        output = values.not_empty("--output", args.output)
+        source = self.read(args, output, every_aggregate=True, with_servers=args.failover)
         metrics = Metrics()
         metrics.add_capacity(self.whole, Sums(self.whole))
         metrics.add_headroom(self.rooms())
@@ -147,7 +152,8 @@ class WriteReport(_Export):
         from osc_placement.commands.output.page import Report, render
         from osc_placement.scheduler.order import Caveats
 
-        source = self.read(args, values.not_empty("<file>", args.file), every_aggregate=False)
+        file = values.not_empty("<file>", args.file)
+        source = self.read(args, file, every_aggregate=False, with_servers=True)
         rooms, failover = self.rooms(), self.failover()
         caveats = Caveats.joined([*(room.caveats for room in rooms), failover.caveats])
         notes = [*self.unread(), *map(str, (*caveats.unjudged, *caveats.assumed))]

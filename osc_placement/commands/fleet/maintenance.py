@@ -89,7 +89,9 @@ class PlanDrain(Drawn, ShowOne):
             self.usage_error("--script cannot move servers to the supposed hosts of --add-like")
         settings, source = nova_options.settings(args), selection.open_source(self, args)
         self._hosts = _chosen_hosts(self, args, source)
-        self._source = whole = self._with_types(source, what_ifs.suppose(self, args, source))
+        self._source = whole = self._with_types(
+            source, what_ifs.suppose(self, args, source, with_servers=True)
+        )
         barred = what_ifs.excluded(args, source)
         if args.to:
             barred |= set(whole.topology.hosts) - what_ifs.hosts_matching(whole, "--to", args.to)
@@ -209,7 +211,9 @@ class CheckFailover(Drawn, Lister):
         for part in ("aggregates", "hypervisors") if args.by == "zone" else ():
             if getattr(self.context, part) is None:
                 raise InvalidInput(f"--by zone needs Nova: {self.context.why_unread(part)}.")
-        whole = what_ifs.suppose(self, args, source, every_aggregate=args.by == "aggregate")
+        whole = what_ifs.suppose(
+            self, args, source, every_aggregate=args.by == "aggregate", with_servers=True
+        )
         barred = what_ifs.excluded(args, source)
         self._found = found = failover(whole, settings, args.by, chosen, barred)
         if not found.verdicts:

@@ -69,7 +69,7 @@ class Snapshot(Command):
         if args.file != _STANDARD_STREAM:
             writing.check_destination(Path(args.file))
         source = self.live_source(self.connect(), args.parallel)
-        cloud, warnings = capture(source)
+        cloud, warnings = capture(source, self.context if args.context else None)
         self.warn_all(warnings)
         records = self._records() if args.context else None
         with_types = source.version >= Since.CONSUMER_TYPES

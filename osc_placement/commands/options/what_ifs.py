@@ -58,6 +58,7 @@ def suppose(
     *,
     every_aggregate: bool = False,
     asks_nova: bool = True,
+    with_servers: bool = False,
 ) -> "MemorySource":
     """The whole cloud, with --add-like and --shared-disk."""
     from osc_placement.model.context import Context
@@ -67,7 +68,7 @@ def suppose(
     copies = [_copies(command, source, value) for value in getattr(args, "add_like", ())]
     disks = [_sharing(command, source, value) for value in args.shared_disk]
     context = nova_options.zoned_context(command, args) if asks_nova else Context()
-    whole = read_whole(source, context, every_aggregate=every_aggregate)
+    whole = read_whole(source, context, every_aggregate=every_aggregate, with_servers=with_servers)
     cloud = whole.cloud
     for root, count in copies:
         before, cloud = cloud, cloud.with_copies(root, count)
