@@ -1,6 +1,7 @@
 """What Nova and Glance record, as far as scheduling and naming care."""
 
 import datetime
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -40,6 +41,11 @@ class Flavor:
     extra_specs: Mapping[str, str] | None = field(default_factory=dict, hash=False)
     #: None for the copy that a server carries.
     id: str | None = None
+
+    @property
+    def other_disks_gb(self) -> int:
+        """What its ephemeral disk and its swap claim, beside the root disk."""
+        return self.ephemeral_gb + math.ceil(self.swap_mb / 1024)
 
 
 class UnusableFlavor(InvalidInput):

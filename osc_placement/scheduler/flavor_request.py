@@ -17,7 +17,6 @@ from osc_placement.scheduler.features import PARTLY_JUDGED, add_features
 _GROUP_SPEC = re.compile(r"(resources|trait)([^:]*):(.*)")
 #: Anything else would be read as the punctuation of a query.
 _ONE_NAME = re.compile(r"[^\s,:!]+")
-_MB_PER_GB = 1024
 # An image sets these where the flavor does not. Its property has "_" for the ":".
 _ALSO_IN_IMAGES = (
     *("hw:cpu_policy", "hw:cpu_thread_policy", "hw:pci_numa_affinity_policy", "os:secure_boot"),
@@ -141,11 +140,10 @@ def _add_trait(group: GroupDraft, name: str, value: str) -> str | None:
 
 def _add_sizes(draft: Draft, flavor: Flavor, boot_from_volume: bool) -> None:
     """A size counts only if no group mentions its class, even with the amount 0."""
-    swap_gb = -(-flavor.swap_mb // _MB_PER_GB)
     sizes = {
         "VCPU": 0 if draft.mentions("PCPU") else flavor.vcpus,
         "MEMORY_MB": flavor.ram_mb,
-        "DISK_GB": (0 if boot_from_volume else flavor.root_gb) + flavor.ephemeral_gb + swap_gb,
+        "DISK_GB": (0 if boot_from_volume else flavor.root_gb) + flavor.other_disks_gb,
     }
     for name, amount in sizes.items():
         if not draft.mentions(name):

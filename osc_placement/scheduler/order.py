@@ -28,6 +28,8 @@ class Order:
     held: Claim = field(default_factory=dict)
     #: Whether a rule that the cloud has data for counts as on, where no nova.conf says.
     may_guess: bool = True
+    #: Properties that its image must have had, to judge by what it holds.
+    implied: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def specs(self) -> Mapping[str, str]:
@@ -35,7 +37,10 @@ class Order:
 
     @property
     def properties(self) -> Mapping[str, str]:
-        return self.image.properties if self.image else {}
+        return {**(self.image.properties if self.image else {}), **self.implied}
+
+    def holds(self, resource_class: str) -> bool:
+        return any(resource_class in amounts for amounts in self.held.values())
 
     @property
     def hints(self) -> Mapping[str, tuple[str, ...]]:

@@ -13,6 +13,7 @@ from osc_placement.model.topology import Claim
 from osc_placement.scheduler import devices
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
+from osc_placement.scheduler.holdings import as_held
 from osc_placement.scheduler.host_filters import HINT_FILTERS, HostFilters
 from osc_placement.scheduler.order import Caveats, Order, Scheduling
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
@@ -37,7 +38,8 @@ class Scheduler:
     def order_of(self, server: Server, held: Claim) -> Order:
         """``held`` is the server's claim."""
         if server.flavor is None:
-            raise InvalidInput(f"Nova shows no flavor of server {server.label}: its cell is down.")
+            why = "it is deleted" if server.deleted else "its cell is down"
+            raise InvalidInput(f"Nova shows no flavor of server {server.label}: {why}.")
         image = self.context.image(server.image) if server.image else None
         fault = self.context.why_unread("images") if server.image and not image else None
         if server.image and server.image_properties is not None:
@@ -46,7 +48,8 @@ class Scheduler:
             traits = {k: value for k, value in image.properties.items() if k.startswith("trait:")}
             image = replace(image, properties={**server.image_properties, **traits})
         zone, project = server.zone, server.project_id
-        return Order(server.flavor, image, fault, not server.image, zone, project, server, held)
+        order = Order(server.flavor, image, fault, not server.image, zone, project, server, held)
+        return as_held(order)
 
     def schedule(self, order: Order, *, with_filters: bool = True) -> Scheduling:
         caveats = Caveats([] if self.settings.are_given else [_DEFAULTS])

@@ -162,7 +162,8 @@ class Movers:
         home = self._context.hypervisor_of(server) if is_live else None
         hints = {key: given for key, given in (server.hints or {}).items() if key != "group"}
         key = (
-            (self._outline(claim), server.flavor, server.image, server.zone, server.zone_is_sure),
+            (self._outline(claim), server.flavor, server.image, server.has_volumes),
+            (server.zone, server.zone_is_sure),
             (*hints.items(), server.hints is None, *(server.image_properties or {}).items()),
             server.project_id if self._has_tenants else None,
             (home.driver, home.version) if home else None,
