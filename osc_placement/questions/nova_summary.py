@@ -35,6 +35,8 @@ def sentences(
     told = [*_subject(nova, judge, context)]
     if nova.refusal:
         return [*told, nova.refusal]
+    if nova.refused_ways:
+        told.append(nova.refused_ways)
     if not outcome.matching:
         told.append(cause)
         for label, origin in origins(outcome.blocking, nova).items():
@@ -87,6 +89,8 @@ def _of_match(outcome: Outcome, nova: Scheduling, hosts: int) -> Iterator[Words]
         yield "Nova may still take none."
     elif nova.filters is None:
         yield "So Placement is not the obstacle; Nova's filters were not applied."
+    elif nova.refused_ways:
+        yield "So a host is not what it lacks."
     else:
         server = nova.order.server
         text = "So nothing that can be seen stands in the way."

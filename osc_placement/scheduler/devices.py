@@ -45,6 +45,10 @@ def alias_groups(order: Order, settings: Settings) -> list[RequestGroup] | None:
     return groups
 
 
+def alias_names(order: Order) -> list[str]:
+    return [part.partition(":")[0].strip() for part in order.specs[ALIAS_SPEC].split(",")]
+
+
 def note_unknown_alias(order: Order, settings: Settings, caveats: Caveats) -> None:
     if not settings.are_given:
         why = "only nova.conf defines it; give that with --nova-conf"

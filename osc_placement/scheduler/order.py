@@ -104,6 +104,8 @@ class Scheduling:
     clashes: tuple[str, ...] = ()
     #: How many candidates it asks Placement for; None for all.
     limit: int | None = None
+    #: Sentences on the ways in which Nova does not move the server as it is now.
+    refused_ways: str = ""
 
     def note_useless_candidates(self, count: int) -> None:
         """Placement cuts its answer before the filters run, and those may then leave nothing."""

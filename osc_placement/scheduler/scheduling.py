@@ -10,7 +10,7 @@ from osc_placement.model.ownership import OWNER_TRAIT
 from osc_placement.model.phrases import Phrase, some_of
 from osc_placement.model.records import Image, Server
 from osc_placement.model.topology import Claim
-from osc_placement.scheduler import devices
+from osc_placement.scheduler import devices, ways
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
 from osc_placement.scheduler.holdings import as_held
@@ -19,6 +19,7 @@ from osc_placement.scheduler.order import Caveats, Order, Scheduling
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
 from osc_placement.scheduler.settings import Settings
+from osc_placement.scheduler.ways import BUSY, STATE, Obstacle, Way
 from osc_placement.sources.source import Source, classes_of
 
 # Each of these gives a server a NUMA layout, which must fit the host's.
@@ -89,6 +90,31 @@ class Scheduler:
             first.clashes,
             _limit(order, self.settings),
         )
+
+    def refusal(self, way: Way, order: Order) -> Obstacle | None:
+        return ways.refusal(way, order, Release.of(self.context.nova_version), self.settings)
+
+    def with_refusals(self, found: Scheduling) -> Scheduling:
+        """With what Nova has against moving its server at all, if that has a host."""
+        server = found.order.server
+        home = server and self.context.hypervisor_of(server)
+        if not (server and home) or home.bare_metal or server.offloaded:
+            return found
+        order = replace(found.order, server=self.context.with_shares(server))
+        tried = [Way.LIVE, Way.COLD] if home.up else [Way.EVACUATE]
+        if home.up and server.status == "SHUTOFF":
+            tried = [Way.COLD]
+        refused = [obstacle for way in tried if (obstacle := self.refusal(way, order))]
+        if len(refused) < len(tried):
+            # That a paused server is not moved cold is no news.
+            refused = [one for one in refused if one.code != STATE]
+        reasons = " ".join(dict.fromkeys(str(obstacle.reason) for obstacle in refused))
+        lasting = [one for one in refused if one.is_sure and one.code not in (BUSY, STATE)]
+        if len(lasting) == len(tried):
+            return replace(found, refusal=reasons)
+        if len(refused) == 1 and len(tried) == 2 and not self.refusal(Way.COLD, order):
+            reasons += " A cold migration, which restarts it, is allowed."
+        return replace(found, refused_ways=reasons)
 
     def _devices(self, order: Order, request: Request, caveats: Caveats) -> Request:
         """The groups that the flavor's specs alone do not give."""

@@ -152,6 +152,8 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
     else:
         order = _server_order(args, scheduler)
     found = scheduler.schedule(order, with_filters=with_filters)
+    if with_filters:
+        found = scheduler.with_refusals(found)
     policy = found.request.group_policy
     if order.specs.get("group_policy") == policy and args.group_policy not in (None, policy):
         raise refusal("--group-policy", args.group_policy, f"the flavor has group_policy={policy}")
