@@ -230,3 +230,10 @@ class Context:
     @cached_property
     def hypervisor_index(self) -> HypervisorIndex:
         return HypervisorIndex((self.hypervisors or {}).values())
+
+
+class LeftOut(Context):
+    """No service's side, on purpose."""
+
+    def why_unread(self, part: str) -> str:
+        return "--placement-only leaves it out"

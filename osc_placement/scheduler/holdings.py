@@ -26,5 +26,5 @@ def as_held(order: Order) -> Order:
 
 def _has_root_on_a_volume(order: Order, held_gb: int) -> bool:
     """A server may name an image all the same. It then holds only its other disks."""
-    flavor = order.flavor
-    return bool(order.server and order.server.has_volumes) and held_gb == flavor.other_disks_gb
+    flavor, has_volumes = order.flavor, bool(order.server and order.server.has_volumes)
+    return has_volumes and flavor.root_gb > 0 and held_gb == flavor.other_disks_gb

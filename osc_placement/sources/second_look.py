@@ -13,6 +13,7 @@ from osc_placement.model.cloud import Cloud
 from osc_placement.model.context import Context, Sighting
 from osc_placement.model.ownership import is_foreign
 from osc_placement.model.records import Server
+from osc_placement.model.topology import Claim
 from osc_placement.sources.live import LiveSource
 
 _MOST_LOOKS = 5
@@ -51,12 +52,10 @@ def _suspects(cloud: Cloud, by_uuid: Mapping[str, Consumer], context: Context) -
         claim = by_uuid[uuid].allocations if uuid in by_uuid else {}
         home = None if server.offloaded else context.hypervisor_of(server)
         expected = {home.uuid} if home and home.uuid in topology else set()
-        if server.unreachable or topology.hosts_of(claim).keys() != expected:
+        # It may have claimed after its pool was read, and before its host was.
+        lacks_its_pool = expected and topology.pools and _lacks_its_disk(server, claim)
+        if server.unreachable or lacks_its_pool or topology.hosts_of(claim).keys() != expected:
             yield uuid
-        elif expected and topology.pools and _needs_a_disk(server):
-            # It may have claimed after its pool was read, and before its host was.
-            if not any("DISK_GB" in amounts for amounts in claim.values()):
-                yield uuid
     moves = {move.uuid: move for move in context.migrations or ()}
     for uuid in by_uuid.keys() - servers.keys():
         if move := moves.get(uuid):
@@ -66,12 +65,12 @@ def _suspects(cloud: Cloud, by_uuid: Mapping[str, Consumer], context: Context) -
             yield uuid
 
 
-def _needs_a_disk(server: Server) -> bool:
-    if not server.flavor or not server.has_image or server.has_volumes:
+def _lacks_its_disk(server: Server, claim: Claim) -> bool:
+    flavor = server.flavor
+    if not (flavor and flavor.root_gb and server.has_image) or server.has_volumes:
         return False
-    return server.flavor.root_gb > 0 and "resources:DISK_GB" not in (
-        server.flavor.extra_specs or {}
-    )
+    is_waived = "resources:DISK_GB" in (flavor.extra_specs or {})
+    return not (is_waived or any("DISK_GB" in amounts for amounts in claim.values()))
 
 
 def _look(uuid: str, known: Mapping[str, Consumer], source: LiveSource, context: Context) -> _Look:

@@ -12,15 +12,17 @@ from osc_placement.model.records import Flavor, Hypervisor, Migration, Server, S
 from osc_placement.questions.moves import search
 from osc_placement.questions.moves.drain import Planner
 from osc_placement.questions.moves.failover import failover
-from osc_placement.questions.moves.movers import Occasion
+from osc_placement.questions.moves.movers import Occasion, Rules
 from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.memory import MemorySource
 from tests.support import drains
 
 
-def plan(cloud, context=None, roots=None, occasion=Occasion.DRAIN):
+def plan(cloud, context=None, roots=None, occasion=Occasion.DRAIN, **rules):
     source = MemorySource(cloud, context=context)
-    return Planner(source, Settings(), occasion, set()).plan(set(roots or [drains.host_uuid(0)]))
+    return Planner(source, Settings(), occasion, Rules(**rules)).plan(
+        set(roots or [drains.host_uuid(0)])
+    )
 
 
 class RandomTest(unittest.TestCase):
@@ -119,13 +121,13 @@ class RulesTest(unittest.TestCase):
         self.claim("move")
         self.migrations.append(Migration("move", "moving", "running"))
         found = self.plan()
-        reasons = {mover.consumer: str(reason) for mover, reason in found.stuck}
+        reasons = {mover.consumer: str(reason) for mover, reason, _ in found.stuck}
         self.assertEqual((False, [], 9), (found.possible, found.moves, len(reasons)))
         for uuid, words in {
-            "moving": "as migrating",
+            "moving": "under way",
             "rescued": "It is RESCUE",
             "elsewhere": "Nova has it on b",
-            "unclaimed": "audit --heal",
+            "unclaimed": "holds nothing on its host",
             "together": "Hard affinity",
             "stranger": "Nova has no such server",
             "container": "Its type is CONTAINER",

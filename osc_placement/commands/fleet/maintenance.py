@@ -1,7 +1,7 @@
 """The commands ``placement drain`` and ``placement failover``."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, Since
@@ -29,9 +29,19 @@ if TYPE_CHECKING:
     from osc_placement.sources.memory import MemorySource
     from osc_placement.sources.source import Source
 
+_WITHOUT_NOVA = "There is no answer. {failure}. --placement-only judges by the claims alone."
+
 
 def _add_common(parser: Parser) -> None:
     selection.add_selection(parser)
+    parser.add_argument(
+        "--same-zone", action="store_true", help="Keep each server in the zone that it is in."
+    )
+    parser.add_argument(
+        "--placement-only",
+        action="store_true",
+        help="Judge by the claims alone, without Nova's servers, groups and filters.",
+    )
     what_ifs.add_what_ifs(parser)
     selection.add_snapshot(parser)
     names.add_context(parser)
@@ -47,12 +57,25 @@ def _chosen_hosts(command: Command, args: Args, source: "Source") -> list[str]:
     return found
 
 
+def _refuse_beside_placement_only(command: Command, args: Args, given: Mapping[str, bool]) -> None:
+    for option, is_given in {"--same-zone": args.same_zone, **given}.items():
+        if is_given and args.placement_only:
+            command.usage_error(f"{option} needs Nova, which --placement-only leaves out")
+
+
+def _need_zones(command: Command, option: str) -> None:
+    for part in ("aggregates", "hypervisors"):
+        if getattr(command.context, part) is None:
+            raise InvalidInput(f"{option} needs Nova: {command.context.why_unread(part)}.")
+
+
 class PlanDrain(Drawn, ShowOne):
     """Plan how to empty some hosts together. It only reads.
 
     It gives a destination for each server, in an order that the service accepts, or it says which
     servers are stuck and why. With Nova, each destination also passes the server's own request
-    and filters. --script prints a shell script that carries the plan out.
+    and filters, and it stays in its zone where it can. --script prints a shell script that
+    carries the plan out.
 
     Exits with 3 unless there is a whole plan.
     """
@@ -61,6 +84,7 @@ class PlanDrain(Drawn, ShowOne):
     uses_newest = True
     auth_required = False
     only_reads = True
+    without_a_service = _WITHOUT_NOVA
     examples = ("placement drain cn3", "placement drain cn4 --add-like cn4=1")
 
     def add_arguments(self, parser: Parser) -> None:
@@ -75,67 +99,105 @@ class PlanDrain(Drawn, ShowOne):
             "--evacuate", action="store_true", help="The hosts are down: evacuate their servers."
         )
         parser.add_argument(
+            "--allow-cold",
+            action="store_true",
+            help="Move a running server cold, which restarts it, if Nova cannot move it live.",
+        )
+        parser.add_argument(
             "--script", action="store_true", help="Print a shell script that makes the moves."
+        )
+        parser.add_argument(
+            "--partial",
+            action="store_true",
+            help="With --script: make the moves that are possible, though some servers are stuck.",
         )
         _add_common(parser)
 
     def take_action(self, args: Args) -> Record:
         from osc_placement.commands.output.answers import caveats_record
         from osc_placement.questions.moves.drain import Planner
-        from osc_placement.questions.moves.movers import Occasion
+        from osc_placement.questions.moves.movers import Occasion, Rules
 
-        selection.check_selection(self, args, required=True)
-        if args.script and args.add_like:
-            self.usage_error("--script cannot move servers to the supposed hosts of --add-like")
+        self._check_options(args)
         settings, source = nova_options.settings(args), selection.open_source(self, args)
         self._hosts = _chosen_hosts(self, args, source)
-        self._source = whole = self._with_types(
-            source, what_ifs.suppose(self, args, source, with_servers=True)
-        )
+        if args.same_zone:
+            _need_zones(self, "--same-zone")
+        asks_nova = not args.placement_only
+        whole = what_ifs.suppose(self, args, source, asks_nova=asks_nova, with_servers=True)
+        self._source = whole = self._with_types(source, whole)
         barred = what_ifs.excluded(args, source)
         if args.to:
             barred |= set(whole.topology.hosts) - what_ifs.hosts_matching(whole, "--to", args.to)
-        planner = Planner(
-            whole, settings, Occasion.EVACUATION if args.evacuate else Occasion.DRAIN, barred
-        )
-        if args.script and not planner.movers.has_nova:
-            raise InvalidInput(f"--script needs Nova: {self.context.why_unread('servers')}.")
+        for part in ("servers", "hypervisors"):
+            if args.script and getattr(whole.context, part) is None:
+                raise InvalidInput(f"--script needs Nova: {whole.context.why_unread(part)}.")
         known = whole.context.hypervisors or {}
         up = [known[root].host for root in self._hosts if root in known and known[root].up]
         if up and args.evacuate:
             self.warn(f"Nova evacuates only a host that is down. Still up: {some_of(up)}.")
+        occasion = Occasion.EVACUATION if args.evacuate else Occasion.DRAIN
+        rules = Rules(barred, allows_cold=args.allow_cold, keeps_zone=args.same_zone)
+        planner = Planner(whole, settings, occasion, rules)
+        planner.movers.read_shares(set(self._hosts), source.runner)
         self._plan = plan = planner.plan(set(self._hosts))
         self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
         self.exit_code = 0 if plan.possible else EXIT_FOUND
-        stuck = [{**self._who(m), "reason": self._names.within(why)} for m, why in plan.stuck]
         record = {
             "possible": plan.possible,
             "exact": plan.exact,
             "moves": list(map(self._move, plan.moves)),
-            "stuck": stuck,
+            "stuck": [
+                {**self._who(mover), "reason": self._names.within(reason), "code": code}
+                for mover, reason, code in plan.stuck
+            ],
             "limited_by": list(plan.limited_by),
             **caveats_record(plan.caveats),
+            "zone_changes": plan.zone_changes,
         }
         return list(record), list(record.values())
+
+    def _check_options(self, args: Args) -> None:
+        selection.check_selection(self, args, required=True)
+        if args.script and args.add_like:
+            self.usage_error("--script cannot move servers to the supposed hosts of --add-like")
+        if args.partial and not args.script:
+            self.usage_error("--partial needs --script")
+        if args.allow_cold and args.evacuate:
+            self.usage_error("--allow-cold is for hosts that are up, and excludes --evacuate")
+        given = {"--script": args.script, "--allow-cold": args.allow_cold}
+        _refuse_beside_placement_only(self, args, given)
 
     def produce_output(self, parsed_args: Args, column_names: Sequence[str], data: Any) -> int:
         from osc_placement.commands.output.script import drain_script
 
         if not parsed_args.script:
             return super().produce_output(parsed_args, column_names, data)
-        if not self._plan.possible:
-            stuck = counted(len(self._plan.stuck), "consumer is", "consumers are")
-            self.warn(f"There is no script, since {stuck} stuck. Leave --script out to see why.")
+        plan = self._plan
+        if plan.unseen:
+            self.warn(f"There is no script. {plan.unseen[0]}")
             return 0
-        for sentence in self._plan.caveats.unjudged:
+        if plan.stuck:
+            stuck = counted(len(plan.stuck), "consumer is", "consumers are")
+            if not parsed_args.partial:
+                self.warn(
+                    f"There is no script, since {stuck} stuck. Leave --script out to see why, or "
+                    "add --partial to move the others."
+                )
+                return 0
+            names = some_of(one.mover.label for one in plan.stuck)
+            self.warn(f"The script does not empty every host, since {stuck} stuck: {names}.")
+        if plan.zone_changes:
+            self.warn(f"{counted(plan.zone_changes, 'server changes', 'servers change')} zone.")
+        for sentence in plan.caveats.unjudged:
             self.warn(str(sentence))
         known = self.context.hypervisors or {}
         drained = sorted(
             {known[r].host for r in self._hosts if r in known and not known[r].bare_metal}
         )
-        moves, program = self._plan.moves, openstack_line(self, "compute")
+        program = openstack_line(self, "compute")
         self.app.stdout.write(
-            drain_script(moves, drained, known, program, evacuates=parsed_args.evacuate)
+            drain_script(plan, drained, known, program, evacuates=parsed_args.evacuate)
         )
         return 0
 
@@ -148,7 +210,7 @@ class PlanDrain(Drawn, ShowOne):
         """Without Nova, only its type tells that a consumer is another service's."""
         from osc_placement.sources.memory import MemorySource
 
-        if isinstance(source, MemorySource) or self.context.servers is not None:
+        if isinstance(source, MemorySource) or whole.context.servers is not None:
             return whole
         cloud, trees = whole.cloud, whole.topology.trees
         holders = {who for r in self._hosts for uuid in trees[r] for who in whole.shares(uuid)}
@@ -175,6 +237,7 @@ class PlanDrain(Drawn, ShowOne):
             "to": self._source.topology.name_of(move.to),
             "allocations": move.claim,
             "command": command_line(self, move_command(move, known)) if move.mover.way else None,
+            "way": move.mover.way and move.mover.way.value,
         }
 
 
@@ -191,6 +254,7 @@ class CheckFailover(Drawn, Lister):
     uses_newest = True
     auth_required = False
     only_reads = True
+    without_a_service = _WITHOUT_NOVA
     examples = ("placement failover", "placement failover cn4 --add-like cn4=1")
 
     def add_arguments(self, parser: Parser) -> None:
@@ -204,18 +268,24 @@ class CheckFailover(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.questions.moves.failover import failover
+        from osc_placement.questions.moves.movers import Rules
 
         selection.check_selection(self, args, required=False)
+        _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
         settings, source = nova_options.settings(args), selection.open_source(self, args)
         chosen = set(_chosen_hosts(self, args, source))
-        for part in ("aggregates", "hypervisors") if args.by == "zone" else ():
-            if getattr(self.context, part) is None:
-                raise InvalidInput(f"--by zone needs Nova: {self.context.why_unread(part)}.")
+        if args.by == "zone" or args.same_zone:
+            _need_zones(self, "--same-zone" if args.same_zone else "--by zone")
         whole = what_ifs.suppose(
-            self, args, source, every_aggregate=args.by == "aggregate", with_servers=True
+            self,
+            args,
+            source,
+            every_aggregate=args.by == "aggregate",
+            asks_nova=not args.placement_only,
+            with_servers=True,
         )
-        barred = what_ifs.excluded(args, source)
-        self._found = found = failover(whole, settings, args.by, chosen, barred)
+        rules = Rules(what_ifs.excluded(args, source), keeps_zone=args.same_zone)
+        self._found = found = failover(whole, settings, args.by, chosen, rules)
         if not found.verdicts:
             raise InvalidInput(
                 f"There is no {args.by} to try: the selected hosts are bare metal, or in none."

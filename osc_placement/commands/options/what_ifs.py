@@ -61,13 +61,13 @@ def suppose(
     with_servers: bool = False,
 ) -> "MemorySource":
     """The whole cloud, with --add-like and --shared-disk."""
-    from osc_placement.model.context import Context
+    from osc_placement.model.context import LeftOut
     from osc_placement.sources.memory import MemorySource
     from osc_placement.sources.whole import read_whole
 
     copies = [_copies(command, source, value) for value in getattr(args, "add_like", ())]
     disks = [_sharing(command, source, value) for value in args.shared_disk]
-    context = nova_options.zoned_context(command, args) if asks_nova else Context()
+    context = nova_options.zoned_context(command, args) if asks_nova else LeftOut()
     whole = read_whole(source, context, every_aggregate=every_aggregate, with_servers=with_servers)
     cloud = whole.cloud
     for root, count in copies:

@@ -7,24 +7,19 @@ from osc_placement.commands.output.answers import draw_caveats
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed
-from osc_placement.questions.moves.drain import Drain
+from osc_placement.questions.moves.drain import Drain, Move
 from osc_placement.questions.moves.failover import Failover
-from osc_placement.questions.moves.movers import Mover, Way
+from osc_placement.scheduler.ways import Way
 
 _MOST_ROWS, _MOST_NAMES, _MOST_REASONS = 30, 6, 8
-_WAYS = {Way.LIVE: "live", Way.COLD: "cold", Way.EVACUATION: "evacuate", None: ""}
 _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "yellow")}
-
-
-def _label(mover: Mover) -> str:
-    return mover.server.label if mover.server else mover.consumer
 
 
 def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) -> None:
     canvas.paragraph(_drain_summary(plan, names, hosts), style="bold")
     by_reason: dict[str, list[str]] = {}
-    for mover, reason in plan.stuck:
-        by_reason.setdefault(names.drawn(reason), []).append(_label(mover))
+    for mover, reason, _ in plan.stuck:
+        by_reason.setdefault(names.drawn(reason), []).append(mover.label)
     reasons = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))
     for text, labels in reasons[:_MOST_REASONS]:
         canvas.line()
@@ -35,8 +30,8 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
     if plan.moves:
         canvas.line()
         rows = [
-            (_label(mover), names.short(mover.root), names.short(to), _WAYS[mover.way])
-            for mover, to, _ in plan.moves[:_MOST_ROWS]
+            (move.mover.label, names.short(move.mover.root), names.short(move.to), _how(move))
+            for move in plan.moves[:_MOST_ROWS]
         ]
         canvas.columns(
             [canvas.heading("server", "from", "to", ""), *rows], indent="  ", clipped=[1, 2]
@@ -46,20 +41,38 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
     draw_caveats(canvas, plan.caveats)
 
 
+def _how(move: Move) -> str:
+    server, words = move.mover.server, [move.mover.way or ""]
+    if move.mover.way is Way.COLD and server and server.status != "SHUTOFF":
+        words.append("restarts it")
+    if move.is_forecast:
+        words.append("Nova picks the host")
+    return ", ".join(words)
+
+
 def _drain_summary(plan: Drain, names: Names, hosts: Sequence[str]) -> str:
     what = names.short(hosts[0]) if len(hosts) == 1 else f"These {len(hosts)} hosts"
     if plan.possible and not plan.moves:
         return f"{what} {'is' if len(hosts) == 1 else 'are'} empty already."
+    sentences = [_verdict(plan, what)]
+    if plan.limited_by:
+        sentences.append(f"The limit is {names.within(listed(plan.limited_by))}.")
+    if plan.zone_changes:
+        sentences.append(f"{counted(plan.zone_changes, 'server changes', 'servers change')} zone.")
+    if plan.possible and plan.caveats.unjudged:
+        sentences.append("Some of it was not judged.")
+    return " ".join(sentences)
+
+
+def _verdict(plan: Drain, what: str) -> str:
     if plan.possible:
         targets = counted(len({move.to for move in plan.moves}), "host")
-        text = f"{what} can be emptied, in {counted(len(plan.moves), 'move')} to {targets}."
-        return text + " Some of it was not judged." * bool(plan.caveats.unjudged)
-    opening = f"{what} cannot be emptied" if plan.possible is False else "The search gave up"
-    bound = "" if plan.exact else " in the best plan found"
-    text = f"{opening}: {len(plan.moves)} of {plan.movers} can move{bound}."
-    return text + (
-        f" The limit is {names.within(listed(plan.limited_by))}." if plan.limited_by else ""
-    )
+        return f"{what} can be emptied, in {counted(len(plan.moves), 'move')} to {targets}."
+    share = f"{len(plan.moves)} of {len(plan.movers)}"
+    if plan.possible is None and not plan.gave_up:
+        return f"{what} may or may not be emptied: {share} can move, by what could be seen."
+    opening = "The search gave up" if plan.gave_up else f"{what} cannot be emptied"
+    return f"{opening}: {share} can move{'' if plan.exact else ' in the best plan found'}."
 
 
 def draw_failover(canvas: Canvas, found: Failover, names: Names, by: str) -> None:
@@ -67,9 +80,13 @@ def draw_failover(canvas: Canvas, found: Failover, names: Names, by: str) -> Non
     lost, unknown = (sum(v.survives is value for v in verdicts) for value in (False, None))
     if lost:
         text = f"The cloud would not survive the loss of {lost} of {counted(len(verdicts), by)}."
+        text += f" For {unknown} more, it is not known." if unknown else ""
+    elif unknown:
+        text = f"For {unknown} of {counted(len(verdicts), by)}, it is not known whether the cloud "
+        text += "would survive the loss."
     else:
-        text = f"The cloud survives the loss of any one of {counted(len(verdicts) - unknown, by)}."
-    canvas.paragraph(text + f" For {unknown}, the search gave up." * bool(unknown), style="bold")
+        text = f"The cloud survives the loss of any one of {counted(len(verdicts), by)}."
+    canvas.paragraph(text, style="bold")
     canvas.line()
     rows: list[Sequence[object]] = [
         canvas.heading(by, "servers", "stuck", "survives", "limited by")

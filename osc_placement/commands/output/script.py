@@ -2,79 +2,31 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from importlib import resources
 
 from osc_placement.api.text import printable
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.remedy import Remedy, openstack
-from osc_placement.questions.moves.drain import Move
-from osc_placement.questions.moves.movers import Way
+from osc_placement.questions.moves.drain import Drain, Move
+from osc_placement.scheduler.ways import Way
 
-# The first that takes a host for each kind of move.
+# The first that takes a host for each kind of move. From 2.95 an evacuated guest is left stopped.
 _VERSION = "--os-compute-api-version=2.56"
 _COMMANDS = {
     Way.LIVE: "server migrate --live-migration",
     Way.COLD: "server migrate",
-    Way.EVACUATION: "server evacuate",
+    Way.EVACUATE: "server evacuate",
 }
-_FUNCTIONS = r"""
-stop() {
-    printf 'Stopped: %s\n' "$1" >&2
-    exit 1
-}
-
-field() {
-    os server show -f value -c "$2" "$1" || stop "cannot read server $1."
-}
-
-# Waits while a field of the server is (=), or is not (!=), this value.
-wait_while() {
-    while :; do
-        value=$(field "$1" "$2")
-        [ "$value" "$3" "$4" ] || return 0
-        sleep "${POLL_SECONDS:-5}"
-    done
-}
-
-must_be_down() {
-    state=$(os compute service list --service nova-compute --host="$1" -f value -c State)
-    [ "$state" = down ] || stop "$1 is not down. Nothing was changed."
-}
-
-disable() {
-    os compute service set --disable --disable-reason "placement drain" -- "$1" nova-compute
-}
-
-# The server's UUID and name, its host, its destination, and the command that moves it.
-move() {
-    server=$1 name=$2 from=$3 to=$4
-    shift 4
-    host=$(field "$server" OS-EXT-SRV-ATTR:host)
-    if [ "$host" != "$to" ]; then
-        [ "$host" = "$from" ] || stop "$name is on $host, not on $from. Plan again."
-        printf '%s: %s -> %s\n' "$name" "$from" "$to"
-        os "$@" --host="$to" "$server" >/dev/null || stop "Nova refused to move $name."
-        wait_while "$server" OS-EXT-STS:task_state != None
-        host=$(field "$server" OS-EXT-SRV-ATTR:host)
-        [ "$host" = "$to" ] || stop "$name is on $host, not on $to."
-    fi
-    status=$(field "$server" status)
-    [ "$status" != ERROR ] || stop "$name is in ERROR."
-    if [ "$status" = VERIFY_RESIZE ]; then
-        os server resize confirm "$server" || stop "cannot confirm the move of $name."
-        wait_while "$server" status = VERIFY_RESIZE
-    fi
-}
-"""
 
 
 def move_command(move: Move, hypervisors: Mapping[str, Hypervisor]) -> Remedy:
     assert move.mover.way and move.mover.server
-    host, uuid = hypervisors[move.to].host, move.mover.server.uuid
-    return openstack(_COMMANDS[move.mover.way], _VERSION, f"--host={host}", uuid)
+    host = [] if move.is_forecast else [f"--host={hypervisors[move.to].host}"]
+    return openstack(_COMMANDS[move.mover.way], _VERSION, *host, move.mover.server.uuid)
 
 
 def drain_script(
-    moves: Sequence[Move],
+    plan: Drain,
     drained: Sequence[str],
     hypervisors: Mapping[str, Hypervisor],
     program: str,
@@ -82,24 +34,30 @@ def drain_script(
     evacuates: bool,
 ) -> str:
     """``drained`` are service hosts. ``program`` is a line that runs openstack on this cloud."""
+    functions = resources.files(__package__).joinpath("drain.sh").read_text(encoding="utf-8")
     lines = [
         "#!/bin/sh",
         "# Made by 'placement drain'. It moves one server at a time, and stops at a failure.",
         "# It can be run again, and then does the rest.",
         "set -eu",
         "",
-        f'os() {{\n    {program} {_VERSION} "$@"\n}}',
-        _FUNCTIONS,
-        *(shlex.join(["must_be_down", host]) for host in drained if evacuates),
-        *(shlex.join(["disable", host]) for host in drained),
-        "echo 'To enable the drained hosts again:'",
+        f'client() {{\n    {program} {_VERSION} "$@"\n}}\n',
+        functions,
     ]
+    if evacuates:
+        lines += [shlex.join(["must_be_down", host]) for host in drained]
     for host in drained:
-        line = f"{program} compute service set --enable -- {shlex.quote(host)} nova-compute"
-        lines.append(shlex.join(["printf", r"  %s\n", printable(line)]))
-    for mover, to, _ in moves:
+        undo = f"{program} compute service set --enable -- {shlex.quote(host)} nova-compute"
+        lines.append(shlex.join(["disable", host, printable(undo)]))
+    for move in plan.moves:
+        mover = move.mover
         assert mover.server and mover.way
-        hosts = hypervisors[mover.root].host, hypervisors[to].host
-        words = ["move", mover.server.uuid, printable(mover.server.label), *hosts]
+        to = "" if move.is_forecast else hypervisors[move.to].host
+        who = [mover.server.uuid, printable(mover.label), mover.server.status]
+        words = ["move", *who, hypervisors[mover.root].host, to, mover.way]
         lines.append(f"{shlex.join(words)} {_COMMANDS[mover.way]}")
-    return "\n".join([*lines, "echo 'Done.'", ""])
+    for mover, reason, _ in plan.stuck:
+        uuid = mover.server.uuid if mover.server else mover.consumer
+        lines.append(shlex.join(["stays", uuid, printable(f"{mover.label}: {reason}")]))
+    lines += [shlex.join(["must_be_empty", host]) for host in drained]
+    return "\n".join([*lines, "finish", ""])

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from osc_placement.api import Request
+from osc_placement.model.ownership import is_cpu_feature
 from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.topology import Claim
@@ -26,6 +27,16 @@ class Option(NamedTuple):
 
     shape: Shape
     takes: tuple[tuple[Cell, int], ...] | None
+
+
+class Zone(NamedTuple):
+    """A zone that the operator keeps a server in."""
+
+    name: str
+
+
+#: A condition on a destination: a constraint, a zone, or the UUID of a pool that it must reach.
+Step = Constraint | Zone | str
 
 
 class Destinations:
@@ -63,19 +74,26 @@ class Destinations:
         self.rank = {root: place for place, root in enumerate(by_room)}
         self.meeting = functools.cache(self._meeting)
         self.devices_of = functools.cache(self._devices_of)
+        self.zone_of = functools.cache(source.context.zone_of)
+        self.cpu_of = functools.cache(self._cpu_of)
+
+    def _cpu_of(self, root: str) -> frozenset[str]:
+        return frozenset(filter(is_cpu_feature, self.source.traits(root)))
 
     def _devices_of(self, root: str) -> frozenset[str]:
         """The classes of its devices, which a plain server should not crowd out."""
         names = self.capacity[root].keys() - set(SIZES)
         return frozenset(name for name in names if not name.startswith(devices.PORT_CLASSES))
 
-    def _meeting(self, steps: tuple[Constraint | str, ...]) -> Set[str]:
-        """The hosts that may meet each of these: a constraint, or reaching a pool."""
+    def _meeting(self, steps: tuple[Step, ...]) -> Set[str]:
+        """The hosts that may meet each of these."""
         if not steps:
             return self.running
         left, step, source = self.meeting(steps[:-1]), steps[-1], self.source
         if isinstance(step, str):
             return left & self.users[step]
+        if isinstance(step, Zone):
+            return {root for root in left if self.zone_of(root) == step.name}
         if step.kind is Rule.FORBIDDEN:
             return left - source.having(step.names[0])
         if step.kind is Rule.NOT_MEMBER_OF:
@@ -101,9 +119,13 @@ class Demand:
         pooled: Claim,
         nova: Scheduling | None = None,
         live_from: Hypervisor | None = None,
+        zone: str | None = None,
     ) -> None:
         self._all, self._source = destinations, destinations.source
         self.request, self.nova, self._live_from = request, nova, live_from
+        self._zones = [Zone(zone)] if zone else []
+        #: Whether Nova must pick its host. To name one would shut its pool out of the request.
+        self.is_unnamed = bool(nova and pooled.keys() - set(self._source.stand_ins))
         self._pool_of = {name: pool for pool, amounts in pooled.items() for name in amounts}
         #: What it takes of the host, by class.
         self.amounts: Counter[str] = Counter()
@@ -117,7 +139,7 @@ class Demand:
         self._options: dict[str, Sequence[Option]] = {}
 
     @functools.cached_property
-    def steps(self) -> tuple[Constraint | str, ...]:
+    def steps(self) -> tuple[Step, ...]:
         """Conditions that a destination must meet, the lasting ones first."""
         constraints = constraints_of(self.request, self._all.topology)
         # In a named group, these two bar one provider and not the host.
@@ -130,7 +152,7 @@ class Demand:
         ]
         amounts = [c for c in constraints if c.kind is Rule.RESOURCE and c.names[0] in self.amounts]
         amounts.sort(key=lambda c: c.names[0] in SIZES)
-        return (*sorted(self.pooled), *lasting, *amounts)
+        return (*self._zones, *sorted(self.pooled), *lasting, *amounts)
 
     @functools.cached_property
     def refusal(self) -> Phrase | None:
@@ -174,6 +196,10 @@ class Demand:
         if self._live_from and not known[root].takes_live(self._live_from):
             return "hypervisor", Phrase("its hypervisor is older, or of another type")
         return None
+
+    def nova_may_pick(self, root: str) -> bool:
+        """Left to itself, Nova also takes a host that has a disk of its own, or another pool."""
+        return self._matcher.matches(root) and not self.objection(root)
 
     @functools.cached_property
     def _matcher(self) -> Matcher:

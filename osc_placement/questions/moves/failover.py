@@ -1,20 +1,22 @@
 """Whether the servers of each host, aggregate or zone would fit on the rest."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
-from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.questions.groupings import HostGroup, group_hosts
 from osc_placement.questions.moves.drain import Drain, Planner
-from osc_placement.questions.moves.movers import Occasion
+from osc_placement.questions.moves.movers import Mover, Occasion, Rules
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.memory import MemorySource
 
+_NO_RULES = Rules()
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """What the loss of one failure domain would mean. None is a search that gave up."""
+    """What the loss of one failure domain would mean. For None, ``detail`` says why."""
 
     domain: HostGroup
     servers: int
@@ -39,36 +41,46 @@ def failover(
     settings: Settings,
     by: str,
     chosen: Set[str],
-    barred: Set[str] = frozenset(),
+    rules: Rules = _NO_RULES,
 ) -> Failover:
     """For each domain that has one of the ``chosen`` hosts. Each is lost whole."""
-    planner = Planner(source, settings, Occasion.FAILURE, barred)
-    nodes = set(filter(planner.movers.is_bare_metal, source.hosts))
-    verdicts, caveats = [], Caveats()
+    planner = Planner(source, settings, Occasion.FAILURE, rules)
+    nodes = set(filter(planner.movers.residents.is_bare_metal, source.hosts))
+    verdicts, caveats, to_reset = [], Caveats(), dict[str, Mover]()
     for domain in group_hosts(source, by):
         if not chosen.isdisjoint(roots := domain.roots - nodes):
             plan = planner.plan(roots)
             if domain.name is None and not plan.movers:
                 # Empty hosts that Nova does not know are no zone.
                 continue
-            stuck = len(plan.stuck)
-            verdicts.append(
-                Verdict(domain, plan.movers, plan.possible, stuck, plan.limited_by, _detail(plan))
-            )
+            counts = len(plan.movers), plan.possible, len(plan.stuck)
+            verdicts.append(Verdict(domain, *counts, plan.limited_by, _detail(plan)))
+            to_reset |= {m.consumer: m for m in plan.movers if m.needs_reset}
             caveats = Caveats.joined([caveats, plan.caveats])
+    caveats.assumed += _of_resets(to_reset.values())
     order = {False: 0, None: 1, True: 2}
     verdicts.sort(key=lambda found: (order[found.survives], -found.stuck, -found.servers))
     return Failover(verdicts, len(nodes & chosen), caveats)
 
 
+def _of_resets(movers: Iterable[Mover]) -> list[Words]:
+    names = [f"{m.label} ({m.server.status})" for m in movers if m.needs_reset and m.server]
+    text = "Nova evacuates {names} only after a reset of its state, which counts as done."
+    return [Phrase(text, names=some_of(names))] if names else []
+
+
 def _detail(plan: Drain) -> Words:
-    limits = " ".join(map(str, plan.caveats.unjudged))
+    notes = " ".join(map(str, [*_of_resets(plan.movers), *plan.caveats.unjudged]))
     if not plan.stuck:
-        return f"{'Every server has a host.' if plan.movers else 'It is empty.'} {limits}".strip()
-    mover, reason = plan.stuck[0]
+        opening = "Every server has a host." if plan.movers else "It is empty."
+        return notes if plan.unseen else f"{opening} {notes}".strip()
+    first = plan.stuck[0]
     text = "{count:#server has/servers have} no host"
     if not plan.exact:
-        text += " in the best plan found" + ", and the search gave up" * (plan.possible is None)
-    name = mover.server.label if mover.server else mover.consumer
-    text += ". {name}: {reason}" + " {limits}" * bool(limits)
-    return Phrase(text, count=len(plan.stuck), name=name, reason=reason, limits=limits)
+        text += " in the best plan found"
+    if plan.gave_up:
+        text += ", and the search gave up"
+    text += ". {name}: {reason} {notes}" if notes else ". {name}: {reason}"
+    return Phrase(
+        text, count=len(plan.stuck), name=first.mover.label, reason=first.reason, notes=notes
+    )

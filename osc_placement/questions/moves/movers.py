@@ -1,36 +1,29 @@
-"""Who is on the hosts that are to be emptied, and what each needs of a new one."""
+"""How each resident of the hosts that are to be emptied would move, and what it then needs."""
 
 import dataclasses
 import enum
 import functools
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Set
 from dataclasses import dataclass
 
-from osc_placement.api import Consumer, InvalidInput, Request, RequestGroup
+from osc_placement.api import InvalidInput, Request, RequestGroup
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
-from osc_placement.model.ownership import is_node
-from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Server, ServerGroup
 from osc_placement.model.topology import Claim
 from osc_placement.model.units import SIZES
 from osc_placement.questions.moves.demands import Demand, Destinations
+from osc_placement.questions.moves.residents import Resident, Residents
 from osc_placement.scheduler import devices
 from osc_placement.scheduler.host_filters import GROUP_FILTERS
-from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.request_filters import for_tenants
 from osc_placement.scheduler.scheduling import Scheduler
 from osc_placement.scheduler.settings import Settings
+from osc_placement.scheduler.ways import STATE, Obstacle, Way
 from osc_placement.sources.memory import MemorySource
-
-
-class Way(enum.Enum):
-    """How a server leaves its host."""
-
-    LIVE = enum.auto()
-    COLD = enum.auto()
-    EVACUATION = enum.auto()
+from osc_placement.sources.parallel import Runner
 
 
 class Occasion(enum.Enum):
@@ -42,17 +35,23 @@ class Occasion(enum.Enum):
     FAILURE = enum.auto()
 
 
-_WAYS = {
-    Occasion.DRAIN: {"ACTIVE": Way.LIVE, "PAUSED": Way.LIVE, "SHUTOFF": Way.COLD},
-    Occasion.EVACUATION: dict.fromkeys(("ACTIVE", "SHUTOFF", "ERROR"), Way.EVACUATION),
-}
-_MID_MOVE = "Let that end, or confirm it, and plan again."
-_AUDIT = "'placement audit' tells whether it has leaked."
+@dataclass(frozen=True)
+class Rules:
+    """What the operator allows."""
+
+    #: The hosts that take nothing.
+    barred: Set[str] = frozenset()
+    #: Whether a running server that cannot move live may be restarted.
+    allows_cold: bool = False
+    keeps_zone: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Mover:
-    """A consumer that must leave a host. It has a ``demand`` or an ``obstacle``."""
+    """A consumer that must leave a host.
+
+    It has a ``demand`` or an ``obstacle``. With neither, it has room on another host already.
+    """
 
     consumer: str
     root: str
@@ -61,93 +60,125 @@ class Mover:
     demand: Demand | None = None
     #: The anti-affinity group that it is in.
     group: ServerGroup | None = None
-    #: Why it cannot move, wherever there is room.
-    obstacle: Words | None = None
+    obstacle: Obstacle | None = None
+    #: Whether Nova would evacuate it only after a reset of its state.
+    needs_reset: bool = False
+    claim: Claim = dataclasses.field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return self.server.label if self.server else self.consumer
 
 
 class Movers:
-    """Finds the movers of each host. Like ones share their ``Demand``."""
+    """Finds the movers of some hosts. Like ones share their ``Demand``."""
 
-    def __init__(self, source: MemorySource, settings: Settings, occasion: Occasion) -> None:
+    def __init__(
+        self, source: MemorySource, settings: Settings, occasion: Occasion, rules: Rules
+    ) -> None:
         self._source, self._context, self._topology = source, source.context, source.topology
-        self._settings, self._occasion = settings, occasion
+        self._settings, self._occasion, self._rules = settings, occasion, rules
         self._scheduler = Scheduler(source, source.context, settings)
-        self.destinations = Destinations(source)
+        self.residents, self.destinations = Residents(source), Destinations(source)
         self._demands: dict[Hashable, Demand] = {}
-        self.has_nova = self._context.hypervisors is not None and self._context.servers is not None
-        self.caveats = Caveats()
-        if not self.has_nova:
-            part = "servers" if self._context.hypervisors is not None else "hypervisors"
-            text = "Without Nova, servers' traits, zones and groups are unknown, and so is which "
-            text += "consumers are servers and which hosts are down: {why}."
-            self.caveats.assumed.append(Phrase(text, why=self._context.why_unread(part)))
-        elif self._context.groups is None:
-            why = self._context.why_unread("groups")
-            self.caveats.unjudged.append(Phrase("Server groups were not judged: {why}.", why=why))
+        self._refusals: dict[Hashable, Obstacle | None] = {}
 
-    def on(self, root: str) -> list[Mover]:
-        cloud = self._source.cloud
-        holders = {who for uuid in self._topology.trees[root] for who in cloud.states[uuid].shares}
-        found = [self._mover(cloud.consumers[uuid], root) for uuid in sorted(holders)]
-        holding = {uuid.lower() for uuid in holders}
-        text = "It holds nothing on its host, and Nova moves no such server. "
-        text += "'placement audit --heal' mends that."
-        lost = (server for server in self._residents.get(root, ()) if server.uuid not in holding)
-        return [*found, *(Mover(server.uuid, root, server, obstacle=text) for server in lost)]
+    def on(self, roots: Set[str]) -> list[Mover]:
+        if self._occasion is Occasion.FAILURE:
+            return list(map(self._mover, self.residents.to_lose(roots)))
+        evacuates = self._occasion is Occasion.EVACUATION
+        return [
+            self._mover(resident)
+            for root in sorted(roots, key=self._topology.name_of)
+            for resident in self.residents.to_drain(root, evacuates=evacuates)
+        ]
 
-    def is_bare_metal(self, root: str) -> bool:
-        hypervisor = (self._context.hypervisors or {}).get(root)
-        return is_node(self._topology[root]) or bool(hypervisor and hypervisor.bare_metal)
+    def read_shares(self, roots: Set[str], runner: Runner) -> None:
+        """Side by side, where ``on`` would look them up one by one."""
+        evacuates = self._occasion is Occasion.EVACUATION
+        servers = [
+            resident.server
+            for root in roots
+            for resident in self.residents.to_drain(root, evacuates=evacuates)
+            if resident.server and not resident.obstacle
+            if self._usual_way(resident.server) is not Way.COLD
+        ]
+        runner.read("Reading shares", servers, self._context.with_shares)
 
-    def _mover(self, consumer: Consumer, root: str) -> Mover:
-        uuid = consumer.uuid
-        server = (self._context.servers or {}).get(uuid.lower()) if self.has_nova else None
-        way = _WAYS.get(self._occasion, {}).get(server.status) if server else None
-        if obstacle := self._obstacle(consumer, root, server, way):
-            return Mover(uuid, root, server or self._moving.get(uuid.lower()), obstacle=obstacle)
+    def as_cold(self, mover: Mover) -> Mover | None:
+        """The same server in a cold migration, if Nova makes one."""
+        assert mover.server
+        if self._refusal(Way.COLD, mover.server, mover.claim):
+            return None
+        return self._going(mover, Way.COLD)
+
+    def _mover(self, resident: Resident) -> Mover:
+        consumer, root, server, claim, obstacle, _ = resident
+        mover = Mover(consumer, root, server, obstacle=obstacle, claim=claim)
+        if obstacle:
+            return mover
         if server is None:
-            return Mover(uuid, root, demand=self._demand_of_claim(consumer.allocations))
+            return dataclasses.replace(mover, demand=self._demand_of_claim(claim))
+        try:
+            if self._occasion is Occasion.FAILURE:
+                return self._on_paper(mover, server, has_refuge=resident.has_refuge)
+            return self._for_real(mover, server)
+        except InvalidInput as fault:
+            is_shown = server.flavor is not None and server.flavor.extra_specs is not None
+            obstacle = Obstacle("unusable_flavor" if is_shown else "unseen", str(fault), is_shown)
+            return dataclasses.replace(mover, obstacle=obstacle)
+
+    def _on_paper(self, mover: Mover, server: Server, *, has_refuge: bool) -> Mover:
+        refused = self._refusal(Way.EVACUATE, server, mover.claim)
+        if refused and refused.code != STATE:
+            return dataclasses.replace(mover, obstacle=refused)
+        if has_refuge:
+            return mover
+        return self._going(mover, Way.EVACUATE, needs_reset=refused is not None)
+
+    def _usual_way(self, server: Server) -> Way:
+        if self._occasion is Occasion.EVACUATION:
+            return Way.EVACUATE
+        return Way.COLD if server.status == "SHUTOFF" else Way.LIVE
+
+    def _for_real(self, mover: Mover, server: Server) -> Mover:
+        way = self._usual_way(server)
+        if way is not Way.COLD:
+            server = self._context.with_shares(server)
+            mover = dataclasses.replace(mover, server=server)
+        if (refused := self._refusal(way, server, mover.claim)) is None:
+            return self._going(mover, way)
+        if way is Way.LIVE:
+            if (also := self._refusal(Way.COLD, server, mover.claim)) is None:
+                if self._rules.allows_cold:
+                    return self._going(mover, Way.COLD)
+                refused = needing_cold(refused)
+            elif also.code != refused.code:
+                both = Phrase("{live} {cold}", live=refused.reason, cold=also.reason)
+                refused = refused._replace(reason=both)
+        return dataclasses.replace(mover, obstacle=refused)
+
+    def _going(self, mover: Mover, way: Way, *, needs_reset: bool = False) -> Mover:
+        server = mover.server
+        assert server
         groups = {
             group.policy: group
             for group in (self._context.groups and self._context.groups_of(server)) or ()
             if GROUP_FILTERS.get(group.policy) in self._settings.filters
         }
-        try:
-            demand = self._demand_of_server(server, consumer.allocations, way, groups.get(AFFINITY))
-        except InvalidInput as fault:
-            return Mover(uuid, root, server, obstacle=str(fault))
-        return Mover(uuid, root, server, way, demand, groups.get(ANTI_AFFINITY))
+        demand = self._demand_of_server(mover, way, groups.get(AFFINITY))
+        apart = groups.get(ANTI_AFFINITY)
+        return dataclasses.replace(
+            mover, way=way, demand=demand, group=apart, needs_reset=needs_reset
+        )
 
-    def _obstacle(
-        self, consumer: Consumer, root: str, server: Server | None, way: Way | None
-    ) -> Words | None:
-        if self.is_bare_metal(root):
-            return "It is on bare metal, which cannot be moved."
-        if consumer.consumer_type == "MIGRATION" or consumer.uuid.lower() in self._moving:
-            return f"It is a migration that is under way. {_MID_MOVE}"
-        if consumer.consumer_type not in (None, "INSTANCE"):
-            text = "Its type is {type}, so it is not Nova's. Its own service must move it."
-            return Phrase(text, type=consumer.consumer_type)
-        if self.has_nova and server is None:
-            return f"Nova has no such server, so another service must move it. {_AUDIT}"
-        if server and not server.at_rest:
-            return Phrase("Nova shows it as {it}. " + _MID_MOVE, it=server.task or server.status)
-        if len(hosts := self._topology.hosts_of(consumer.allocations)) > 1:
-            names = some_of(map(self._topology.name_of, hosts))
-            return Phrase("It holds {names} at once, as during a move. " + _AUDIT, names=names)
-        if server is None:
-            return None
-        if (home := self._context.hypervisor_of(server)) is None or home.uuid != root:
-            text = (
-                "Nova has it on {node}, and only its claim is here. 'placement audit' tells more."
-            )
-            return Phrase(text, node=server.node or "no host")
-        if self._occasion is Occasion.DRAIN and not home.up:
-            return "Its host is down, so it can only be evacuated. Use --evacuate."
-        if way is None and self._occasion in _WAYS:
-            text = "It is {status}, and Nova moves it only if it is {statuses:or}."
-            return Phrase(text, status=server.status, statuses=list(_WAYS[self._occasion]))
-        return None
+    def _refusal(self, way: Way, server: Server, claim: Claim) -> Obstacle | None:
+        classes = frozenset(name for amounts in claim.values() for name in amounts)
+        key = way, _build_of(server), classes, server.status, server.task, server.has_shares
+        if key not in self._refusals:
+            order = self._scheduler.order_of(server, claim)
+            self._refusals[key] = self._scheduler.refusal(way, order)
+        return self._refusals[key]
 
     def _demand_of_claim(self, claim: Claim) -> Demand:
         if (key := self._outline(claim)) not in self._demands:
@@ -155,16 +186,16 @@ class Movers:
             self._demands[key] = Demand(self.destinations, request, self._pooled(claim))
         return self._demands[key]
 
-    def _demand_of_server(
-        self, server: Server, claim: Claim, way: Way | None, affinity: ServerGroup | None
-    ) -> Demand:
+    def _demand_of_server(self, mover: Mover, way: Way, affinity: ServerGroup | None) -> Demand:
+        server, claim = mover.server, mover.claim
+        assert server
         is_live = way is Way.LIVE and self._settings.compares_versions
         home = self._context.hypervisor_of(server) if is_live else None
+        zone = self._context.zone_of(mover.root) if self._rules.keeps_zone else None
         hints = {key: given for key, given in (server.hints or {}).items() if key != "group"}
         key = (
-            (self._outline(claim), server.flavor, server.image, server.has_volumes),
-            (server.zone, server.zone_is_sure),
-            (*hints.items(), server.hints is None, *(server.image_properties or {}).items()),
+            (self._outline(claim), _build_of(server), server.zone, server.zone_is_sure, zone),
+            (*hints.items(), server.hints is None),
             server.project_id if self._has_tenants else None,
             (home.driver, home.version) if home else None,
             affinity,
@@ -173,9 +204,9 @@ class Movers:
             # Anti-affinity depends on the plan, so only a server with affinity keeps its identity.
             like = server if affinity else dataclasses.replace(server, uuid="", groups=())
             nova = self._scheduler.schedule(self._scheduler.order_of(like, claim))
-            is_pinned = any("PCPU" in amounts for amounts in claim.values())
-            request = nova.request if is_pinned else nova.fallback or nova.request
-            self._demands[key] = Demand(self.destinations, request, self._pooled(claim), nova, home)
+            request = nova.request if nova.order.holds("PCPU") else nova.fallback or nova.request
+            pooled = self._pooled(claim)
+            self._demands[key] = Demand(self.destinations, request, pooled, nova, home, zone)
         return self._demands[key]
 
     def _pooled(self, claim: Claim) -> Claim:
@@ -193,24 +224,16 @@ class Movers:
     def _has_tenants(self) -> bool:
         return bool(for_tenants(self._context))
 
-    @functools.cached_property
-    def _moving(self) -> Mapping[str, Server | None]:
-        """The server of each migration that is under way."""
-        moves = (self._context.migrations or ()) if self.has_nova else ()
-        return {m.uuid: self._context.server(m.server) for m in moves if m.uuid and m.active}
 
-    @functools.cached_property
-    def _residents(self) -> Mapping[str, list[Server]]:
-        by_root = defaultdict(list)
-        for server in (self._context.servers or {}).values() if self.has_nova else ():
-            if not server.offloaded and (home := self._context.hypervisor_of(server)):
-                by_root[home.uuid].append(server)
-        return dict(by_root)
+def needing_cold(against_live: Obstacle) -> Obstacle:
+    text = "{why} --allow-cold moves it cold, which restarts it."
+    return against_live._replace(code="needs_cold", reason=Phrase(text, why=against_live.reason))
 
 
-def caveats_of(movers: Iterable[Mover], general: Caveats) -> Caveats:
-    demands = dict.fromkeys(mover.demand for mover in movers if mover.demand)
-    return Caveats.joined([general, *(demand.nova.caveats for demand in demands if demand.nova)])
+def _build_of(server: Server) -> Hashable:
+    """Equal for servers that were built alike."""
+    properties = server.image_properties and tuple(server.image_properties.items())
+    return server.flavor, server.image, properties or (), server.has_volumes
 
 
 def _request_for(claim: Claim, source: MemorySource) -> Request:

@@ -1,7 +1,7 @@
 """Seats as many movers as can be: greedily first, and with HiGHS for those that compete."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from osc_placement.questions.moves.demands import Destinations, Option
@@ -12,6 +12,9 @@ from osc_placement.questions.solver import Column, Solution, maximise
 # Up to the first, the solver gets all movers at once. Past the second, it gets none.
 _FEW_PAIRS, _MOST_PAIRS = 1_500, 8_000
 _MOST_ROUNDS = 6
+
+#: What it is worth to seat one mover of a kind on a host.
+Gain = Callable[[Kind, str], int]
 
 
 class Result(NamedTuple):
@@ -39,8 +42,7 @@ def search(
     """
 
     def greedily(seating: Seating, kinds: Mapping[Kind, int]) -> Seating:
-        hardest_first = sorted(kinds.items(), key=lambda pair: _ease(pair[0]))
-        (seating.spread if spreads else seating.fill_in_turn)(hardest_first)
+        (seating.spread if spreads else seating.fill_in_turn)(hardest_first(kinds))
         return seating
 
     best = seating = greedily(start.empty(), counts)
@@ -69,6 +71,17 @@ def search(
     return Result(best, not best.left_of(counts), is_short)
 
 
+def hardest_first(counts: Mapping[Kind, int]) -> list[tuple[Kind, int]]:
+    return sorted(counts.items(), key=lambda pair: _ease(pair[0]))
+
+
+def best_if_small(counts: Mapping[Kind, int], start: Seating, gain: Gain) -> Seating:
+    """The seating with the greatest gain. It is empty if the solver would take long."""
+    if sum(len(kind.demand.candidates) for kind in counts) > _FEW_PAIRS:
+        return start.empty()
+    return _solve(counts, start.empty(), gain)[0]
+
+
 def _ease(kind: Kind) -> tuple[int, int, bool]:
     demand = kind.demand
     return len(demand.candidates), -demand.amounts["MEMORY_MB"], kind.group is None
@@ -94,12 +107,14 @@ class _Block(NamedTuple):
     first: int
 
 
-def _solve(counts: Mapping[Kind, int], seating: Seating) -> tuple[Seating, bool]:
+def _solve(
+    counts: Mapping[Kind, int], seating: Seating, gain: Gain = lambda _kind, _root: 1
+) -> tuple[Seating, bool]:
     columns: list[Column] = []
     limits: dict[Hashable, int] = dict(counts.items())
     blocks = []
     for kind, count in counts.items():
-        for root in seating.hosts_for(kind.demand):
+        for root in seating.hosts_for(kind):
             takes: dict[Hashable, int] = {kind: 1}
             if kind.group:
                 takes[kind.group, root] = 1
@@ -110,7 +125,7 @@ def _solve(counts: Mapping[Kind, int], seating: Seating) -> tuple[Seating, bool]
                 # A ceiling holds for one claim, so each then needs columns of its own.
                 for size in [1] * most if option.shape.ceilings else [most] * bool(most):
                     blocks.append(_Block(kind, root, option, len(columns)))
-                    columns += _columns(option, len(blocks), size, takes)
+                    columns += _columns(option, len(blocks), Column(gain(kind, root), size, takes))
     found = maximise(columns, limits) if columns else Solution([], exact=True)
     for block in (block for block in blocks if found.counts[block.first]):
         for takes_of_one in _deal(block.option, iter(found.counts[block.first :])):
@@ -118,13 +133,15 @@ def _solve(counts: Mapping[Kind, int], seating: Seating) -> tuple[Seating, bool]
     return seating, found.exact and all(kind.demand.is_whole for kind in counts)
 
 
-def _columns(option: Option, block: int, most: int, takes: Mapping[Hashable, int]) -> list[Column]:
+def _columns(option: Option, block: int, movers: Column) -> list[Column]:
+    """``movers`` counts them, and has what each takes beside the option."""
+    gain, most, takes = movers
     if option.takes is not None:
-        return [Column(1, most, {**takes, **dict[Hashable, int](option.takes)})]
+        return [Column(gain, most, {**takes, **dict[Hashable, int](option.takes)})]
     needs, ceilings = option.shape.needs, dict(option.shape.ceilings)
     wants: dict[Hashable, int] = {(block, index): need.groups for index, need in enumerate(needs)}
     wants |= {(block, cell): -ceiling for cell, ceiling in ceilings.items()}
-    columns = [Column(1, most, {**takes, **wants})]
+    columns = [Column(gain, most, {**takes, **wants})]
     for index, need in enumerate(needs):
         for uuid in need.providers:
             gives: dict[Hashable, int] = {(block, index): -1}

@@ -14,11 +14,30 @@ from osc_placement.questions.shapes import ISOLATION, Cell
 GroupRoom = Callable[[ServerGroup, str], int]
 
 
+class Home(NamedTuple):
+    """What a mover would rather find again on its new host."""
+
+    zone: str | None = None
+    #: The features of its CPU, which a running guest may be using.
+    cpu: frozenset[str] = frozenset()
+
+
+class Losses(NamedTuple):
+    """What a mover loses of its home on some host. A zone weighs more, so these sort."""
+
+    zone: bool
+    cpu: bool
+
+
+NO_LOSS, ANY_LOSS = Losses(zone=False, cpu=False), Losses(zone=True, cpu=True)
+
+
 class Kind(NamedTuple):
     """Movers that are interchangeable."""
 
     demand: Demand
     group: ServerGroup | None
+    home: Home = Home()
 
 
 class Seat(NamedTuple):
@@ -40,11 +59,19 @@ class _Room(dict[Cell, int]):
 
 
 class Seating:
-    """A plan in the making. ``is_open`` tells the hosts that may take anything."""
+    """A plan in the making. ``is_open`` tells the hosts that may take anything.
+
+    It seats nobody where they would lose more than ``tolerated``.
+    """
 
     def __init__(
-        self, destinations: Destinations, is_open: Callable[[str], bool], group_room: GroupRoom
+        self,
+        destinations: Destinations,
+        is_open: Callable[[str], bool],
+        group_room: GroupRoom,
+        tolerated: Losses = ANY_LOSS,
     ) -> None:
+        self.tolerated = tolerated
         self._all, self.is_open, self._group_room = destinations, is_open, group_room
         self.room = _Room(destinations.room)
         self.seats: dict[Kind, list[Seat]] = {}
@@ -52,7 +79,7 @@ class Seating:
         self._taken: Counter[tuple[str, str]] = Counter()
 
     def empty(self) -> "Seating":
-        return Seating(self._all, self.is_open, self._group_room)
+        return Seating(self._all, self.is_open, self._group_room, self.tolerated)
 
     @property
     def count(self) -> int:
@@ -63,8 +90,20 @@ class Seating:
         left = {kind: count - len(self.seats.get(kind, ())) for kind, count in counts.items()}
         return {kind: count for kind, count in left.items() if count}
 
-    def hosts_for(self, demand: Demand) -> Iterator[str]:
-        return (root for root in demand.candidates if self.is_open(root) and demand.options(root))
+    def losses(self, kind: Kind, root: str) -> Losses:
+        zone, cpu = kind.home
+        leaves_zone = zone is not None and self._all.zone_of(root) != zone
+        return Losses(leaves_zone, not cpu <= self._all.cpu_of(root))
+
+    def candidates_for(self, kind: Kind) -> Iterator[str]:
+        """Each host that may take it is among these."""
+        roots = filter(self.is_open, kind.demand.candidates)
+        if self.tolerated == ANY_LOSS:
+            return roots
+        return (root for root in roots if self.losses(kind, root) <= self.tolerated)
+
+    def hosts_for(self, kind: Kind) -> Iterator[str]:
+        return filter(kind.demand.options, self.candidates_for(kind))
 
     def group_room(self, group: ServerGroup, root: str) -> int:
         return self._group_room(group, root) - self._members[group.uuid, root]
@@ -80,7 +119,7 @@ class Seating:
     def fill_in_turn(self, counts: Iterable[tuple[Kind, int]]) -> None:
         """Each host takes all that it can, the roomiest first. This looks at few hosts."""
         for kind, count in counts:
-            for root in self.hosts_for(kind.demand):
+            for root in self.hosts_for(kind):
                 while count and (seat := self._seat(kind, root)):
                     self.add(kind, seat)
                     count -= 1
@@ -88,17 +127,19 @@ class Seating:
                     break
 
     def spread(self, counts: Iterable[tuple[Kind, int]]) -> None:
-        """Each goes to the host that is then least full, but last to one with other devices."""
+        """Each goes where it loses least, and there to the host that is then least full.
+
+        A host with devices that it does not use comes last among equals.
+        """
         for kind, count in counts:
-            demand = kind.demand
-            heap = [self._cost(demand, root) for root in demand.candidates if self.is_open(root)]
+            heap = [self._cost(kind, root) for root in self.candidates_for(kind)]
             heapq.heapify(heap)
             while count and heap:
                 root = heap[0][-1]
                 if seat := self._seat(kind, root):
                     self.add(kind, seat)
                     count -= 1
-                    heapq.heapreplace(heap, self._cost(demand, root))
+                    heapq.heapreplace(heap, self._cost(kind, root))
                 else:
                     heapq.heappop(heap)
 
@@ -108,7 +149,8 @@ class Seating:
         amounts = kind.demand.amounts.items()
         return [name for name, n in amounts if free[name] - self._taken[root, name] < n]
 
-    def _cost(self, demand: Demand, root: str) -> tuple[bool, float, int, str]:
+    def _cost(self, kind: Kind, root: str) -> tuple[Losses, bool, float, int, str]:
+        demand = kind.demand
         free, capacity = self._all.free[root], self._all.capacity[root]
         left = min(
             (
@@ -118,7 +160,7 @@ class Seating:
             default=0,
         )
         is_waste = not self._all.devices_of(root) <= demand.amounts.keys()
-        return is_waste, -left, self._all.rank[root], root
+        return self.losses(kind, root), is_waste, -left, self._all.rank[root], root
 
     def _seat(self, kind: Kind, root: str) -> Seat | None:
         if kind.group and self.group_room(kind.group, root) < 1:

@@ -1,0 +1,253 @@
+"""Who is on some hosts, by Placement's claims and by Nova's records together.
+
+Where the two disagree, nobody knows what a move would do. That is an obstacle, unless a move that
+is under way explains it.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
+from typing import NamedTuple
+
+from osc_placement.api import Consumer
+from osc_placement.model.ownership import is_foreign, is_node
+from osc_placement.model.phrases import Phrase, some_of
+from osc_placement.model.records import Migration, Server
+from osc_placement.model.topology import Claim
+from osc_placement.scheduler.ways import BUSY, Obstacle
+from osc_placement.sources.memory import MemorySource
+
+_AUDIT = "'placement audit' tells whether it has leaked."
+_BARE_METAL = Obstacle("bare_metal", "It is on bare metal, which cannot be moved.")
+_MOVING = Obstacle(
+    "moving", "It is part of a move that is under way. Let that end, or confirm it, and plan again."
+)
+_MOVE_ENDED = Obstacle("leftover_claim", f"It is the claim of a move that has ended. {_AUDIT}")
+_GONE = Obstacle("leftover_claim", f"The server is deleted or shelved, yet it claims. {_AUDIT}")
+_UNKNOWN = Obstacle(
+    "unknown_consumer", f"Nova has no such server, so another service must move it. {_AUDIT}"
+)
+_UNREACHABLE = Obstacle("unseen", "Its cell was down when Nova was read.", is_sure=False)
+_UNCLAIMED = Obstacle(
+    "missing_claim",
+    "It holds nothing on its host, and Nova moves no such server. "
+    "'placement audit' tells why, and what mends it.",
+)
+
+
+class Resident(NamedTuple):
+    """A consumer or a server on a host that is to be emptied."""
+
+    consumer: str
+    root: str
+    server: Server | None = None
+    #: What it holds of that host, and of pools.
+    claim: Claim = {}
+    obstacle: Obstacle | None = None
+    #: Whether it is moving, and so has room on a host that is left.
+    has_refuge: bool = False
+
+
+class Residents:
+    """Without Nova's servers, each consumer is taken for one that can move."""
+
+    def __init__(self, source: MemorySource) -> None:
+        self._cloud, self._context, self._topology = source.cloud, source.context, source.topology
+        context = source.context
+        self.knows_servers = context.hypervisors is not None and context.servers is not None
+
+    def is_bare_metal(self, root: str) -> bool:
+        hypervisor = (self._context.hypervisors or {}).get(root)
+        return is_node(self._topology[root]) or bool(hypervisor and hypervisor.bare_metal)
+
+    def to_drain(self, root: str, *, evacuates: bool) -> Iterator[Resident]:
+        """Each consumer of the host, and each server that Nova has there without a claim."""
+        holders = self._holders(root)
+        for consumer in holders:
+            server = self._server_of(consumer)
+            obstacle = self._against_consumer(consumer, root)
+            if server and not obstacle:
+                if evacuates and self._has_left(server, root):
+                    continue
+                obstacle = self._against_draining(server, root, evacuates=evacuates)
+            yield Resident(consumer.uuid, root, server, self._on(root, consumer), obstacle)
+        holding = {consumer.uuid.lower() for consumer in holders}
+        for server in self._listed_on.get(root, ()):
+            if server.uuid not in holding:
+                obstacle = self._against_draining(server, root, evacuates=evacuates)
+                yield Resident(server.uuid, root, server, obstacle=obstacle)
+
+    def to_lose(self, roots: Set[str]) -> Iterator[Resident]:
+        """Those that would need another host. A server counts once, however many claims it has."""
+        found: dict[str, tuple[Server, str]] = {}
+        for root in sorted(roots, key=self._topology.name_of):
+            for consumer in self._holders(root):
+                if server := self._server_of(consumer):
+                    found.setdefault(server.uuid, (server, root))
+                elif not (self.knows_servers and self._is_migration(consumer)):
+                    obstacle = self._against_consumer(consumer, root)
+                    yield Resident(consumer.uuid, root, None, self._on(root, consumer), obstacle)
+            for server in self._listed_on.get(root, ()):
+                found[server.uuid] = server, root
+        for server, root in found.values():
+            if resident := self._when_lost(server, root, roots):
+                yield resident
+
+    def _when_lost(self, server: Server, root: str, lost: Set[str]) -> Resident | None:
+        if _needs_no_host(server):
+            return None
+        own = self._consumers.get(server.uuid) or Consumer(server.uuid, {})
+        claim = self._on(root, own)
+        if self._is_moving(server):
+            claims = [own, *self._claims_of_moves(server)]
+            hosts = {host for one in claims for host in self._topology.hosts_of(one.allocations)}
+            known = self._context.hypervisors or {}
+            has_refuge = any(host in known and known[host].up for host in hosts - lost)
+            claim = next((self._on(root, one) for one in claims if self._holds(one, root)), claim)
+            return Resident(own.uuid, root, server, claim, has_refuge=has_refuge)
+        if self._has_left(server, root):
+            return None
+        obstacle = self._against_record(server, root)
+        if obstacle and _may_be_arriving(server, obstacle):
+            obstacle = None
+        return Resident(own.uuid, root, server, claim, obstacle)
+
+    def _against_consumer(self, consumer: Consumer, root: str) -> Obstacle | None:
+        if self.is_bare_metal(root):
+            return _BARE_METAL
+        if self._is_migration(consumer):
+            move = self._migrations.get(consumer.uuid.lower())
+            return _MOVE_ENDED if move and not move.active else _MOVING
+        if is_foreign(consumer):
+            text = "Its type is {type}, so it is not Nova's. Its own service must move it."
+            return Obstacle("other_service", Phrase(text, type=consumer.consumer_type))
+        if not self.knows_servers:
+            return self._against_two_hosts(consumer)
+        return None if self._server_of(consumer) else _UNKNOWN
+
+    def _against_draining(self, server: Server, root: str, *, evacuates: bool) -> Obstacle | None:
+        if self._is_moving(server):
+            return _MOVING
+        obstacle = self._against_record(server, root)
+        if obstacle and _may_be_arriving(server, obstacle):
+            text = "Nova shows it as {it}. If that does not end, 'placement audit' tells more."
+            return Obstacle(BUSY, Phrase(text, it=server.task or server.status))
+        if obstacle or evacuates:
+            return obstacle
+        if not (self._context.hypervisors or {})[root].up:
+            text = "Its host is down, so it can only be evacuated. Use --evacuate."
+            return Obstacle("host_down", text)
+        return self._against_two_hosts(self._consumers[server.uuid])
+
+    def _against_record(self, server: Server, root: str) -> Obstacle | None:
+        """Unless Nova has the server on this host, and it holds this host."""
+        if server.unreachable:
+            return _UNREACHABLE
+        if _needs_no_host(server):
+            return _GONE
+        if self._context.hypervisor_index.has_drifted(server):
+            text = "Nova has it on host {it.host} but on node {it.node}, so where it runs is "
+            text += "unknown. Correct Nova's record first."
+            return Obstacle("host_drift", Phrase(text, it=server))
+        own = self._consumers.get(server.uuid)
+        hosts = self._topology.hosts_of(own.allocations if own else {})
+        home = self._context.hypervisor_of(server)
+        if not hosts:
+            return _UNCLAIMED
+        if home and home.uuid == root and root in hosts:
+            return None
+        text = "Nova has it on {node}, but it holds {names}. 'placement audit' tells more."
+        names = some_of(map(self._topology.name_of, hosts))
+        return Obstacle("misplaced_claim", Phrase(text, node=server.node or "no host", names=names))
+
+    def _against_two_hosts(self, consumer: Consumer) -> Obstacle | None:
+        if len(hosts := self._topology.hosts_of(consumer.allocations)) < 2:
+            return None
+        names = some_of(map(self._topology.name_of, hosts))
+        text = "It holds {names} at once, as during a move. " + _AUDIT
+        return Obstacle("two_hosts", Phrase(text, names=names))
+
+    def _has_left(self, server: Server, root: str) -> bool:
+        """Whether it is on another host and holds that, as after an evacuation from this one."""
+        home, own = self._context.hypervisor_of(server), self._consumers.get(server.uuid)
+        if home is None or own is None or self._context.hypervisor_index.has_drifted(server):
+            return False
+        return home.uuid != root and self._holds(own, home.uuid) and not self._is_moving(server)
+
+    def _is_moving(self, server: Server) -> bool:
+        """Nova leaves some migrations active for ever, so the server must show a sign of it."""
+        if server.uuid not in self._active_moves:
+            return False
+        own = self._consumers.get(server.uuid)
+        hosts = self._topology.hosts_of(own.allocations if own else {})
+        return not server.at_rest or len(hosts) > 1 or bool(self._claims_of_moves(server))
+
+    def _claims_of_moves(self, server: Server) -> list[Consumer]:
+        uuids = (move.uuid or "" for move in self._active_moves.get(server.uuid, ()))
+        return [self._consumers[uuid] for uuid in uuids if uuid in self._consumers]
+
+    def _is_migration(self, consumer: Consumer) -> bool:
+        return consumer.consumer_type == "MIGRATION" or consumer.uuid.lower() in self._migrations
+
+    def _server_of(self, consumer: Consumer) -> Server | None:
+        """The server that the consumer is, or that it moves."""
+        if not self.knows_servers or is_foreign(consumer):
+            return None
+        move = self._migrations.get(consumer.uuid.lower())
+        return (self._context.servers or {}).get(move.server if move else consumer.uuid.lower())
+
+    def _holders(self, root: str) -> list[Consumer]:
+        states, tree = self._cloud.states, self._topology.trees[root]
+        uuids = {consumer for provider in tree for consumer in states[provider].shares}
+        return [self._cloud.consumers[uuid] for uuid in sorted(uuids)]
+
+    def _holds(self, consumer: Consumer, root: str) -> bool:
+        return root in self._topology.hosts_of(consumer.allocations)
+
+    def _on(self, root: str, consumer: Consumer) -> Claim:
+        topology = self._topology
+        return {
+            uuid: amounts
+            for uuid, amounts in consumer.allocations.items()
+            if uuid in topology.pools or topology.root_of(uuid) == root
+        }
+
+    @functools.cached_property
+    def _consumers(self) -> Mapping[str, Consumer]:
+        # Placement keeps the case of a UUID as it was first written.
+        return {uuid.lower(): consumer for uuid, consumer in self._cloud.consumers.items()}
+
+    @functools.cached_property
+    def _migrations(self) -> Mapping[str, Migration]:
+        moves = self._context.migrations if self.knows_servers else None
+        # Of two records with one UUID, the active one counts.
+        ended_first = sorted(moves or (), key=lambda move: move.active)
+        return {move.uuid: move for move in ended_first if move.uuid}
+
+    @functools.cached_property
+    def _active_moves(self) -> Mapping[str, list[Migration]]:
+        by_server = defaultdict(list)
+        for move in self._migrations.values():
+            if move.active:
+                by_server[move.server].append(move)
+        return dict(by_server)
+
+    @functools.cached_property
+    def _listed_on(self) -> Mapping[str, list[Server]]:
+        """The servers that Nova has on each host."""
+        by_root = defaultdict(list)
+        servers = self._context.servers if self.knows_servers else None
+        for server in (servers or {}).values():
+            if not _needs_no_host(server):
+                for hypervisor in self._context.hypervisor_index.may_run(server):
+                    by_root[hypervisor.uuid].append(server)
+        return dict(by_root)
+
+
+def _needs_no_host(server: Server) -> bool:
+    return server.deleted or (server.offloaded and server.task is None)
+
+
+def _may_be_arriving(server: Server, obstacle: Obstacle) -> bool:
+    """A build or an unshelving claims a host before Nova records it."""
+    return not server.at_rest and obstacle.code in ("missing_claim", "misplaced_claim")
