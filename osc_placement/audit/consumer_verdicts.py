@@ -19,7 +19,7 @@ from osc_placement.audit.remedies import heal, show_claim
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.ownership import is_foreign
 from osc_placement.model.phrases import Phrase, Words
-from osc_placement.model.records import Migration, Server
+from osc_placement.model.records import Migration, Server, contradicting_move
 from osc_placement.model.remedy import Remedy, openstack, ours
 from osc_placement.model.topology import Claim, Topology
 
@@ -46,6 +46,9 @@ def judge_consumer(
         )
     if nova is None:
         return suspect.multi_host(Severity.WARNING, "Only an evacuation does that")
+    # Such a server may show as migrating for ever, so this comes before any sign of motion.
+    if drift := _migration_drift(suspect, nova):
+        return [drift]
     if motion := _motion(case):
         return suspect.multi_host(Severity.INFO, motion)
     if case.migration:
@@ -125,6 +128,29 @@ def _motion(case: Case) -> Phrase | None:
     if case.server and not case.server.at_rest:
         return Phrase("Nova shows the server as {it}", it=case.server.task or case.server.status)
     return None
+
+
+def _migration_drift(suspect: _Suspect, nova: NovaView) -> Finding | None:
+    """Nova's migration says that the server has arrived, and its record says that it has not."""
+    case, server = suspect.case, suspect.case.server
+    if server is None or case.migration or case.move or nova.has_drifted(server):
+        return None
+    if (move := contradicting_move(server, case.history)) is None:
+        return None
+    arrived = dataclasses.replace(server, host=None, node=move.dest_node)
+    holds_destination = not suspect.hosts.keys().isdisjoint(nova.homes_of(arrived))
+    # With no claim to tell, a record that still has the source may be as wrong.
+    may_be_left_behind = not suspect.hosts and server.at_rest and move.source_node == server.node
+    if not (holds_destination or may_be_left_behind):
+        return None
+    detail = suspect.say(
+        "Nova's {move.kind} to {move.dest_node} has ended well ({move.status}), but its record has "
+        "the server {server.status} on {server.node}. It holds {held}. See which hypervisor runs "
+        "it, and correct Nova's record first",
+        move=move,
+    )
+    remedy, homes = openstack("server migration list --server", server.uuid), nova.homes_of(server)
+    return _at_home(suspect, Kind.MIGRATION_DRIFT, Severity.ERROR, server, homes, detail, remedy)
 
 
 def _judge_stranger(suspect: _Suspect, nova: NovaView) -> Iterator[Finding]:

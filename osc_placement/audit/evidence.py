@@ -2,7 +2,7 @@
 
 import datetime
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -43,6 +43,14 @@ class NovaView:
     def moves(self) -> Mapping[str, Migration]:
         """An active migration, by its server."""
         return {migration.server: migration for migration in self.history if migration.active}
+
+    @cached_property
+    def histories(self) -> Mapping[str, list[Migration]]:
+        """Each server's migrations, the newest first."""
+        by_server = defaultdict(list)
+        for migration in self.history:
+            by_server[migration.server].append(migration)
+        return dict(by_server)
 
     @cached_property
     def clashes(self) -> Mapping[str, Hypervisor]:
@@ -195,6 +203,8 @@ class Case:
     steady: bool = True
     #: Whether Nova has a record of it as a server that was deleted.
     was_deleted: bool = False
+    #: The server's migrations, the newest first.
+    history: Sequence[Migration] = ()
 
 
 def has_room(holdings: Claim) -> bool:

@@ -68,7 +68,9 @@ class Examiner:
             migration = next((found for found in history if found.uuid == uuid), migration)
         # A server that went a moment ago is still being cleaned up after.
         vanished = server is None and (migration is None or subject in view.servers)
-        return Case(consumer, server, migration, active_among(history), steady=not vanished)
+        return Case(
+            consumer, server, migration, active_among(history), steady=not vanished, history=history
+        )
 
     def _find_migration(self, consumer: Consumer) -> Migration | None:
         """Looks among those of each of its hosts, since no route finds one by its UUID."""

@@ -31,6 +31,7 @@ class Kind(enum.StrEnum):
     UNKNOWN_CONSUMER = enum.auto()
     STALE_SHARE = enum.auto()
     HOST_DRIFT = enum.auto()
+    MIGRATION_DRIFT = enum.auto()
     STUCK_MIGRATION = enum.auto()
     MISPLACED_ALLOCATION = enum.auto()
     MISSING_ALLOCATION = enum.auto()

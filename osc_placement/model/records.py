@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from osc_placement.api import InvalidInput
@@ -182,3 +182,17 @@ class Migration:
     @property
     def succeeded(self) -> bool:
         return self.status in ("completed", "confirmed", "done")
+
+
+def contradicting_move(server: Server, history: Iterable[Migration]) -> Migration | None:
+    """A move that took the server to another node than its record has, and that nothing undid.
+
+    ``history`` has its migrations, the newest first. An unshelving leaves none, so this alone
+    does not prove the record wrong.
+    """
+    for move in history:
+        if move.active or not server.node or move.dest_node == server.node:
+            return None
+        if move.succeeded:
+            return move if move.dest_node else None
+    return None

@@ -192,7 +192,7 @@ class MoveAllocations(Lister):
         move = Move(live, source, target)
         plan, moved = move.plan(args.consumer)
         if plan.stages and args.ask_nova:
-            self._insist_on_nova(moved.uuid.lower(), target)
+            self._insist_on_nova(moved.uuid.lower(), source, target)
         elif plan.stages and move.leaves_a_nova_host:
             plan.warnings += self._against_nova(moved.uuid.lower(), source, target)
         self.warn_all(plan.warnings)
@@ -207,9 +207,10 @@ class MoveAllocations(Lister):
             moved = api.allocations.verbatim.get(moved.uuid)
         return allocation_table(api, replace(moved, allocations=in_order(moved.allocations)))
 
-    def _insist_on_nova(self, uuid: str, target: Provider) -> None:
+    def _insist_on_nova(self, uuid: str, source: Provider, target: Provider) -> None:
+        from osc_placement.model.records import contradicting_move
         from osc_placement.services.hypervisors import find_hypervisor
-        from osc_placement.services.servers import find_server
+        from osc_placement.services.servers import find_server, list_migrations
 
         nova = endpoints.find_nova(self.manager)
         server = nova and find_server(nova, uuid)
@@ -219,9 +220,13 @@ class MoveAllocations(Lister):
             why = f"Nova shows the server as {server.task or server.status}"
         else:
             host = find_hypervisor(nova, target.root_uuid or target.uuid)
-            if host and host.name == server.node:
+            move = contradicting_move(server, list_migrations(nova, instance_uuid=uuid))
+            if not (host and host.name == server.node):
+                why = f"Nova has the server on {server.node or 'no host'}, not on {target.name}"
+            elif move and move.dest_node == source.name:
+                why = f"Nova's last {move.kind} took the server to {source.name}, where it may run"
+            else:
                 return
-            why = f"Nova has the server on {server.node or 'no host'}, not on {target.name}"
         raise InvalidInput(f"Nothing was moved: {why}.")
 
     def _against_nova(self, uuid: str, source: Provider, target: Provider) -> list[str]:
