@@ -4,7 +4,15 @@ import dataclasses
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from osc_placement.api import Client, Conflict, Consumer, Edit, InvalidInput, RequestGroup
+from osc_placement.api import (
+    Client,
+    Conflict,
+    Consumer,
+    Edit,
+    InvalidInput,
+    PlacementError,
+    RequestGroup,
+)
 from osc_placement.audit.evidence import NovaView
 from osc_placement.audit.examining import Examiner, NovaFailed, asking_nova
 from osc_placement.audit.findings import Finding, Withheld
@@ -19,6 +27,7 @@ from osc_placement.model.cloud import ProviderState
 from osc_placement.services.hypervisors import list_aggregates, list_hypervisors
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
+from osc_placement.services.servers import find_server
 from osc_placement.sources.live import LiveSource
 from osc_placement.sources.parallel import Runner
 
@@ -76,6 +85,28 @@ class Rechecker:
             return dataclasses.replace(planned.after, generation=current.generation)
 
         edit_consumer(api, planned, change)
+        if not planned.before.allocations:
+            self._take_back_if_gone(planned.after, api, self.nova)
+
+    def _take_back_if_gone(self, written: Consumer, api: Client, nova: Nova) -> None:
+        """No generation guards a first claim, and Nova frees a server's claim only once."""
+        try:
+            server = find_server(nova, written.uuid)
+        except PlacementError as error:
+            raise NovaFailed(
+                f"The claim was written, but Nova did not say if the server is still there: {error}"
+            ) from error
+        task = (server and server.task) or ""
+        # A server that is being unshelved already must keep whatever it holds.
+        if server and not (task.startswith("shelving") or (server.offloaded and not task)):
+            return
+
+        def release(current: Consumer) -> Consumer:
+            is_ours = current.allocations == written.allocations
+            return dataclasses.replace(current, allocations={}) if is_ours else current
+
+        api.allocations.verbatim.edit(written.uuid, release)
+        raise Skip("the server was deleted or shelved meanwhile, so its claim was taken back")
 
     def join(self, uuid: str, aggregates: frozenset[str], api: Client) -> list[Change]:
         """Add a hypervisor's provider to those of the aggregates that Nova still has it in."""
