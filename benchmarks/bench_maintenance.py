@@ -9,7 +9,7 @@ from benchmarks.harness import Command, Target
 from benchmarks.process import Failed
 from benchmarks.report import cost, seconds, verdict
 from osc_placement.questions.moves.drain import Planner
-from osc_placement.questions.moves.movers import Occasion
+from osc_placement.questions.moves.movers import Occasion, Rules
 from osc_placement.sandbox import fleet, fleet_context
 from osc_placement.scheduler.settings import Settings
 from osc_placement.snapshots.writing import dump, save
@@ -61,7 +61,7 @@ def _failover(bench, path):
 
 def _timed_plan(source, roots):
     started = time.process_time()
-    plan = Planner(source, Settings(), Occasion.DRAIN, set()).plan(roots)
+    plan = Planner(source, Settings(), Occasion.DRAIN, Rules()).plan(roots)
     return plan, time.process_time() - started
 
 

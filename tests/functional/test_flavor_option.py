@@ -24,13 +24,15 @@ class FlavorCase(ServiceCase):
         self.nova = self.enterContext(Proxy(intercept=self.answer_as_nova))
         self.env = {**self.env, "OS_COMPUTE_ENDPOINT_OVERRIDE": f"{self.nova.url}/v2.1"}
         sizes = {"VCPU": 8, "MEMORY_MB": 8192, "DISK_GB": 100}
-        self.provider("cn1", traits=["CUSTOM_GOLD"], **sizes)
+        names = {"hypervisor_hostname": "cn1", "service": {"host": "cn1"}}
+        self.hypervisors = [{"id": self.provider("cn1", traits=["CUSTOM_GOLD"], **sizes), **names}]
         self.provider("off", traits=[DISABLED], **sizes)
 
     def answer_as_nova(self, seen):
         others = {
             "/v2.1/": {"version": {"version": self.highest}},
             "/v2.1/os-aggregates": {"aggregates": []},
+            "/v2.1/os-hypervisors/detail": {"hypervisors": self.hypervisors},
         }
         if seen.path in others:
             return Reply.of_json(200, others[seen.path])

@@ -159,3 +159,13 @@ class SmallCloud:
         tried = ({**dict(done), consumer.uuid: found} for found in self.claims_for(consumer))
         ways = [done, *filter(self.allows, tried)]
         return max(self.most_moves(way, start + 1) for way in ways)
+
+    def fewest_zone_changes(self):
+        """Over every whole plan. Host 0 is in the zone."""
+        uuids = [consumer.uuid for consumer in self.consumers]
+        plans = itertools.product(*(list(self.claims_for(found)) for found in self.consumers))
+        return min(
+            sum(ZONE not in self.states[host].aggregates for host, _ in moves)
+            for moves in plans
+            if self.allows(dict(zip(uuids, moves, strict=True)))
+        )

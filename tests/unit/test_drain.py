@@ -54,6 +54,21 @@ class RandomTest(unittest.TestCase):
         with mock.patch.object(search, "_FEW_PAIRS", 0):
             self.check_small_clouds(range(500, 800))
 
+    def test_no_whole_plan_changes_fewer_zones(self):
+        counts = collections.Counter()
+        for seed in range(400):
+            with self.subTest(seed=seed):
+                small = drains.SmallCloud(seed)
+                found = plan(small.cloud, small.context())
+                if small.has_nova and found.possible:
+                    fewest = small.fewest_zone_changes()
+                    self.assertEqual(fewest, found.zone_changes)
+                    kept = plan(small.cloud, small.context(), keeps_zone=True)
+                    if not any(move.is_forecast for move in found.moves):
+                        self.assertEqual((fewest == 0, 0), (kept.possible, kept.zone_changes))
+                    counts[bool(fewest)] += 1
+        self.assertGreater(min(counts[True], counts[False]), 10)
+
     def test_a_cloud_built_from_a_packing_gets_a_plan(self):
         for seed in range(12):
             cloud = drains.tight(seed, most=80)
@@ -85,9 +100,9 @@ class RulesTest(unittest.TestCase):
     def claim(self, uuid, host="a", **more):
         self.consumers.append(Consumer(uuid, {host: {"VCPU": 1, "MEMORY_MB": 1}}, **more))
 
-    def boot(self, uuid, host="a", status="ACTIVE", **fields):
+    def boot(self, uuid, host="a", status="ACTIVE", specs=None, **fields):
         self.claim(uuid, host)
-        flavor = Flavor("f", 1, 1)
+        flavor = Flavor("f", 1, 1, extra_specs=specs or {})
         self.servers.append(Server(uuid, status, host=host, node=host, flavor=flavor, **fields))
 
     def plan(self, **options):
@@ -95,6 +110,12 @@ class RulesTest(unittest.TestCase):
         known |= {"groups": self.groups, "servers": self.servers, "migrations": self.migrations}
         context = Context(lambda: Records("2.103", **known))
         return plan(Cloud.of(self.states, self.consumers), context, ["a"], **options)
+
+    def set_traits(self, **traits):
+        self.states = [
+            replace(state, traits=frozenset(traits.get(state.provider.uuid, ())))
+            for state in self.states
+        ]
 
     def targets(self, **options):
         return {move.mover.consumer: move.to for move in self.plan(**options).moves}
@@ -140,7 +161,62 @@ class RulesTest(unittest.TestCase):
         self.boot("running")
         self.boot("stopped", status="SHUTOFF")
         self.assertEqual(["stopped"], list(self.targets()))
+        self.assertEqual(["needs_cold"], [one.code for one in self.plan().stuck])
+        self.assertEqual(["cold"] * 2, [m.mover.way for m in self.plan(allows_cold=True).moves])
         self.assertEqual(2, len(self.targets(occasion=Occasion.EVACUATION)))
+
+    def test_a_live_move_keeps_its_cpus_features_where_it_can(self):
+        avx = ["HW_CPU_X86_AVX"]
+        self.set_traits(a=avx, c=avx)
+        for uuid in "1234":
+            self.boot(uuid)
+        self.assertEqual({"c"}, set(self.targets().values()))
+        self.assertEqual([], self.plan().caveats.unjudged)
+        # The stopped ones are seated first, and must leave that host to the running ones.
+        for uuid in "56789":
+            self.boot(uuid, status="SHUTOFF")
+        self.assertEqual({"c"}, {self.targets()[uuid] for uuid in "1234"})
+        (told,) = self.plan(barred={"c"}).caveats.unjudged
+        self.assertIn("lacks a CPU feature of the old one (HW_CPU_X86_AVX)", str(told))
+
+    def test_a_pci_alias_that_only_nova_conf_knows_makes_no_verdict(self):
+        self.boot("1", specs={"pci_passthrough:alias": "card:1"})
+        found = self.plan()
+        self.assertEqual((None, False, False), (found.possible, found.exact, found.gave_up))
+        self.assertRegex(str(found.stuck[0].reason), "--nova-conf .* --allow-cold")
+        self.assertTrue(self.plan(allows_cold=True).possible)
+
+    def test_a_held_port_keeps_its_network_and_its_switch(self):
+        def switch(host, name, *links):
+            rate = {"NET_PACKET_RATE_KILOPACKET_PER_SEC": Inventory(9)}
+            self.states.append(ProviderState(Provider(name, name, 0, host), rate))
+            for trait in links:
+                link = Provider(f"{name}-{trait}", f"{name}-{trait}", 0, name)
+                width = {"NET_BW_EGR_KILOBIT_PER_SEC": Inventory(9)}
+                self.states.append(ProviderState(link, width, frozenset([trait])))
+
+        tunnels = "CUSTOM_NETWORK_TUNNEL_PROVIDER"
+        switch("a", "old", tunnels)
+        switch("b", "flat", "CUSTOM_PHYSNET_1")
+        for name, links in (("bare", []), ("new", [tunnels]), ("other", [])):
+            switch("c", name, *links)
+        self.boot("1")
+        self.consumers[0].allocations["old"] = {"NET_PACKET_RATE_KILOPACKET_PER_SEC": 1}
+        self.consumers[0].allocations[f"old-{tunnels}"] = {"NET_BW_EGR_KILOBIT_PER_SEC": 1}
+        by_claims = plan(Cloud.of(self.states, self.consumers), roots=["a"])
+        for (move,) in (self.plan().moves, by_claims.moves):
+            self.assertEqual({"c", "new", f"new-{tunnels}"}, set(move.claim))
+
+    def test_a_migration_that_nova_left_active_long_ago_is_no_obstacle(self):
+        self.boot("1")
+        self.migrations.append(Migration("old", "1", "running"))
+        self.assertTrue(self.plan().possible)
+
+    def test_without_its_groups_a_yes_is_unknown_and_a_no_stays(self):
+        self.boot("1")
+        self.groups = None
+        self.assertIsNone(self.plan().possible)
+        self.assertIs(False, self.plan(barred={"b", "c"}).possible)
 
     def test_a_down_host_can_only_be_evacuated(self):
         self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)

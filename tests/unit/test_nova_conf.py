@@ -40,6 +40,23 @@ class SettingsTest(unittest.TestCase):
         self.assertEqual(["a", "b"], list(found.aliases))
         self.assertEqual(DEFAULT_FILTERS, self.read("[DEFAULT]").filters)
 
+    def test_files_and_folders_are_layered(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()), "[odd]")
+        (more := folder / "nova.conf.d").mkdir(parents=True)
+        (first := folder / "nova.conf").write_text(CONF)
+        (more / "20-late.conf").write_text("[DEFAULT]\ndefault_availability_zone = late")
+        (more / "10-early.conf").write_text(
+            '[DEFAULT]\ndefault_availability_zone = early\npci_alias = {"name": "old"}'
+        )
+        (more / "15-empty.conf").write_text("# Nothing yet.")
+        (more / "30-off.conf.bak").write_text("[DEFAULT]\ndefault_availability_zone = off")
+        found = read_settings(str(first), str(more))
+        self.assertEqual(("late", True), (found.default_zone, found.asks_image_devices))
+        self.assertEqual({"a", "b", "old"}, set(found.aliases))
+        (more / "40-bad.conf").write_text("[scheduler]\nmax_placement_results = 0")
+        with self.assertRaisesRegex(InvalidInput, "40-bad.conf: .* max_placement_results"):
+            read_settings(str(first), str(more))
+
     def test_as_people_save_it(self):
         for encoding in ("utf-8-sig", "utf-16", "latin-1"):
             self.assertEqual(self.read(CONF), self.read(CONF.replace("\n", "\r\n"), encoding))

@@ -11,7 +11,7 @@ from osc_placement.questions.moves.drain import Drain, Move
 from osc_placement.questions.moves.failover import Failover
 from osc_placement.scheduler.ways import Way
 
-_MOST_ROWS, _MOST_NAMES, _MOST_REASONS = 30, 6, 8
+_MOST_ROWS, _MOST_MOVES, _MOST_NAMES, _MOST_REASONS = 30, 24, 6, 8
 _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "yellow")}
 
 
@@ -31,12 +31,12 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
         canvas.line()
         rows = [
             (move.mover.label, names.short(move.mover.root), names.short(move.to), _how(move))
-            for move in plan.moves[:_MOST_ROWS]
+            for move in plan.moves[:_MOST_MOVES]
         ]
         canvas.columns(
             [canvas.heading("server", "from", "to", ""), *rows], indent="  ", clipped=[1, 2]
         )
-    if more := len(plan.moves[_MOST_ROWS:]):
+    if more := len(plan.moves[_MOST_MOVES:]):
         canvas.line(f"  and {counted(more, 'more move')}; -f json lists them all")
     draw_caveats(canvas, plan.caveats)
 
