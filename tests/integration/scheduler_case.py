@@ -108,7 +108,9 @@ class SchedulerCase(NovaAuditCase):
             lines.append(f"[{section}]")
             for option, value in options.items():
                 given = list(map(json.dumps, value)) if option == "alias" else value
-                stack.enter_context(self.nova.config(option, given, section))
+                stack.enter_context(
+                    self.nova.config(option, given, None if section == "DEFAULT" else section)
+                )
                 texts = [",".join(given)] if option == "enabled_filters" else given
                 lines += [
                     f"{option} = {t}" for t in (texts if isinstance(texts, list) else [texts])

@@ -124,13 +124,16 @@ class Nova(Service, NovaAPI):
         )
         return checked(reply)["result"]
 
-    def start_host(self, host, *, cell="cell1", mapped=True, local_disk=True, pins=False):
+    def start_host(
+        self, host, *, cell="cell1", mapped=True, local_disk=True, pins=False, equipped=False
+    ):
         """Start nova-compute on a new or stopped host, or restart it on a running one.
 
         Without ``local_disk`` the host reports no DISK_GB, and needs a sharing provider's.
         A boot that names its host cannot use one. With ``pins`` it reports PCPU too.
+        An ``equipped`` one takes servers with a vTPM, with SEV or with a Manila share.
         """
-        kind = {"local_disk": local_disk, "pins": pins}
+        kind = {"local_disk": local_disk, "pins": pins, "equipped": equipped}
         self._control("start_host", host=host, cell=cell, mapped=mapped, **kind)
 
     def add_image(self, image_id, name, disk_format, properties):
@@ -187,6 +190,15 @@ class Nova(Service, NovaAPI):
             self._control("set_config", group=group, option=option, value=previous)
 
     @contextlib.contextmanager
+    def volume_image(self, properties):
+        """Within the block, a volume that a server boots from has these image properties."""
+        self._control("set_volume_image", properties=properties)
+        try:
+            yield
+        finally:
+            self._control("set_volume_image", properties={})
+
+    @contextlib.contextmanager
     def policy(self, rules):
         """Override policy rules within the block."""
         self._control("set_policy", rules=rules)
@@ -209,6 +221,7 @@ class Nova(Service, NovaAPI):
         """Make one of Nova's steps fail within the block.
 
         ``spawn``: the hypervisor starts a guest.
+        ``confirmation``: the source cleans up after a cold migration.
         ``share_removal``: a host's share is taken from an evacuated server.
         ``provider_deletion``: a deleted service's provider is deleted.
         """

@@ -1,12 +1,13 @@
 """Thin helpers over Nova's real API. Each returns once the operation has settled."""
 
+import uuid
+
 from tests.integration.services.base import PATIENCE, checked
 
 # The newest version in which an evacuated server is still started on its new host.
 VERSION = "2.94"
-# What Nova's stand-ins for Glance and Cinder hold.
+# What Nova's stand-in for Glance holds.
 _IMAGE = "155d900f-4e14-4e4c-a73d-069cbf4541e6"
-_BOOTABLE_VOLUME = "6ca404f3-d844-4169-bb96-bc792f37de98"
 _SETTLED = ("ACTIVE", "SHUTOFF")
 
 
@@ -112,7 +113,10 @@ class NovaAPI:
         wait="ACTIVE",
         **fields,
     ):
-        """Returns the server's UUID. ``wait`` is the status to wait for, or None."""
+        """Returns the server's UUID. ``wait`` is the status to wait for, or None.
+
+        ``from_volume`` is True, or "naming the image" for a server that shows one all the same.
+        """
         server = {
             "name": name,
             "flavorRef": flavor,
@@ -126,8 +130,8 @@ class NovaAPI:
             server["host"] = host
         if from_volume:
             disk = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
-            server["block_device_mapping_v2"] = [{"uuid": _BOOTABLE_VOLUME, **disk}]
-            server["imageRef"] = ""
+            server["block_device_mapping_v2"] = [{"uuid": str(uuid.uuid4()), **disk}]
+            server["imageRef"] = image if from_volume == "naming the image" else ""
         body = {"server": server, "os:scheduler_hints": hints or {}}
         created = self.api("POST", "/servers", body, token=token)["server"]["id"]
         if wait:
@@ -142,6 +146,19 @@ class NovaAPI:
 
     def stop(self, server):
         self.act(server, "os-stop", until=["SHUTOFF"])
+
+    def attach_share(self, server):
+        """The server must be stopped."""
+        path, share = f"/servers/{server}/shares", {"share_id": str(uuid.uuid4())}
+        self.api("POST", path, {"share": share}, version="2.97")
+
+        def is_attached():
+            return self.api("GET", path, version="2.97")["shares"][0]["status"] == "inactive"
+
+        self.wait_for(f"the share of {server}", is_attached)
+
+    def start(self, server):
+        self.act(server, "os-start", until=["ACTIVE"])
 
     def pause(self, server):
         self.act(server, "pause", until=["PAUSED"])

@@ -30,8 +30,18 @@ from tests.integration.services.servers import nova_manage
 
 _YEAR = 365 * 24 * 3600
 _PLACEMENT_CLIENT = "nova.scheduler.client.report.SchedulerReportClient"
+_EQUIPMENT = (
+    "COMPUTE_SECURITY_TPM_2_0",
+    "COMPUTE_SECURITY_TPM_TIS",
+    "COMPUTE_SECURITY_TPM_SECRET_SECURITY_USER",
+    "COMPUTE_SECURITY_TPM_SECRET_SECURITY_HOST",
+    "HW_CPU_X86_AMD_SEV",
+    "COMPUTE_STORAGE_VIRTIO_FS",
+    "COMPUTE_MEM_BACKING_FILE",
+)
 _FAULTS = {
     "spawn": "nova.virt.fake.FakeDriver.spawn",
+    "confirmation": "nova.virt.fake.FakeDriver.confirm_migration",
     "provider_deletion": f"{_PLACEMENT_CLIENT}.delete_resource_provider",
     "share_removal": f"{_PLACEMENT_CLIENT}.remove_provider_tree_from_instance_allocation",
 }
@@ -44,6 +54,16 @@ def _request_context(environ, **options):
     return context.RequestContext(
         user, roles=environ["HTTP_X_ROLES"].split(","), **scope, **options
     )
+
+
+class Cinder(nova_fixtures.CinderFixture):
+    """Each volume is bootable, and was made from an image with ``image_properties``."""
+
+    image_properties = {}
+
+    def fake_get(self, *args, **kwargs):
+        volume = super().fake_get(*args, **kwargs)
+        return volume | {"bootable": True, "volume_image_metadata": dict(self.image_properties)}
 
 
 class Holds:
@@ -85,7 +105,8 @@ class Cloud(test.TestCase):
         self.policy = self.useFixture(nova_fixtures.RealPolicyFixture())
         self.useFixture(nova_fixtures.NeutronFixture(self))
         self._images = self.useFixture(nova_fixtures.GlanceFixture(self))
-        self.useFixture(nova_fixtures.CinderFixture(self))
+        self._cinder = self.useFixture(Cinder(self))
+        self.useFixture(nova_fixtures.ManilaFixture())
         self.useFixture(nova_fixtures.AllServicesCurrent())
         # Points Nova at the launcher's Placement; the fixture's own database stays empty.
         placement = functional_fixtures.PlacementFixture(
@@ -134,7 +155,7 @@ class Cloud(test.TestCase):
         )
 
     def _install_kinds_of_host(self):
-        self._diskless, self._pinning = set(), set()
+        self._diskless, self._pinning, self._equipped = set(), set(), set()
         report = fake.FakeDriver.update_provider_tree
 
         def report_kind(driver, tree, nodename, allocations=None):
@@ -146,8 +167,19 @@ class Cloud(test.TestCase):
             if nodename in self._pinning:
                 inventory = tree.data(nodename).inventory
                 tree.update_inventory(nodename, {**inventory, "PCPU": {"total": 16}})
+            if nodename in self._equipped:
+                inventory = tree.data(nodename).inventory
+                keys = {"MEM_ENCRYPTION_CONTEXT": {"total": 16}}
+                tree.update_inventory(nodename, {**inventory, **keys})
 
         self.stub_out("nova.virt.fake.FakeDriver.update_provider_tree", report_kind)
+        capabilities = fake.FakeDriver.capabilities_as_traits
+
+        def with_equipment(driver):
+            is_equipped = not self._equipped.isdisjoint(driver.get_available_nodes())
+            return capabilities(driver) | dict.fromkeys(_EQUIPMENT, is_equipped)
+
+        self.stub_out("nova.virt.fake.FakeDriver.capabilities_as_traits", with_equipment)
         # The fake driver has no NUMA layout, and would refuse every pinned server.
         self.stub_out("nova.compute.claims.Claim._test_numa_topology", lambda *_: None)
 
@@ -181,7 +213,8 @@ class Cloud(test.TestCase):
         service, cell = self._hosts[host]
         database.service_update(self._context(cell), service.service_ref.id, {"last_seen_up": when})
 
-    def control_start_host(self, host, cell, mapped, local_disk=True, pins=False):
+    def control_start_host(self, host, cell, mapped, local_disk=True, pins=False, equipped=False):
+        (self._equipped.add if equipped else self._equipped.discard)(host)
         (self._pinning.add if pins else self._pinning.discard)(host)
         (self._diskless.discard if local_disk else self._diskless.add)(host)
         if host in self.computes:
@@ -252,6 +285,9 @@ class Cloud(test.TestCase):
 
     def control_add_image(self, image):
         self._images.create(None, {**self._images.image1, **image})
+
+    def control_set_volume_image(self, properties):
+        self._cinder.image_properties = properties
 
     def control_set_policy(self, rules):
         """Nova's default policy, with ``rules`` on top."""
