@@ -4,6 +4,7 @@ import shlex
 import uuid as uuids
 
 from tests.integration.scheduler_case import SchedulerCase
+from tests.support.proxy import Proxy
 
 PINNED = {"hw:cpu_policy": "dedicated", "hw:emulator_threads_policy": "isolate"}
 
@@ -145,3 +146,53 @@ class HealTest(SchedulerCase):
         for row in rows:
             self.ok("", *shlex.split(row["remedy"])[1:])
         self.assertEqual([], self.json("audit"))
+
+    def heal_while(self, act):
+        """Returns the row of a server that meets ``act`` just before its claim is written."""
+        server, pending = self.nova.boot(self.small, "cn1", image=self.plain), [act]
+        self.addCleanup(self.nova.http, "DELETE", f"/servers/{server}")
+        self.lose(server)
+
+        def intercept(seen):
+            if seen.method != "GET" and pending:
+                pending.pop()(server)
+
+        proxy = self.enterContext(Proxy(self.placement.url, intercept))
+        self.env = {**self.env, "OS_ENDPOINT": proxy.url}
+        line = f"audit --heal --yes --min-age 0 --undo-file {self.folder / 'undo.json'}"
+        (row,) = self.json(line, exit=3)
+        self.assertEqual(("skipped", {}), (row["result"], self.placement.held_by(server)))
+        return row
+
+    def test_a_claim_is_taken_back_from_a_server_that_was_just_deleted(self):
+        self.assertIn("taken back", self.heal_while(self.nova.delete)["detail"])
+
+    def test_a_claim_is_taken_back_from_a_server_that_was_just_shelved(self):
+        self.assertIn("taken back", self.heal_while(self.nova.shelve)["detail"])
+
+    def test_a_record_that_contradicts_its_migration_is_never_healed(self):
+        server = self.boot("cn1")
+        self.nova.live_migrate(server, "cn2")
+        held = self.placement.held_by(server)
+        self.addCleanup(self.nova.set_server_fields, server, host="cn2", node="cn2")
+        for task in ("migrating", None):
+            self.nova.set_server_fields(server, host="cn1", node="cn1", task_state=task)
+            (row,) = self.heal("--fix", exit=3)
+            self.assertEqual(("migration_drift", "error"), (row["kind"], row["severity"]))
+            self.assertIn("server migration list", row["remedy"])
+            self.assertEqual(held, self.placement.held_by(server))
+            for host in self.hosts:
+                (stuck,) = self.json("drain", host, exit=3)["stuck"]
+                self.assertNotIn("--heal", stuck["reason"])
+        move = f"resource provider allocation move {server} --from cn2 --to cn1 --ask-nova"
+        self.assertIn("took the server to cn2", self.fails(move))
+        self.lose(server)
+        self.assertEqual(["migration_drift"], [row["kind"] for row in self.heal(exit=3)])
+        self.assertEqual({}, self.placement.held_by(server))
+
+    def test_a_server_that_was_unshelved_on_its_old_host_has_not_drifted(self):
+        server = self.boot("cn1")
+        self.nova.live_migrate(server, "cn2")
+        self.nova.shelve(server)
+        self.nova.act(server, "unshelve", {"host": "cn1"}, until=["ACTIVE"])
+        self.assertEqual([], self.json("audit --min-age 0"))

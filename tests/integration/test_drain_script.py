@@ -2,52 +2,14 @@
 
 import os
 import random
-import tempfile
-from pathlib import Path
 
-from tests.integration.services.keystone import Keystone
-from tests.integration.services.nova import Nova
-from tests.integration.services.pasting import paste
-from tests.support.case import CommandCase
+from tests.integration.script_case import ZONES, ScriptCase
 
 CLOUDS = int(os.environ.get("PLACEMENT_TEST_CLOUDS", 2))
 ODD = "-x'; touch owned; '$(touch owned)"
-ZONES = {"az1": ["cn1", "cn2", "cn3"], "az2": ["cn4", "cn5", "cn6"]}
 
 
-class ScriptTest(CommandCase):
-    program = "placement"
-
-    @classmethod
-    def setUpClass(cls):
-        keystone = cls.enterClassContext(Keystone())
-        cls.hosts = [host for hosts in ZONES.values() for host in hosts]
-        cls.nova = nova = cls.enterClassContext(Nova(cls.hosts, keystone=keystone))
-        cls.env = {**nova.env, "POLL_SECONDS": "0"}
-        cls.flavors = [nova.create_flavor(f"f{ram}", ram=ram) for ram in (1500, 2500, 3500)]
-        for zone, hosts in ZONES.items():
-            path = f"/os-aggregates/{nova.create_aggregate(zone, hosts)['id']}"
-            nova.api("PUT", path, {"aggregate": {"availability_zone": zone}})
-
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.addCleanup(lambda: [self.nova.update_service(h, status="enabled") for h in self.hosts])
-
-    def boot(self, host, flavor=None, **options):
-        server = self.nova.boot(flavor or self.flavors[0], host, **options)
-        self.addCleanup(self.nova.delete, server)
-        return server
-
-    def group(self, policy):
-        body = {"server_group": {"name": policy, "policy": policy}}
-        return {"group": self.nova.api("POST", "/os-server-groups", body)["server_group"]["id"]}
-
-    def script(self, *words):
-        (self.folder / "drain.sh").write_text(self.ok("drain --script", *words).stdout)
-
-    def run_script(self):
-        return paste("sh drain.sh", self.env, cwd=self.folder)
-
+class ScriptTest(ScriptCase):
     def test_each_server_lands_where_the_plan_said(self):
         for seed in range(CLOUDS):
             with self.subTest(seed=seed):
@@ -96,7 +58,7 @@ class ScriptTest(CommandCase):
         self.nova.update_service("cn2", status="disabled")
         done = self.run_script()
         self.assertEqual(1, done.exit)
-        self.assertIn("Stopped: Nova refused to move vm.", done.stderr)
+        self.assertIn("Stopped: Nova refused to move vm: ", done.stderr)
         self.assertEqual([0, 1], sorted(len(self.nova.migrations(server)) for server in servers))
 
     def test_a_move_that_fails_later_stops_it(self):

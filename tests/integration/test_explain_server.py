@@ -209,3 +209,12 @@ class ProjectNamesTest(CommandCase):
         self.assertIn(f"Did you mean {name!r}?", self.fails("resource usage show", f"{name}n"))
         (row,) = self.json("resource provider allocation list --names --project-id", name)
         self.assertEqual(("first", "ACTIVE", name), (row["server"], row["status"], row["project"]))
+
+    def test_a_project_beyond_keystones_first_page_has_its_name(self):
+        keystone = self.enterContext(Keystone())
+        self.env = keystone.env
+        for number in range(1005):
+            keystone.api("POST", "/projects", {"project": {"name": f"p{number}"}})
+        first_page = {found["name"] for found in keystone.api("GET", "/projects")["projects"]}
+        beyond = {f"p{number}" for number in range(1005)} - first_page
+        self.assertEqual([], self.json("resource usage show", min(beyond)))
