@@ -16,7 +16,7 @@ class ScriptCase(CommandCase):
 
     @classmethod
     def setUpClass(cls):
-        keystone = cls.enterClassContext(Keystone())
+        cls.keystone = keystone = cls.enterClassContext(Keystone())
         cls.hosts = [host for hosts in ZONES.values() for host in hosts]
         cls.nova = nova = cls.enterClassContext(Nova(cls.hosts, keystone=keystone))
         cls.env = {**nova.env, "POLL_SECONDS": "0"}

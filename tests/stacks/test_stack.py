@@ -8,9 +8,12 @@ import tempfile
 import unittest
 from collections import Counter
 
+from tests.integration.script_case import ScriptCase
+from tests.integration.services.glance import Glance
 from tests.integration.services.keystone import Keystone
 from tests.support.case import ServiceCase, shared_shell
 from tests.support.catalogue import command_classes
+from tests.support.proxy import Proxy
 from tests.support.shell import Shell
 
 PROGRAMS = ("openstack", "placement")
@@ -100,3 +103,42 @@ class LoginTest(unittest.TestCase):
                     done = subprocess.run(argv, env=env, capture_output=True, text=True)
                     self.assertEqual((0, "cn1\n", ""), (done.returncode, done.stdout, done.stderr))
                     self.assertEqual({tuple(place.values())}, keystone.endpoints_used(mark))
+
+
+class ScriptTest(ScriptCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        # An older client shows no server unless the catalog has a Glance.
+        glance = cls.enterClassContext(Glance(cls.nova.token))
+
+        def with_glances_token(seen):
+            headers = {**seen.headers, "X-Auth-Token": cls.nova.token}
+            return proxy.forward(seen._replace(headers=headers))
+
+        proxy = cls.enterClassContext(Proxy(glance.url, with_glances_token))
+        cls.keystone.register("image", proxy.url)
+
+    def drained(self):
+        # The stack's own openstack comes first on this PATH.
+        argv, options = ["sh", "drain.sh"], {"capture_output": True, "text": True}
+        done = subprocess.run(argv, env=self.env, cwd=self.folder, **options)
+        self.assertEqual((0, ""), (done.returncode, done.stderr), done.stdout)
+        return done.stdout
+
+    def test_a_live_and_a_cold_migration(self):
+        running, stopped = self.boot("cn1"), self.boot("cn1")
+        gone = self.nova.boot(self.flavors[0], "cn1")
+        self.nova.stop(stopped)
+        self.script("cn1", "--to", "cn2")
+        self.nova.delete(gone)
+        self.assertIn("is deleted, and was skipped", self.drained())
+        found = [(self.nova.host_of(s), self.nova.server(s)["status"]) for s in (running, stopped)]
+        self.assertEqual([("cn2", "ACTIVE"), ("cn2", "SHUTOFF")], found)
+
+    def test_an_evacuation(self):
+        server = self.boot("cn1")
+        self.stop_host("cn1")
+        self.script("cn1", "--to", "cn2", "--evacuate")
+        self.drained()
+        self.assertEqual(("cn2", 1), (self.nova.host_of(server), len(self.nova.migrations(server))))

@@ -38,7 +38,7 @@ look() {
     if ! shown=$(os server show -f value -c OS-EXT-SRV-ATTR:host -c OS-EXT-STS:task_state \
         -c status "$server" 2>&1); then
         case $shown in
-            No\ [Ss]erver*) shown=$(printf 'None\nNone\nDELETED') ;;
+            *'No server with'* | *'No Server found'*) shown=$(printf 'None\nNone\nDELETED') ;;
             *) stop "cannot read $name: $shown" ;;
         esac
     fi
