@@ -50,7 +50,8 @@ END
 # Sets the number, source, destination, status and type of the server's newest migration.
 look_at_migration() {
     listed=$(os server migration list --server "$server" --sort-column Id -f value \
-        -c Id -c 'Source Compute' -c 'Dest Compute' -c Status -c Type)
+        -c Id -c 'Source Compute' -c 'Dest Compute' -c Status -c Type) ||
+        stop "cannot read the migrations of $name."
     read -r number source dest progress type <<END
 $(printf '%s\n' "$listed" | tail -n 1)
 END
@@ -65,7 +66,7 @@ has_task() {
 is_evacuating() {
     look
     [ "$status" != DELETED ] || return 1
-    look_at_migration || exit
+    look_at_migration
     case $type/$progress in
         evacuation/accepted | evacuation/pre-migrating) return 0 ;;
     esac
@@ -87,13 +88,15 @@ wait_while() {
 }
 
 send() {
+    look_at_migration
+    before=$number
+    # A cold migration restarts a guest that runs, so its status is read at the last moment.
+    [ "$way" != cold ] || look
     case $way/$planned/$status in
         evacuate/* | live/*/ACTIVE | live/*/PAUSED | cold/*/SHUTOFF | cold/ACTIVE/ACTIVE) ;;
         *) stop "$name was $planned, and is $status now. Plan again." ;;
     esac
     printf '%s: %s -> %s\n' "$name" "$from" "${to:-a host that Nova picks}"
-    look_at_migration
-    before=$number
     refusal=$(os "$@" ${to:+"--host=$to"} "$server" 2>&1 >/dev/null) && return
     # Some releases of the client fail after Nova has taken the request.
     look_at_migration
