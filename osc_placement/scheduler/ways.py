@@ -110,7 +110,7 @@ def _by_state(way: Way, server: Server) -> Obstacle | None:
     if way is Way.EVACUATE and server.status in _AT_WORK:
         return None
     if way is not Way.EVACUATE and not server.at_rest:
-        text = "Nova shows it as {it}. Let that end, or confirm it, and plan again."
+        text = "Nova shows it as {it}. Let that end, or confirm it, and ask again."
         return Obstacle(BUSY, Phrase(text, it=server.task or server.status))
     if server.status in _STATUSES[way]:
         return None

@@ -207,6 +207,12 @@ class RulesTest(unittest.TestCase):
         for (move,) in (self.plan().moves, by_claims.moves):
             self.assertEqual({"c", "new", f"new-{tunnels}"}, set(move.claim))
 
+    def test_a_host_whose_hypervisor_has_another_uuid_is_not_taken_for_empty(self):
+        self.hypervisors["a"] = Hypervisor("other", "host-a", "host-a")
+        self.boot("1", "host-a")
+        self.consumers.pop()
+        self.assertEqual(["missing_claim"], [one.code for one in self.plan().stuck])
+
     def test_a_migration_that_nova_left_active_long_ago_is_no_obstacle(self):
         self.boot("1")
         self.migrations.append(Migration("old", "1", "running"))

@@ -118,7 +118,7 @@ class Movers:
         if obstacle:
             return mover
         if server is None:
-            return dataclasses.replace(mover, demand=self._demand_of_claim(claim))
+            return dataclasses.replace(mover, demand=self._demand_of_claim(mover))
         try:
             if self._occasion is Occasion.FAILURE:
                 return self._on_paper(mover, server, has_refuge=resident.has_refuge)
@@ -180,18 +180,22 @@ class Movers:
             self._refusals[key] = self._scheduler.refusal(way, order)
         return self._refusals[key]
 
-    def _demand_of_claim(self, claim: Claim) -> Demand:
-        if (key := self._outline(claim)) not in self._demands:
+    def _demand_of_claim(self, mover: Mover) -> Demand:
+        claim, zone = mover.claim, self._zone_to_keep(mover)
+        if (key := (self._outline(claim), zone)) not in self._demands:
             request = _request_for(claim, self._source)
-            self._demands[key] = Demand(self.destinations, request, self._pooled(claim))
+            self._demands[key] = Demand(self.destinations, request, self._pooled(claim), zone=zone)
         return self._demands[key]
+
+    def _zone_to_keep(self, mover: Mover) -> str | None:
+        return self._context.zone_of(mover.root) if self._rules.keeps_zone else None
 
     def _demand_of_server(self, mover: Mover, way: Way, affinity: ServerGroup | None) -> Demand:
         server, claim = mover.server, mover.claim
         assert server
         is_live = way is Way.LIVE and self._settings.compares_versions
         home = self._context.hypervisor_of(server) if is_live else None
-        zone = self._context.zone_of(mover.root) if self._rules.keeps_zone else None
+        zone = self._zone_to_keep(mover)
         hints = {key: given for key, given in (server.hints or {}).items() if key != "group"}
         key = (
             (self._outline(claim), _build_of(server), server.zone, server.zone_is_sure, zone),

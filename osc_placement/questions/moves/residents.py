@@ -84,7 +84,7 @@ class Residents:
             for consumer in self._holders(root):
                 if server := self._server_of(consumer):
                     found.setdefault(server.uuid, (server, root))
-                elif not (self.knows_servers and self._is_migration(consumer)):
+                elif not self._is_migration(consumer):
                     obstacle = self._against_consumer(consumer, root)
                     yield Resident(consumer.uuid, root, None, self._on(root, consumer), obstacle)
             for server in self._listed_on.get(root, ()):
@@ -238,9 +238,15 @@ class Residents:
         by_root = defaultdict(list)
         servers = self._context.servers if self.knows_servers else None
         for server in (servers or {}).values():
-            if not _needs_no_host(server):
-                for hypervisor in self._context.hypervisor_index.may_run(server):
-                    by_root[hypervisor.uuid].append(server)
+            if _needs_no_host(server):
+                continue
+            roots = {found.uuid for found in self._context.hypervisor_index.may_run(server)}
+            # Its hypervisor may be gone, or have another UUID than the provider of that name.
+            namesake = self._topology.by_name.get(server.node or "")
+            if namesake and self._topology.trees.keys().isdisjoint(roots):
+                roots.add(namesake.uuid)
+            for root in roots:
+                by_root[root].append(server)
         return dict(by_root)
 
 
