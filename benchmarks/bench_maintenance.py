@@ -75,7 +75,8 @@ def _drain_a_rack(bench, fullness):
         {
             "Drain of a rack, once read": f"{bench.medium:,} hosts, {fullness:.0%} full",
             "CPU": seconds(spent),
-            "Moves": f"{len(plan.moves)} of {plan.movers}",
+            "Moves": f"{len(plan.moves)} of {len(plan.movers)}",
+            "Change zone": str(plan.zone_changes),
             "Exact": "yes" if plan.exact else "no",
             "Target": verdict("under 5 s", spent < 5),
         }
