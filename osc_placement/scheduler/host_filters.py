@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from osc_placement.model.context import Context
 from osc_placement.model.image_properties import as_nova_compares
 from osc_placement.model.phrases import Phrase, Words, closest, some_of
-from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Hypervisor, Server
+from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Hypervisor, Server, ServerGroup
 from osc_placement.model.remedy import Remedy, openstack, ours
 from osc_placement.scheduler.order import Caveats, HostFilter, Objection, Order
 from osc_placement.scheduler.release import Release
@@ -310,6 +310,15 @@ class HostFilters:
             return Objection(detail, remedy) if len(here) >= most else None
 
         return test
+
+
+def unsupported_policy(groups: Iterable[ServerGroup], settings: Settings) -> Phrase | None:
+    """Nova schedules no member of a group whose filter is off."""
+    for group in groups:
+        if (name := GROUP_FILTERS.get(group.policy)) and name not in settings.filters:
+            text = "Nova refuses each member of {group.policy} group {group.name}, since nova.conf "
+            return Phrase(text + "does not enable {name}.", group=group, name=name)
+    return None
 
 
 def _passes(_host: Hypervisor) -> None:

@@ -14,7 +14,12 @@ from osc_placement.scheduler import devices, ways
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
 from osc_placement.scheduler.holdings import as_held
-from osc_placement.scheduler.host_filters import HINT_FILTERS, HostFilters
+from osc_placement.scheduler.host_filters import (
+    GROUP_FILTERS,
+    HINT_FILTERS,
+    HostFilters,
+    unsupported_policy,
+)
 from osc_placement.scheduler.order import Caveats, Order, Scheduling
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
@@ -69,9 +74,10 @@ class Scheduler:
             )
             fallback = self._as_released(order, combine(second.request, added), Caveats())[0]
         _note_hidden_needs(order, first, self.settings, caveats)
-        filters = None
+        filters = against_group = None
         if with_filters:
             filters = HostFilters(order, self.context, self.settings, caveats).build()
+            against_group = self._against_group(order)
         caveats.assumed += [
             *_blind_spots(order, self.settings),
             *[_NO_FILTERS] * (not with_filters),
@@ -83,7 +89,7 @@ class Scheduler:
             filters,
             Caveats([*dict.fromkeys(caveats.assumed)], [*dict.fromkeys(caveats.unjudged)]),
             origins | filtering.origins,
-            filtering.refusal or _clash(first),
+            filtering.refusal or _clash(first) or against_group,
             self._own_host(order),
             tuple(_warnings(order, first)),
             first.unjudged,
@@ -115,6 +121,11 @@ class Scheduler:
         if len(refused) == 1 and len(tried) == 2 and not self.refusal(Way.COLD, order):
             reasons += " A cold migration, which restarts it, is allowed."
         return replace(found, refused_ways=reasons)
+
+    def _against_group(self, order: Order) -> Phrase | None:
+        if order.server is None or {*GROUP_FILTERS.values()} <= {*self.settings.filters}:
+            return None
+        return unsupported_policy(self.context.groups_of(order.server) or (), self.settings)
 
     def _devices(self, order: Order, request: Request, caveats: Caveats) -> Request:
         """The groups that the flavor's specs alone do not give."""

@@ -17,7 +17,7 @@ from osc_placement.model.units import SIZES
 from osc_placement.questions.moves.demands import Demand, Destinations
 from osc_placement.questions.moves.residents import Resident, Residents
 from osc_placement.scheduler import devices
-from osc_placement.scheduler.host_filters import GROUP_FILTERS
+from osc_placement.scheduler.host_filters import unsupported_policy
 from osc_placement.scheduler.request_filters import for_tenants
 from osc_placement.scheduler.scheduling import Scheduler
 from osc_placement.scheduler.settings import Settings
@@ -161,11 +161,10 @@ class Movers:
     def _going(self, mover: Mover, way: Way, *, needs_reset: bool = False) -> Mover:
         server = mover.server
         assert server
-        groups = {
-            group.policy: group
-            for group in (self._context.groups and self._context.groups_of(server)) or ()
-            if GROUP_FILTERS.get(group.policy) in self._settings.filters
-        }
+        its_groups = (self._context.groups and self._context.groups_of(server)) or ()
+        if why := unsupported_policy(its_groups, self._settings):
+            return dataclasses.replace(mover, obstacle=Obstacle("group", why))
+        groups = {group.policy: group for group in its_groups}
         demand = self._demand_of_server(mover, way, groups.get(AFFINITY))
         apart = groups.get(ANTI_AFFINITY)
         return dataclasses.replace(

@@ -41,6 +41,14 @@ class PlanTest(DemoCase):
         self.assertTrue(self.json("failover cn3")[0]["survives"])
         self.assertEqual(["zone"], self.json("failover cn3 --same-zone", exit=3)[0]["limited_by"])
 
+    def test_no_member_of_a_group_moves_while_its_filter_is_off(self):
+        conf = self.folder / "nova.conf"
+        conf.write_text("[filter_scheduler]\nenabled_filters = ComputeFilter")
+        (stuck,) = self.json("drain cn2 --nova-conf", conf, exit=3)["stuck"]
+        self.assertIn("does not enable ServerGroupAntiAffinityFilter", stuck["reason"])
+        answer = self.json("explain --server web-2 --nova-conf", conf, exit=3)
+        self.assertIn(stuck["reason"], answer["summary"])
+
     def test_options_that_do_not_go_together(self):
         for words, told in (
             ("drain cn3 --partial", "--partial needs --script"),
