@@ -42,8 +42,13 @@ def sentences(
         for label, origin in origins(outcome.blocking, nova).items():
             told.append(Phrase("The constraint {label} is from {it}.", label=label, it=origin))
     if outcome.offered:
+        unfit = _unfit_for_live_moves(outcome.usable, nova, context)
         told += _of_match(outcome, nova, len(judge.hosts))
-        told += _of_live_moves(outcome.usable, nova, context)
+        if unfit:
+            text = "Of those, {n:#has/have} an older hypervisor or another type, "
+            told.append(Phrase(text + "which a live migration refuses by default.", n=unfit))
+        if len(outcome.usable) > unfit:
+            told.append(_conclusion(outcome, nova))
     if not outcome.usable:
         told += _of_drift(judge, context)
     return [*told, *nova.caveats.unjudged]
@@ -82,30 +87,29 @@ def _of_match(outcome: Outcome, nova: Scheduling, hosts: int) -> Iterator[Words]
     losses = [Phrase("{f} removes {n}", f=f, n=was - n) for (_, was), (f, n) in steps if was > n]
     if not usable:
         yield Phrase("Nova's filters leave none: {losses:and}.", losses=losses)
-        return
-    if losses:
+    elif losses:
         yield Phrase("Nova's filters leave {usable}: {losses:and}.", losses=losses, **counts)
+
+
+def _conclusion(outcome: Outcome, nova: Scheduling) -> str:
+    """For a request that has a usable host."""
     if nova.caveats.unjudged or not outcome.is_sure:
-        yield "Nova may still take none."
-    elif nova.filters is None:
-        yield "So Placement is not the obstacle; Nova's filters were not applied."
-    elif nova.refused_ways:
-        yield "So a host is not what it lacks."
-    else:
-        server = nova.order.server
-        text = "So nothing that can be seen stands in the way."
-        if server and server.found_no_host:
-            text += " The cloud has changed since it failed, or something assumed is not so."
-        yield text
+        return "Nova may still take none."
+    if nova.filters is None:
+        return "So Placement is not the obstacle; Nova's filters were not applied."
+    if nova.refused_ways:
+        return "So a host is not what it lacks."
+    text = "So nothing that can be seen stands in the way."
+    if nova.order.server and nova.order.server.found_no_host:
+        text += " The cloud has changed since it failed, or something assumed is not so."
+    return text
 
 
-def _of_live_moves(usable: Sequence[str], nova: Scheduling, context: Context) -> Iterator[Words]:
+def _unfit_for_live_moves(usable: Sequence[str], nova: Scheduling, context: Context) -> int:
     known = context.hypervisors if nova.own_host and nova.filters else None
-    if known and (home := known.get(nova.own_host or "")):
-        unfit = sum(not known[root].takes_live(home) for root in usable)
-        if unfit:
-            text = "Of those, {n:#has/have} an older hypervisor or another type, "
-            yield Phrase(text + "which a live migration refuses by default.", n=unfit)
+    if not (known and (home := known.get(nova.own_host or ""))):
+        return 0
+    return sum(not known[root].takes_live(home) for root in usable)
 
 
 def _of_drift(judge: Judge, context: Context) -> Iterator[Words]:

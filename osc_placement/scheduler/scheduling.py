@@ -68,7 +68,7 @@ class Scheduler:
         filtering = RequestFilters(order, self.context, self.settings, self.source, caveats)
         more = filtering.additions(request, first.clashes)
         fallback = None
-        if first.is_dedicated and self.settings.falls_back_to_vcpu:
+        if first.is_dedicated and self.settings.falls_back_to_vcpu and not order.holds("PCPU"):
             second = translate(
                 order.flavor, order.properties, boot_from_volume=order.from_volume, pins=False
             )

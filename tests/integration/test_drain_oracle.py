@@ -177,6 +177,9 @@ class OracleTest(SchedulerCase):
         self.assertEqual(0, answer["usable"])
         self.assertIn("Nova does not evacuate it", answer["summary"])
 
+    def test_explain_offers_a_pinned_server_only_hosts_with_pinned_cpus(self):
+        self.assertEqual(1, self.explain("--server", self.boot_kind("pinned by volume"))["usable"])
+
     def test_a_server_whose_host_and_node_differ_is_stuck_on_both(self):
         server = self.boot("cn1")
         self.nova.set_server_fields(server, host="cn2")

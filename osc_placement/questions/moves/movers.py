@@ -207,7 +207,8 @@ class Movers:
             # Anti-affinity depends on the plan, so only a server with affinity keeps its identity.
             like = server if affinity else dataclasses.replace(server, uuid="", groups=())
             nova = self._scheduler.schedule(self._scheduler.order_of(like, claim))
-            request = nova.request if nova.order.holds("PCPU") else nova.fallback or nova.request
+            # There is a fallback only for a pinned server that holds VCPU, and so needs it again.
+            request = nova.fallback or nova.request
             pooled = self._pooled(claim)
             self._demands[key] = Demand(self.destinations, request, pooled, nova, home, zone)
         return self._demands[key]

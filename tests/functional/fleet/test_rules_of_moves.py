@@ -49,6 +49,12 @@ class PlanTest(DemoCase):
         answer = self.json("explain --server web-2 --nova-conf", conf, exit=3)
         self.assertIn(stuck["reason"], answer["summary"])
 
+    def test_explain_gives_no_all_clear_if_every_other_hypervisor_is_older(self):
+        self.edit_context(lambda context: named(context, "hypervisors", "cn3").update(version=9))
+        summary = self.json("explain --server cache-1")["summary"]
+        self.assertIn("a live migration refuses", summary)
+        self.assertNotIn("nothing that can be seen", summary)
+
     def test_options_that_do_not_go_together(self):
         for words, told in (
             ("drain cn3 --partial", "--partial needs --script"),
