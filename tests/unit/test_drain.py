@@ -105,11 +105,17 @@ class RulesTest(unittest.TestCase):
         flavor = Flavor("f", 1, 1, extra_specs=specs or {})
         self.servers.append(Server(uuid, status, host=host, node=host, flavor=flavor, **fields))
 
-    def plan(self, **options):
+    def context(self):
         known = {"hypervisors": list(self.hypervisors.values()), "aggregates": []}
         known |= {"groups": self.groups, "servers": self.servers, "migrations": self.migrations}
-        context = Context(lambda: Records("2.103", **known))
-        return plan(Cloud.of(self.states, self.consumers), context, ["a"], **options)
+        return Context(lambda: Records("2.103", **known))
+
+    def plan(self, **options):
+        return plan(Cloud.of(self.states, self.consumers), self.context(), ["a"], **options)
+
+    def failover(self, **rules):
+        source = MemorySource(Cloud.of(self.states, self.consumers), context=self.context())
+        return failover(source, Settings(), "host", set("abc"), Rules(**rules))
 
     def set_traits(self, **traits):
         self.states = [
@@ -212,6 +218,24 @@ class RulesTest(unittest.TestCase):
         self.boot("1", "host-a")
         self.consumers.pop()
         self.assertEqual(["missing_claim"], [one.code for one in self.plan().stuck])
+
+    def test_the_other_end_of_a_move_saves_a_server_only_if_it_is_there_or_may_go_there(self):
+        self.boot("1", status="MIGRATING", task="migrating")
+        self.consumers.pop()
+        self.claim("1", "b")
+        self.claim("move", "a")
+        self.migrations.append(Migration("move", "1", "running"))
+
+        def lost(**rules):
+            return [v.domain.uuid for v in self.failover(**rules).verdicts if not v.survives]
+
+        self.assertEqual([], lost(barred={"a", "c"}))
+        self.assertEqual(["a"], lost(barred={"b", "c"}))
+
+    def test_failover_says_that_it_leaves_a_down_hosts_servers_out(self):
+        self.hypervisors["c"] = replace(self.hypervisors["c"], up=False)
+        self.boot("1", "c")
+        self.assertIn("down already (c)", str(self.failover().caveats.assumed[-1]))
 
     def test_a_migration_that_nova_left_active_long_ago_is_no_obstacle(self):
         self.boot("1")

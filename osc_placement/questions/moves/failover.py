@@ -58,6 +58,7 @@ def failover(
             to_reset |= {m.consumer: m for m in plan.movers if m.needs_reset}
             caveats = Caveats.joined([caveats, plan.caveats])
     caveats.assumed += _of_resets(to_reset.values())
+    caveats.assumed += _of_down_hosts(source, nodes)
     order = {False: 0, None: 1, True: 2}
     verdicts.sort(key=lambda found: (order[found.survives], -found.stuck, -found.servers))
     return Failover(verdicts, len(nodes & chosen), caveats)
@@ -67,6 +68,14 @@ def _of_resets(movers: Iterable[Mover]) -> list[Words]:
     names = [f"{m.label} ({m.server.status})" for m in movers if m.needs_reset and m.server]
     text = "Nova evacuates {names} only after a reset of its state, which counts as done."
     return [Phrase(text, names=some_of(names))] if names else []
+
+
+def _of_down_hosts(source: MemorySource, nodes: Set[str]) -> list[Words]:
+    context = source.context
+    homes = map(context.hypervisor_of, (context.servers or {}).values())
+    down = {home.name for home in homes if home and not home.up and home.uuid not in nodes}
+    text = "The servers of hosts that are down already ({names}) need no room when another fails."
+    return [Phrase(text, names=some_of(down))] if down else []
 
 
 def _detail(plan: Drain) -> Words:

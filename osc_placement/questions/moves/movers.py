@@ -67,7 +67,10 @@ class Mover:
 
     @property
     def label(self) -> str:
-        return self.server.label if self.server else self.consumer
+        if self.server is None:
+            return self.consumer
+        is_itself = self.consumer.lower() == self.server.uuid
+        return self.server.label if is_itself else f"migration of {self.server.label}"
 
 
 class Movers:
@@ -121,20 +124,28 @@ class Movers:
             return dataclasses.replace(mover, demand=self._demand_of_claim(mover))
         try:
             if self._occasion is Occasion.FAILURE:
-                return self._on_paper(mover, server, has_refuge=resident.has_refuge)
+                return self._on_paper(mover, server, resident.refuges)
             return self._for_real(mover, server)
         except InvalidInput as fault:
             is_shown = server.flavor is not None and server.flavor.extra_specs is not None
             obstacle = Obstacle("unusable_flavor" if is_shown else "unseen", str(fault), is_shown)
             return dataclasses.replace(mover, obstacle=obstacle)
 
-    def _on_paper(self, mover: Mover, server: Server, *, has_refuge: bool) -> Mover:
+    def _on_paper(self, mover: Mover, server: Server, refuges: Set[str]) -> Mover:
         refused = self._refusal(Way.EVACUATE, server, mover.claim)
         if refused and refused.code != STATE:
             return dataclasses.replace(mover, obstacle=refused)
-        if has_refuge:
+        if any(self._is_refuge(root, mover, server) for root in refuges):
             return mover
         return self._going(mover, Way.EVACUATE, needs_reset=refused is not None)
+
+    def _is_refuge(self, root: str, mover: Mover, server: Server) -> bool:
+        """Whether the server is on that host already, or could be evacuated to it."""
+        home = self._context.hypervisor_of(server)
+        if home and home.uuid == root:
+            return home.up
+        is_open = root in self.destinations.running and root not in self._rules.barred
+        return is_open and self._zone_to_keep(mover) in (None, self._context.zone_of(root))
 
     def _usual_way(self, server: Server) -> Way:
         if self._occasion is Occasion.EVACUATION:

@@ -44,8 +44,8 @@ class Resident(NamedTuple):
     #: What it holds of that host, and of pools.
     claim: Claim = {}
     obstacle: Obstacle | None = None
-    #: Whether it is moving, and so has room on a host that is left.
-    has_refuge: bool = False
+    #: For a server that is moving, the hosts that are left on which it has room already.
+    refuges: Set[str] = frozenset()
 
 
 class Residents:
@@ -101,10 +101,8 @@ class Residents:
         if self._is_moving(server):
             claims = [own, *self._claims_of_moves(server)]
             hosts = {host for one in claims for host in self._topology.hosts_of(one.allocations)}
-            known = self._context.hypervisors or {}
-            has_refuge = any(host in known and known[host].up for host in hosts - lost)
             claim = next((self._on(root, one) for one in claims if self._holds(one, root)), claim)
-            return Resident(own.uuid, root, server, claim, has_refuge=has_refuge)
+            return Resident(own.uuid, root, server, claim, refuges=hosts - lost)
         if self._has_left(server, root):
             return None
         obstacle = self._against_record(server, root)
@@ -157,8 +155,11 @@ class Residents:
         if home and home.uuid == root and root in hosts:
             return None
         text = "Nova has it on {node}, but it holds {names}. 'placement audit' tells more."
+        if home is None and (server.node or server.host):
+            text = "Nova has it on {node}, and lists no such node. 'placement audit' tells more."
         names = some_of(map(self._topology.name_of, hosts))
-        return Obstacle("misplaced_claim", Phrase(text, node=server.node or "no host", names=names))
+        node = server.node or server.host or "no host"
+        return Obstacle("misplaced_claim", Phrase(text, node=node, names=names))
 
     def _against_two_hosts(self, consumer: Consumer) -> Obstacle | None:
         if len(hosts := self._topology.hosts_of(consumer.allocations)) < 2:
