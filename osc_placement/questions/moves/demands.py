@@ -17,7 +17,7 @@ from osc_placement.questions.matching import Matcher
 from osc_placement.questions.shapes import ISOLATION, Cell, Need, Shape
 from osc_placement.questions.ties import MOST_SHAPES
 from osc_placement.scheduler import devices
-from osc_placement.scheduler.order import Scheduling
+from osc_placement.scheduler.order import Caveats, Scheduling
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.source import classes_of, traits_of
 
@@ -193,9 +193,20 @@ class Demand:
         for name, found in self.nova.objections(root) if self.nova else ():
             return name, found.detail
         known: Mapping[str, Hypervisor] = self._source.context.hypervisors or {}
-        if self._live_from and not known[root].takes_live(self._live_from):
+        if self._live_from and root in known and not known[root].takes_live(self._live_from):
             return "hypervisor", Phrase("its hypervisor is older, or of another type")
         return None
+
+    @functools.cached_property
+    def caveats(self) -> Caveats:
+        if self.nova is None:
+            return Caveats()
+        # Only a request that names no host can be cut short.
+        if self.is_unnamed and self.nova.limit and not self.refusal:
+            refused = [root for root in self._source.hosts if self.objection(root)]
+            if len(refused) >= self.nova.limit:
+                self.nova.note_useless_candidates(sum(map(self._matcher.matches, refused)))
+        return self.nova.caveats
 
     def nova_may_pick(self, root: str) -> bool:
         """Left to itself, Nova also takes a host that has a disk of its own, or another pool."""

@@ -35,7 +35,7 @@ def unseen_shares(movers: Sequence[Mover], source: MemorySource, occasion: Occas
 
 def of_movers(movers: Sequence[Mover], source: MemorySource, occasion: Occasion) -> Caveats:
     demands = dict.fromkeys(mover.demand for mover in movers if mover.demand)
-    told = Caveats.joined(demand.nova.caveats for demand in demands if demand.nova)
+    told = Caveats.joined(demand.caveats for demand in demands)
     context = source.context
     if not context.has_nova:
         text = "Without Nova, servers' traits, zones and groups are unknown, and so is which "

@@ -55,6 +55,16 @@ class PlanTest(DemoCase):
         self.assertIn("a live migration refuses", summary)
         self.assertNotIn("nothing that can be seen", summary)
 
+    def test_the_limit_on_candidates_counts_where_nova_picks_the_host(self):
+        def stop_a_host(context):
+            context["groups"] = []
+            named(context, "hypervisors", "gpu1")["up"] = False
+
+        self.edit_context(stop_a_host)
+        (conf := self.folder / "nova.conf").write_text("[scheduler]\nmax_placement_results = 1")
+        self.assertNotIn("max_placement_results", str(self.json("drain cn2")))
+        self.assertIn("max_placement_results", str(self.json("drain cn2 --nova-conf", conf)))
+
     def test_options_that_do_not_go_together(self):
         for words, told in (
             ("drain cn3 --partial", "--partial needs --script"),
