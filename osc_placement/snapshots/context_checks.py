@@ -29,7 +29,8 @@ def checked(records: Records, aggregates_in_use: Collection[str]) -> Records:
 
     def aggregate(found: Aggregate, place: Place) -> Aggregate:
         spelled = scalars.aggregate(found.uuid, (*place, "uuid"))
-        return replace(found, uuid=spelled if spelled in aggregates_in_use else _lower(spelled))
+        uuid = spelled if spelled in aggregates_in_use else _lower(spelled)
+        return replace(found, uuid=uuid, zone=found.zone or found.metadata.get("availability_zone"))
 
     servers = _each(records.servers, "servers", _server)
     _refuse_repeats((server.uuid for server in servers or ()), "servers")
@@ -40,7 +41,8 @@ def checked(records: Records, aggregates_in_use: Collection[str]) -> Records:
     )
     _refuse_repeats((found.uuid for found in hypervisors or ()), "hypervisors")
     groups = _each(records.groups, "groups", _group)
-    _refuse_unlisted_members(servers or (), groups or ())
+    if groups is not None:
+        _refuse_unlisted_members(servers or (), groups)
     return replace(
         records,
         hypervisors=hypervisors,
@@ -74,10 +76,10 @@ def _refuse_repeats(uuids: Iterable[str], part: str) -> None:
 
 
 def _server(server: Server, place: Place) -> Server:
-    hints = server.hints and {
-        key: tuple(map(_lower, given)) if key in _HINTS_OF_SERVERS else given
-        for key, given in server.hints.items()
-    }
+    hints = server.hints and dict(server.hints)
+    for key in _HINTS_OF_SERVERS:
+        if hints and key in hints:
+            hints[key] = tuple(scalars.uuid(other, (*place, "hints", key)) for other in hints[key])
     spelled = (
         scalars.uuid(server.uuid, (*place, "uuid")),
         server.status.upper(),
@@ -104,8 +106,8 @@ def _refuse_unlisted_members(servers: Sequence[Server], groups: Sequence[ServerG
     for index, server in enumerate(servers):
         for uuid in server.groups or ():
             group = by_uuid.get(_lower(uuid))
-            if group and server.uuid not in group.members:
-                why = f"the members of group {group.name!r} lack this server"
+            if group is None or server.uuid not in group.members:
+                why = f"no group {uuid} has this server among its members"
                 raise BadValue(("context", "servers", index, "groups"), why)
 
 

@@ -125,6 +125,11 @@ class ContextTest(DemoCase):
                 )
                 self.assertEqual(clean, self.json("drain cn2", exit=3))
 
+    def test_an_aggregates_metadata_names_its_zone_too(self):
+        clean = self.json("failover --by zone", exit=3)
+        self.edit_context(lambda context: named(context, "aggregates", "ceph").pop("zone"))
+        self.assertEqual(clean, self.json("failover --by zone", exit=3))
+
     def test_a_member_with_only_its_node_still_counts(self):
         self.edit_context(lambda context: named(context, "servers", "web-1").pop("host"))
         self.assertEqual("group", self.json("drain cn2", exit=3)["stuck"][0]["code"])
@@ -139,7 +144,8 @@ class ContextTest(DemoCase):
             (lambda c: c["groups"][0].update(policy="anti_affinity"), "groups[0].policy"),
             (lambda c: c["groups"][0].update(members=["web-1"]), "'web-1' is not a UUID"),
             (lambda c: c["servers"].append(c["servers"][0]), "is listed twice"),
-            (name_the_group_only_in_the_server, "lack this server"),
+            (name_the_group_only_in_the_server, "among its members"),
+            (lambda c: c["servers"][0].update(hints={"same_host": ["db-1"]}), "hints.same_host"),
         ):
             with self.subTest(told):
                 self.env = stored
