@@ -76,6 +76,8 @@ class Context:
 
     def why_unread(self, part: str) -> str:
         """The end of a sentence about one of the ``PARTS``."""
+        if getattr(self.records, part, None) is not None:
+            return f"it is not among the snapshot's {part}"
         return f"the snapshot has no {part}; 'placement snapshot --context' stores them"
 
     @property

@@ -44,8 +44,8 @@ class Scheduler:
     def order_of(self, server: Server, held: Claim) -> Order:
         """``held`` is the server's claim."""
         if server.flavor is None:
-            why = "it is deleted" if server.deleted else "its cell is down"
-            raise InvalidInput(f"Nova shows no flavor of server {server.label}: {why}.")
+            state = "in a cell that is down" if server.unreachable else server.status
+            raise InvalidInput(f"Nova shows no flavor of server {server.label}, which is {state}.")
         image = self.context.image(server.image) if server.image else None
         fault = self.context.why_unread("images") if server.image and not image else None
         if server.image and server.image_properties is not None:

@@ -101,7 +101,7 @@ def _pci_device(order: Order, release: Release, settings: Settings) -> _Equipmen
     if not all(is_true(one.get("live_migratable", "")) for some in defined for one in some):
         return _Equipment("pci_device", noun + " whose alias is not live_migratable", live=False)
     if not all(defined):
-        doubt = "Its alias must be live_migratable, which --nova-conf would show."
+        doubt = "Its alias must be live_migratable, and no --nova-conf defines it."
         return _Equipment("pci_device", noun, live=None, doubt=doubt)
     return _Equipment("pci_device", noun, live=release.has(31))
 
@@ -115,7 +115,7 @@ def _by_state(way: Way, server: Server) -> Obstacle | None:
     if server.status in _STATUSES[way]:
         return None
     text = "It is {status}, and Nova can {verb} only if it is {statuses:or}."
-    if way is Way.EVACUATE:
+    if way is Way.EVACUATE and server.status in ("PAUSED", "SUSPENDED"):
         text += " Reset it first, with 'openstack server set --state error'."
     words = {"status": server.status, "verb": _VERBS[way], "statuses": _STATUSES[way]}
     return Obstacle(STATE, Phrase(text, **words))

@@ -76,7 +76,7 @@ def _refuse_repeats(uuids: Iterable[str], part: str) -> None:
 
 
 def _server(server: Server, place: Place) -> Server:
-    hints = server.hints and dict(server.hints)
+    hints = None if server.hints is None else dict(server.hints)
     for key in _HINTS_OF_SERVERS:
         if hints and key in hints:
             hints[key] = tuple(scalars.uuid(other, (*place, "hints", key)) for other in hints[key])

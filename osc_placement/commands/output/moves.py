@@ -84,6 +84,8 @@ def draw_failover(canvas: Canvas, found: Failover, names: Names, by: str) -> Non
     elif unknown:
         text = f"For {unknown} of {counted(len(verdicts), by)}, it is not known whether the cloud "
         text += "would survive the loss."
+    elif len(verdicts) == 1:
+        text = f"The cloud survives the loss of this {by}."
     else:
         text = f"The cloud survives the loss of any one of {counted(len(verdicts), by)}."
     canvas.paragraph(text, style="bold")

@@ -60,14 +60,15 @@ def of_no_host(demand: Demand, seating: Seating, destinations: Destinations) -> 
 
 def _of_step(demand: Demand, step: Step | None, destinations: Destinations) -> Cause:
     if step is None or (isinstance(step, Constraint) and step.names == (DISABLED_TRAIT,)):
-        text = "Every other host is disabled, down or left out by an option. Enable or add one."
+        text = "Every other host is disabled, down, unknown to Nova or left out by an option."
+        text += " Enable or add one."
         return Cause("no_host", Phrase(text), ("hosts",))
     if isinstance(step, Zone):
         text = "No other host of its zone {zone} may be used. Add one, or leave --same-zone out."
         return Cause("zone", Phrase(text, zone=step.name), ("zone",))
     if isinstance(step, str):
         pool = destinations.topology[step]
-        text = "No other host reaches its pool {pool}. Add one to that pool's aggregate."
+        text = "No host that it may use reaches its pool {pool}. Add one to that pool's aggregate."
         return Cause("pool", Phrase(text, pool=pool), (pool.name,))
     if step.kind is Rule.RESOURCE:
         text = "No host that it may use has room for {share}. Free that much on one, or add a host."

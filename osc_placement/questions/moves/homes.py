@@ -16,10 +16,9 @@ _KEEPING_THE_ZONE = Losses(zone=False, cpu=True)
 def nearest_home(counts: Mapping[Kind, int], found: Seating, destinations: Destinations) -> Seating:
     """``found``, or a seating of as many movers that loses less."""
     best = found
-    if not found.left_of(counts):
-        for tolerated in (NO_LOSS, _KEEPING_THE_ZONE):
-            if _might_lose_less(best):
-                best = max(best, _at_home_first(counts, found, destinations, tolerated), key=_merit)
+    for tolerated in (NO_LOSS, _KEEPING_THE_ZONE):
+        if _might_lose_less(best):
+            best = max(best, _at_home_first(counts, found, destinations, tolerated), key=_merit)
     if _might_lose_less(best):
         best = max(best, _solved(counts, found), key=_merit)
     return best
