@@ -29,8 +29,7 @@ def checked(records: Records, aggregates_in_use: Collection[str]) -> Records:
 
     def aggregate(found: Aggregate, place: Place) -> Aggregate:
         spelled = scalars.aggregate(found.uuid, (*place, "uuid"))
-        uuid = spelled if spelled in aggregates_in_use else _lower(spelled)
-        return replace(found, uuid=uuid, zone=found.zone or found.metadata.get("availability_zone"))
+        return replace(found, uuid=spelled if spelled in aggregates_in_use else _lower(spelled))
 
     servers = _each(records.servers, "servers", _server)
     _refuse_repeats((server.uuid for server in servers or ()), "servers")

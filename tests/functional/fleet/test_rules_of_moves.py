@@ -125,11 +125,6 @@ class ContextTest(DemoCase):
                 )
                 self.assertEqual(clean, self.json("drain cn2", exit=3))
 
-    def test_an_aggregates_metadata_names_its_zone_too(self):
-        clean = self.json("failover --by zone", exit=3)
-        self.edit_context(lambda context: named(context, "aggregates", "ceph").pop("zone"))
-        self.assertEqual(clean, self.json("failover --by zone", exit=3))
-
     def test_a_member_with_only_its_node_still_counts(self):
         self.edit_context(lambda context: named(context, "servers", "web-1").pop("host"))
         self.assertEqual("group", self.json("drain cn2", exit=3)["stuck"][0]["code"])
