@@ -24,9 +24,12 @@ class FlavorCase(ServiceCase):
         self.nova = self.enterContext(Proxy(intercept=self.answer_as_nova))
         self.env = {**self.env, "OS_COMPUTE_ENDPOINT_OVERRIDE": f"{self.nova.url}/v2.1"}
         sizes = {"VCPU": 8, "MEMORY_MB": 8192, "DISK_GB": 100}
-        names = {"hypervisor_hostname": "cn1", "service": {"host": "cn1"}}
-        self.hypervisors = [{"id": self.provider("cn1", traits=["CUSTOM_GOLD"], **sizes), **names}]
-        self.provider("off", traits=[DISABLED], **sizes)
+        self.hypervisors = []
+        for name, trait in (("cn1", "CUSTOM_GOLD"), ("off", DISABLED)):
+            uuid = self.provider(name, traits=[trait], **sizes)
+            self.hypervisors.append(
+                {"id": uuid, "hypervisor_hostname": name, "service": {"host": name}}
+            )
 
     def answer_as_nova(self, seen):
         others = {
