@@ -3,7 +3,7 @@
 import functools
 import graphlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -86,18 +86,8 @@ class Planner:
         start = Seating(self._destinations, self._openness(roots), self._group_room)
         has_host = functools.cache(lambda demand: any(start.hosts_for(Kind(demand, None))))
         movers = [self._cold_if_it_must(mover, has_host) for mover in self.movers.on(roots)]
-        kinds: dict[Kind, list[Mover]] = defaultdict(list)
-        for mover in movers:
-            if mover.demand:
-                kinds[Kind(mover.demand, mover.group, self._home_of(mover))].append(mover)
-
-        # These stay, however the others are seated.
-        hopeless: dict[Kind, causes.Cause] = {}
-        for kind in kinds:
-            if not has_host(kind.demand):
-                hopeless[kind] = causes.of_no_host(kind.demand, start, self._destinations)
-            elif unwanted := self._unwanted_picks(kind, roots):
-                hopeless[kind] = causes.of_novas_choice(unwanted)
+        kinds = self._by_kind(movers)
+        hopeless = dict(self._hopeless(kinds, roots, start, has_host))
         obstacles = [(mover, mover.obstacle) for mover in movers if mover.obstacle]
         leaving = {mover.consumer for mover in movers}
         unsure = [kind for kind in kinds if _may_follow(kind.demand, leaving)]
@@ -123,9 +113,6 @@ class Planner:
                 limits.update(dict.fromkeys(cause.limits, len(left)))
 
         unseen = [*self._unseen, *doubts.unseen_shares(movers, self._source, self._occasion)]
-        caveats = doubts.of_movers(movers, self._source, self._occasion)
-        caveats.unjudged[:0] = unseen
-        caveats.unjudged += doubts.of_destinations([move[:2] for move in moves], self._destinations)
         is_best = len(stuck) == len(obstacles) or (found.exact and not unsure)
         is_all_seen = not unseen and all(obstacle.is_sure for _, obstacle in obstacles)
         possible: bool | None = None
@@ -139,12 +126,41 @@ class Planner:
             moves=_in_order(moves, self._name),
             stuck=sorted(stuck, key=lambda one: (self._name(one.mover.root), one.mover.consumer)),
             limited_by=tuple(name for name, _ in limits.most_common()),
-            caveats=caveats,
+            caveats=self._caveats(movers, moves, unseen),
             movers=movers,
             zone_changes=self._zone_changes(moves),
             unseen=unseen,
             gave_up=possible is None and not is_best,
         )
+
+    def _by_kind(self, movers: Sequence[Mover]) -> Mapping[Kind, list[Mover]]:
+        kinds = defaultdict(list)
+        for mover in movers:
+            if mover.demand:
+                kinds[Kind(mover.demand, mover.group, self._home_of(mover))].append(mover)
+        return kinds
+
+    def _hopeless(
+        self,
+        kinds: Collection[Kind],
+        drained: Set[str],
+        start: Seating,
+        has_host: Callable[[Demand], bool],
+    ) -> Iterator[tuple[Kind, causes.Cause]]:
+        """The kinds that stay however the others are seated, and why."""
+        for kind in kinds:
+            if not has_host(kind.demand):
+                yield kind, causes.of_no_host(kind.demand, start, self._destinations)
+            elif unwanted := self._unwanted_picks(kind, drained):
+                yield kind, causes.of_novas_choice(unwanted)
+
+    def _caveats(
+        self, movers: Sequence[Mover], moves: Sequence[Move], unseen: Sequence[Words]
+    ) -> Caveats:
+        told = doubts.of_movers(movers, self._source, self._occasion)
+        pairs = [(move.mover, move.to) for move in moves]
+        of_hosts = doubts.of_destinations(pairs, self._destinations)
+        return Caveats(told.assumed, [*unseen, *told.unjudged, *of_hosts])
 
     def _cold_if_it_must(self, mover: Mover, has_host: Callable[[Demand], bool]) -> Mover:
         """Only a live migration needs a hypervisor that is no older than its own."""
