@@ -1,9 +1,11 @@
 """No failure of another service makes an answer better than the healthy one."""
 
 import json
+import os
 import re
 
 from tests.integration.scheduler_case import SchedulerCase
+from tests.integration.services.ironic import Ironic
 from tests.integration.services.nova import MEMBER_PROJECT
 from tests.support.proxy import SILENCE, Proxy, Reply
 
@@ -17,6 +19,8 @@ FAULTS = {
 }
 # These two take seconds, so each command meets them on one request, and each on another.
 SLOW_FAULTS = {"cut": Reply(200, b'{"servers": []}', cut_at=5), "time-out": SILENCE}
+if os.environ.get("PLACEMENT_TEST_EVERY_FAULT"):
+    FAULTS |= SLOW_FAULTS
 SEES_ALL_BUT_GROUPS = {
     f"os_compute_api:{rule}": "@"
     for rule in (
@@ -56,14 +60,17 @@ class FailingTest(SchedulerCase):
             return intercept(seen) or Reply.of_json(200, projects)
 
         self.through_nova_proxy(intercept)
-        self.env["OS_IMAGE_ENDPOINT_OVERRIDE"] = self.enterContext(
-            Proxy(self.glance.url, intercept)
-        ).url
+        for variable in ("OS_IMAGE_ENDPOINT_OVERRIDE", "OS_BAREMETAL_ENDPOINT_OVERRIDE"):
+            if url := self.env.get(variable):
+                self.env[variable] = self.enterContext(Proxy(url, intercept)).url
         self.env["OS_IDENTITY_ENDPOINT_OVERRIDE"] = self.enterContext(Proxy(None, keystone)).url
         return sent, faults
 
-    def sweep(self, *lines, names_only=()):
-        """Fail each request of each line in turn. It can do without the ``names_only``."""
+    def trials(self, lines):
+        """Fail each request of each line in turn, in each way.
+
+        Yields what failed, the line's healthy result, and its result then.
+        """
         sent, faults = self.through_proxies()
         for number, line in enumerate(lines):
             del sent[:]
@@ -71,21 +78,41 @@ class FailingTest(SchedulerCase):
             self.assertIn(healthy.exit, (0, 3), healthy.stderr)
             targets = list(dict.fromkeys(sent))
             self.assertTrue(targets, line)
-            trials = [(target, name) for target in targets for name in FAULTS]
-            trials += [(targets[(number + n) % len(targets)], s) for n, s in enumerate(SLOW_FAULTS)]
-            for target, name in trials:
-                with self.subTest(line, request=target, fault=name):
-                    faults[target] = (FAULTS | SLOW_FAULTS)[name]
-                    patience = {"OS_API_TIMEOUT": "2"} if name == "time-out" else {}
-                    found = self.cli(line, env=patience)
-                    faults.clear()
-                    if found.exit == 1:
-                        self.assertEqual("", found.stdout)
-                        self.assertRegex(found.stderr, r"\A[^\n]*(Nova|Glance|Keystone)[^\n]*\n\Z")
-                        continue
-                    self.assertEqual(healthy.exit, found.exit, found.stderr)
-                    if not any(part in target for part in names_only):
-                        self.assertEqual(steady(healthy.stdout), steady(found.stdout))
+            pairs = [(target, name) for target in targets for name in FAULTS]
+            pairs += [(targets[(number + n) % len(targets)], s) for n, s in enumerate(SLOW_FAULTS)]
+            for target, name in pairs:
+                faults[target] = (FAULTS | SLOW_FAULTS)[name]
+                found = self.cli(line, env={"OS_API_TIMEOUT": "2"} if name == "time-out" else {})
+                faults.clear()
+                yield {"line": line, "request": target, "fault": name}, healthy, found
+
+    def sweep(self, *lines, names_only=()):
+        """Each gives one line of error, or its healthy answer. Only ``names_only`` may be lost."""
+        for trial, healthy, found in self.trials(lines):
+            with self.subTest(**trial):
+                if found.exit == 1:
+                    self.assertEqual("", found.stdout)
+                    self.assertRegex(found.stderr, r"\A.*(Nova|Glance|Keystone|Ironic).*\n\Z")
+                    continue
+                self.assertEqual(healthy.exit, found.exit, found.stderr)
+                if not any(part in trial["request"] for part in names_only):
+                    self.assertEqual(steady(healthy.stdout), steady(found.stdout))
+
+    def test_the_audit_repairs_no_more_and_ironic_fails_like_the_others(self):
+        self.env |= self.enterContext(Ironic()).variables
+        self.plant(cn2={"VCPU": 1})
+        self.http("DELETE", f"/allocations/{self.servers[0]}")
+        line = "audit --fix --heal --dry-run --min-age 0 -f value -c kind"
+        for trial, healthy, found in self.trials([line]):
+            with self.subTest(**trial):
+                planned, at_most = (
+                    re.findall("(?m)^(?:Give|Take) .*", r.stderr) for r in (found, healthy)
+                )
+                self.assertEqual(2, len(at_most), healthy.stderr)
+                self.assertLessEqual(set(planned), set(at_most))
+                if found.exit != 1:
+                    self.assertEqual(healthy[:2], found[:2])
+        self.sweep("snapshot - --context")
 
     def test_drain_and_failover(self):
         self.plant(cn2={"VCPU": 1})
@@ -108,7 +135,6 @@ class FailingTest(SchedulerCase):
             "capacity --by zone -f json",
             "capacity --zone az1 -f json",
             "metrics --failover",
-            "snapshot - --context",
         )
 
     def test_what_shows_names_can_do_without_them(self):
