@@ -16,8 +16,10 @@ _KEEPING_THE_ZONE = Losses(zone=False, cpu=True)
 def nearest_home(counts: Mapping[Kind, int], found: Seating, destinations: Destinations) -> Seating:
     """``found``, or a seating of as many movers that loses less."""
     best = found
+    # Where some have no seat, the hosts at home are full, and these searches are slow.
+    is_whole = not found.left_of(counts)
     for tolerated in (NO_LOSS, _KEEPING_THE_ZONE):
-        if _might_lose_less(best):
+        if is_whole and _might_lose_less(best):
             best = max(best, _at_home_first(counts, found, destinations, tolerated), key=_merit)
     if _might_lose_less(best):
         best = max(best, _solved(counts, found), key=_merit)
