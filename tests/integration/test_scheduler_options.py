@@ -42,9 +42,12 @@ class OptionsTest(SchedulerCase):
 
     def test_the_limit_on_candidates_can_hide_every_usable_host(self):
         conf = self.configure(scheduler={"max_placement_results": 1})
-        self.assertEqual([], self.explain("--flavor", "small", conf)["unjudged"])
-        (offered,) = self.json("allocation candidate list --resource VCPU=1 --limit 1 --long")
-        self.set_state(offered["name"], down=True)
+        healthy = self.explain("--flavor", "small", conf)
+        self.assertEqual([], healthy["unjudged"])
+        # Which candidate comes first depends on the query, so this is Nova's own.
+        cut = self.http("GET", f"/allocation_candidates?{healthy['query']}&limit=1")
+        (offered,) = cut["allocation_requests"][0]["allocations"]
+        self.set_state(next(h for h in self.hosts if self.uuid_of(h) == offered), down=True)
         answer = self.explain("--flavor", "small", conf)
         self.assertEqual((False, 1), (self.boots(), answer["usable"]))
         self.assertIn("max_placement_results can hide every usable host", answer["summary"])
