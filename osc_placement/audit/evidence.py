@@ -8,7 +8,7 @@ from functools import cached_property
 
 from osc_placement.api import Consumer
 from osc_placement.model.hypervisors import HypervisorIndex
-from osc_placement.model.records import Aggregate, Hypervisor, Migration, Server
+from osc_placement.model.records import Aggregate, Hypervisor, Migration, Server, migrations_by_uuid
 from osc_placement.model.topology import Claim, Topology
 from osc_placement.scheduler.release import Release
 from osc_placement.services.ironic import Node
@@ -35,9 +35,7 @@ class NovaView:
 
     @cached_property
     def migrations(self) -> Mapping[str, Migration]:
-        # Of two records with one UUID, the active one counts.
-        ended_first = sorted(self.history, key=lambda migration: migration.active)
-        return {migration.uuid: migration for migration in ended_first if migration.uuid}
+        return migrations_by_uuid(self.history)
 
     @cached_property
     def moves(self) -> Mapping[str, Migration]:

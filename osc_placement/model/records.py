@@ -184,6 +184,12 @@ class Migration:
         return self.status in ("completed", "confirmed", "done")
 
 
+def migrations_by_uuid(history: Iterable[Migration]) -> dict[str, Migration]:
+    """Of two records with one UUID, the active one counts."""
+    ended_first = sorted(history, key=lambda move: move.active)
+    return {move.uuid: move for move in ended_first if move.uuid}
+
+
 def contradicting_move(server: Server, history: Iterable[Migration]) -> Migration | None:
     """A move that took the server to another node than its record has, and that nothing undid.
 

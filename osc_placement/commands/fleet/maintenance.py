@@ -169,6 +169,7 @@ class PlanDrain(Drawn, ShowOne):
         _refuse_beside_placement_only(self, args, given)
 
     def produce_output(self, parsed_args: Args, column_names: Sequence[str], data: Any) -> int:
+        from osc_placement.commands.output.moves import of_zone_changes
         from osc_placement.commands.output.script import drain_script
 
         if not parsed_args.script:
@@ -188,7 +189,7 @@ class PlanDrain(Drawn, ShowOne):
             names = some_of(one.mover.label for one in plan.stuck)
             self.warn(f"The script does not empty every host, since {stuck} stuck: {names}.")
         if plan.zone_changes:
-            self.warn(f"{counted(plan.zone_changes, 'server changes', 'servers change')} zone.")
+            self.warn(of_zone_changes(plan.zone_changes))
         for sentence in plan.caveats.unjudged:
             self.warn(str(sentence))
         known = self.context.hypervisors or {}

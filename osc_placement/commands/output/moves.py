@@ -41,6 +41,10 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
     draw_caveats(canvas, plan.caveats)
 
 
+def of_zone_changes(count: int) -> str:
+    return f"{counted(count, 'server changes', 'servers change')} zone."
+
+
 def _how(move: Move) -> str:
     server, words = move.mover.server, [move.mover.way or ""]
     if move.mover.way is Way.COLD and server and server.status != "SHUTOFF":
@@ -58,7 +62,7 @@ def _drain_summary(plan: Drain, names: Names, hosts: Sequence[str]) -> str:
     if plan.limited_by:
         sentences.append(f"The limit is {names.within(listed(plan.limited_by))}.")
     if plan.zone_changes:
-        sentences.append(f"{counted(plan.zone_changes, 'server changes', 'servers change')} zone.")
+        sentences.append(of_zone_changes(plan.zone_changes))
     if plan.possible and plan.caveats.unjudged:
         sentences.append("Some of it was not judged.")
     return " ".join(sentences)
@@ -72,7 +76,8 @@ def _verdict(plan: Drain, what: str) -> str:
     if plan.possible is None and not plan.gave_up:
         return f"{what} may or may not be emptied: {share} can move, by what could be seen."
     opening = "The search gave up" if plan.gave_up else f"{what} cannot be emptied"
-    return f"{opening}: {share} can move{'' if plan.exact else ' in the best plan found'}."
+    bound = "" if plan.exact else " in the best plan found"
+    return f"{opening}: {share} can move{bound}."
 
 
 def draw_failover(canvas: Canvas, found: Failover, names: Names, by: str) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from osc_placement.api import Consumer
 from osc_placement.model.ownership import is_foreign, is_node
 from osc_placement.model.phrases import Phrase, some_of
-from osc_placement.model.records import Migration, Server
+from osc_placement.model.records import Migration, Server, migrations_by_uuid
 from osc_placement.model.topology import Claim
 from osc_placement.scheduler.ways import BUSY, Obstacle
 from osc_placement.sources.memory import MemorySource
@@ -221,9 +221,7 @@ class Residents:
     @functools.cached_property
     def _migrations(self) -> Mapping[str, Migration]:
         moves = self._context.migrations if self.knows_servers else None
-        # Of two records with one UUID, the active one counts.
-        ended_first = sorted(moves or (), key=lambda move: move.active)
-        return {move.uuid: move for move in ended_first if move.uuid}
+        return migrations_by_uuid(moves or ())
 
     @functools.cached_property
     def _active_moves(self) -> Mapping[str, list[Migration]]:
