@@ -107,9 +107,12 @@ class Scheduler:
         if not (server and home) or home.bare_metal or server.offloaded:
             return found
         order = replace(found.order, server=self.context.with_shares(server))
-        tried = [Way.LIVE, Way.COLD] if home.up else [Way.EVACUATE]
-        if home.up and server.status == "SHUTOFF":
+        if not home.up:
+            tried = [Way.EVACUATE]
+        elif server.status == "SHUTOFF":
             tried = [Way.COLD]
+        else:
+            tried = [Way.LIVE, Way.COLD]
         refused = [obstacle for way in tried if (obstacle := self.refusal(way, order))]
         if len(refused) < len(tried):
             # That a paused server is not moved cold is no news.
@@ -118,7 +121,7 @@ class Scheduler:
         lasting = [one for one in refused if one.is_sure and one.code not in (BUSY, STATE)]
         if len(lasting) == len(tried):
             return replace(found, refusal=reasons)
-        if len(refused) == 1 and len(tried) == 2 and not self.refusal(Way.COLD, order):
+        if refused and Way.LIVE in tried and not self.refusal(Way.COLD, order):
             reasons += " A cold migration, which restarts it, is allowed."
         return replace(found, refused_ways=reasons)
 
@@ -186,10 +189,9 @@ class Scheduler:
 
 def _limit(order: Order, settings: Settings) -> int | None:
     """Nova asks for every candidate if a hint ties the server to others."""
-    is_tied = {"group", *HINT_FILTERS} & order.hints.keys() or (
-        order.server and order.server.groups
-    )
-    return None if is_tied else settings.most_candidates
+    has_tying_hint = any(hint in order.hints for hint in ("group", *HINT_FILTERS))
+    is_in_a_group = bool(order.server and order.server.groups)
+    return None if has_tying_hint or is_in_a_group else settings.most_candidates
 
 
 def _clash(translation: Translation) -> Phrase | None:

@@ -55,7 +55,7 @@ _REFUSALS = (Forbidden, InvalidInput, UnsupportedVersion)
 
 
 class LiveContext(Context):
-    """It alone tells a service that is absent, or refuses, from one that fails."""
+    """The one place that tells whether a service is absent, refuses or fails."""
 
     is_live = True
 

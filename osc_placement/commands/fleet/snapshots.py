@@ -44,7 +44,7 @@ class Snapshot(Command):
 
     since = Since.CONSUMER_GENERATION
     uses_newest = True
-    without_a_service = "No snapshot was written. {failure}. It is needed only for --context."
+    without_a_service = "No snapshot was written. {failure}. Only --context needs that service."
     examples = ("placement snapshot cloud.json", "placement snapshot cloud.yaml --context")
 
     def add_arguments(self, parser: Parser) -> None:

@@ -92,7 +92,7 @@ def add_placement_only(parser: Parser) -> None:
 
 
 def settings(args: Args) -> "Settings":
-    """They are read once, since a file may be a pipe."""
+    """The files are read once, since one may be a pipe."""
     if "nova_settings" not in args:
         args.nova_settings = _read_settings(args)
     return cast("Settings", args.nova_settings)
@@ -176,9 +176,10 @@ def boot_orders(command: Command, args: Args, flavors: Sequence["Flavor"]) -> li
         command.warn_all([f"{project!r} is taken for a project's ID, since {why}"])
     if args.zone:
         lookup.zone_aggregates(context, args.zone)
-    # Counted zone by zone, each boot names its own.
-    names_none = args.zone is None and getattr(args, "by", None) != "zone"
-    zone = settings(args).schedule_zone if names_none else args.zone
+    zone = args.zone
+    # Where flavors are counted zone by zone, each boot names its zone.
+    if zone is None and getattr(args, "by", None) != "zone":
+        zone = settings(args).schedule_zone
     return [Order(f, image, fault, args.boot_from_volume, zone, project) for f in flavors]
 
 

@@ -160,14 +160,21 @@ class Movers:
         if (refused := self._refusal(way, server, mover.claim)) is None:
             return self._going(mover, way)
         if way is Way.LIVE:
-            if (also := self._refusal(Way.COLD, server, mover.claim)) is None:
-                if self._rules.allows_cold:
-                    return self._going(mover, Way.COLD)
-                refused = needing_cold(refused)
-            elif also.code != refused.code:
-                both = Phrase("{live} {cold}", live=refused.reason, cold=also.reason)
-                refused = refused._replace(reason=both)
+            return self._when_not_live(mover, server, refused)
         return dataclasses.replace(mover, obstacle=refused)
+
+    def _when_not_live(self, mover: Mover, server: Server, against_live: Obstacle) -> Mover:
+        against_cold = self._refusal(Way.COLD, server, mover.claim)
+        if against_cold is None and self._rules.allows_cold:
+            return self._going(mover, Way.COLD)
+        if against_cold is None:
+            obstacle = needing_cold(against_live)
+        elif against_cold.code == against_live.code:
+            obstacle = against_live
+        else:
+            both = Phrase("{live} {cold}", live=against_live.reason, cold=against_cold.reason)
+            obstacle = against_live._replace(reason=both)
+        return dataclasses.replace(mover, obstacle=obstacle)
 
     def _going(self, mover: Mover, way: Way, *, needs_reset: bool = False) -> Mover:
         server = mover.server
