@@ -22,9 +22,8 @@ import tty
 
 PROGRAMS = {"openstack": "openstackclient.shell", "placement": "osc_placement.shell"}
 _LATE_IMPORTS = ("yaml", "prettytable", "wcwidth", "rich.progress", "osc_lib.cli.client_config")
-_LATE_PACKAGES = tuple(
-    f"osc_placement.{name}." for name in ("commands", "audit", "changes", "questions")
-)
+_LATE_LAYERS = ("commands", "asking", "audit", "changes", "reports", "planning", "questions")
+_LATE_PACKAGES = tuple(f"osc_placement.{name}." for name in _LATE_LAYERS)
 
 
 @contextlib.contextmanager

@@ -122,7 +122,7 @@ class Capacity(Drawn, Lister):
 
     def _sums(self, args: Args, chosen: "Selection", classes: list[str]) -> list[tuple[Any, ...]]:
         from osc_placement.model.inventories import refuse_unknown_classes
-        from osc_placement.questions.reports.sums import Sums
+        from osc_placement.reports.sums import Sums
 
         source = self._source
         refuse_unknown_classes(classes, source.list_classes() if classes else None)

@@ -13,8 +13,8 @@ from osc_placement.commands.fleet.reports import project_usage, usable_flavors
 from osc_placement.commands.options import names, nova_options, selection, values, what_ifs
 
 if TYPE_CHECKING:
-    from osc_placement.questions.moves.failover import Failover
-    from osc_placement.questions.reports.headroom import Room
+    from osc_placement.planning.failover import Failover
+    from osc_placement.reports.headroom import Room
     from osc_placement.sources.source import Source
 
 _STANDARD_STREAM = "-"
@@ -58,7 +58,7 @@ class _Export(Command):
         return source
 
     def rooms(self) -> list["Room"]:
-        from osc_placement.questions.reports.headroom import of_orders
+        from osc_placement.reports.headroom import of_orders
         from osc_placement.scheduler.order import Order
         from osc_placement.scheduler.scheduling import Scheduler
 
@@ -66,7 +66,7 @@ class _Export(Command):
         return list(of_orders(self.whole, scheduler, map(Order, usable_flavors(self)), "zone"))
 
     def failover(self) -> "Failover":
-        from osc_placement.questions.moves.failover import failover
+        from osc_placement.planning.failover import failover
 
         return failover(self.whole, self.settings, "host", set(self.whole.hosts))
 
@@ -111,7 +111,7 @@ class WriteMetrics(_Export):
     def take_action(self, args: Args) -> None:
         from osc_placement.audit import DEFAULT_MIN_AGE
         from osc_placement.commands.output.metrics import Metrics
-        from osc_placement.questions.reports.sums import Sums
+        from osc_placement.reports.sums import Sums
         from osc_placement.sources.selection import Selection
 
         output = values.not_empty("--output", args.output)

@@ -24,8 +24,8 @@ from osc_placement.model.phrases import counted, some_of
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
-    from osc_placement.questions.moves.drain import Move
-    from osc_placement.questions.moves.movers import Mover
+    from osc_placement.planning.drain import Move
+    from osc_placement.planning.movers import Mover
     from osc_placement.sources.memory import MemorySource
     from osc_placement.sources.source import Source
 
@@ -115,8 +115,8 @@ class PlanDrain(Drawn, ShowOne):
 
     def take_action(self, args: Args) -> Record:
         from osc_placement.commands.output.answers import caveats_record
-        from osc_placement.questions.moves.drain import Planner
-        from osc_placement.questions.moves.movers import Occasion, Rules
+        from osc_placement.planning.drain import Planner
+        from osc_placement.planning.movers import Occasion, Rules
 
         self._check_options(args)
         settings, source = nova_options.settings(args), selection.open_source(self, args)
@@ -268,8 +268,8 @@ class CheckFailover(Drawn, Lister):
         _add_common(parser)
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.questions.moves.failover import failover
-        from osc_placement.questions.moves.movers import Rules
+        from osc_placement.planning.failover import failover
+        from osc_placement.planning.movers import Rules
 
         selection.check_selection(self, args, required=False)
         _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})

@@ -14,8 +14,8 @@ from osc_placement.model.phrases import refusal
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
     from osc_placement.model.records import Flavor
-    from osc_placement.questions.reports.headroom import Room
-    from osc_placement.questions.reports.projects import ProjectUsage
+    from osc_placement.reports.headroom import Room
+    from osc_placement.reports.projects import ProjectUsage
     from osc_placement.sources.memory import MemorySource
     from osc_placement.sources.source import Source
 
@@ -46,7 +46,7 @@ def usable_flavors(command: Command) -> list["Flavor"]:
 def project_usage(
     command: Command, source: "Source", whole: "MemorySource | None"
 ) -> list["ProjectUsage"]:
-    from osc_placement.questions.reports.projects import largest_first
+    from osc_placement.reports.projects import largest_first
     from osc_placement.sources.projects import read_project_usage
     from osc_placement.sources.whole import read_consumers
 
@@ -102,7 +102,7 @@ class Headroom(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.model.inventories import refuse_unknown_classes
-        from osc_placement.questions.reports import headroom
+        from osc_placement.reports import headroom
         from osc_placement.scheduler.order import Caveats
         from osc_placement.scheduler.scheduling import Scheduler
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from osc_placement.audit.findings import Finding
+from osc_placement.planning.failover import Failover
 from osc_placement.questions.groupings import AGGREGATE, group_hosts
-from osc_placement.questions.moves.failover import Failover
-from osc_placement.questions.reports.headroom import Room
-from osc_placement.questions.reports.sums import Sums
+from osc_placement.reports.headroom import Room
+from osc_placement.reports.sums import Sums
 from osc_placement.sources.memory import MemorySource
 
 #: A sample's label values, and then its value.

@@ -14,12 +14,12 @@ from osc_placement.model import units
 from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import readable
 from osc_placement.model.units import SIZES
+from osc_placement.planning.failover import Failover
 from osc_placement.questions.groupings import HOST, ZONE
-from osc_placement.questions.moves.failover import Failover
-from osc_placement.questions.reports.attention import NEARLY_FULL, concerns, plain_name
-from osc_placement.questions.reports.headroom import Room
-from osc_placement.questions.reports.projects import ProjectUsage
-from osc_placement.questions.reports.sums import Sum, Sums
+from osc_placement.reports.attention import NEARLY_FULL, concerns, plain_name
+from osc_placement.reports.headroom import Room
+from osc_placement.reports.projects import ProjectUsage
+from osc_placement.reports.sums import Sum, Sums
 from osc_placement.sources.memory import MemorySource
 
 _MOST_ROWS = 15

@@ -7,8 +7,8 @@ from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.naming import Names
 from osc_placement.model import units
 from osc_placement.model.units import SIZES
-from osc_placement.questions.reports.headroom import Room
-from osc_placement.questions.reports.projects import ProjectUsage
+from osc_placement.reports.headroom import Room
+from osc_placement.reports.projects import ProjectUsage
 
 _LEAST_LIMIT, _WIDEST_COUNT = 14, len("~99,999")
 

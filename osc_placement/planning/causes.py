@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.planning.demands import Demand, Destinations, Step, Zone
+from osc_placement.planning.seating import Kind, Seating
 from osc_placement.questions.constraints import Constraint, Rule
-from osc_placement.questions.moves.demands import Demand, Destinations, Step, Zone
-from osc_placement.questions.moves.seating import Kind, Seating
 from osc_placement.scheduler.host_filters import GROUP_FILTERS
 
 # To tell why hosts refuse, so many are enough.

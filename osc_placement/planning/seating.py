@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from osc_placement.model.records import ServerGroup
+from osc_placement.planning.demands import Demand, Destinations, Option
 from osc_placement.questions import shapes
-from osc_placement.questions.moves.demands import Demand, Destinations, Option
 from osc_placement.questions.shapes import ISOLATION, Cell
 
 #: How many more of a group's servers a host may take, before any move.

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from osc_placement.questions.moves.demands import Destinations, Option
-from osc_placement.questions.moves.seating import Kind, Seat, Seating
+from osc_placement.planning.demands import Destinations, Option
+from osc_placement.planning.seating import Kind, Seat, Seating
 from osc_placement.questions.shapes import ISOLATION, Cell, bound, steps_of
 from osc_placement.questions.solver import Column, Solution, maximise
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from osc_placement.model import units
 from osc_placement.model.phrases import counted, first_few, listed
-from osc_placement.questions.moves.failover import Failover
-from osc_placement.questions.reports.headroom import Room
-from osc_placement.questions.reports.sums import Sum
+from osc_placement.planning.failover import Failover
+from osc_placement.reports.headroom import Room
+from osc_placement.reports.sums import Sum
 
 NEARLY_FULL = 85
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words, some_of
-from osc_placement.questions.moves.demands import Destinations
-from osc_placement.questions.moves.movers import Mover, Occasion
+from osc_placement.planning.demands import Destinations
+from osc_placement.planning.movers import Mover, Occasion
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.ways import Way
 from osc_placement.sources.memory import MemorySource

@@ -14,8 +14,8 @@ from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Server, ServerGroup
 from osc_placement.model.topology import Claim
 from osc_placement.model.units import SIZES
-from osc_placement.questions.moves.demands import Demand, Destinations
-from osc_placement.questions.moves.residents import Resident, Residents
+from osc_placement.planning.demands import Demand, Destinations
+from osc_placement.planning.residents import Resident, Residents
 from osc_placement.scheduler import devices
 from osc_placement.scheduler.host_filters import unsupported_policy
 from osc_placement.scheduler.request_filters import for_tenants

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from osc_placement.model.phrases import Words
 from osc_placement.model.records import ServerGroup
 from osc_placement.model.topology import Claim
-from osc_placement.questions.moves import causes, doubts
-from osc_placement.questions.moves.demands import Demand
-from osc_placement.questions.moves.homes import nearest_home
-from osc_placement.questions.moves.movers import Mover, Movers, Occasion, Rules, needing_cold
-from osc_placement.questions.moves.search import search
-from osc_placement.questions.moves.seating import Home, Kind, Seat, Seating
+from osc_placement.planning import causes, doubts
+from osc_placement.planning.demands import Demand
+from osc_placement.planning.homes import nearest_home
+from osc_placement.planning.movers import Mover, Movers, Occasion, Rules, needing_cold
+from osc_placement.planning.search import search
+from osc_placement.planning.seating import Home, Kind, Seat, Seating
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.settings import Settings
 from osc_placement.scheduler.ways import Obstacle, Way

@@ -6,9 +6,9 @@ home of a later one, and the solver pays no heed to homes at all. So other plans
 
 from collections.abc import Mapping
 
-from osc_placement.questions.moves import search
-from osc_placement.questions.moves.demands import Destinations
-from osc_placement.questions.moves.seating import ANY_LOSS, NO_LOSS, Kind, Losses, Seating
+from osc_placement.planning import search
+from osc_placement.planning.demands import Destinations
+from osc_placement.planning.seating import ANY_LOSS, NO_LOSS, Kind, Losses, Seating
 
 _KEEPING_THE_ZONE = Losses(zone=False, cpu=True)
 
