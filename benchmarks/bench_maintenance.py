@@ -8,10 +8,10 @@ from benchmarks import flat
 from benchmarks.harness import Command, Target
 from benchmarks.process import Failed
 from benchmarks.report import cost, seconds, verdict
+from osc_placement.model.settings import Settings
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.movers import Occasion, Rules
 from osc_placement.sandbox import fleet, fleet_context
-from osc_placement.scheduler.settings import Settings
 from osc_placement.snapshots.writing import dump, save
 from osc_placement.sources.memory import MemorySource, open_snapshot
 from tests.support import drains

@@ -31,7 +31,7 @@ def build_option_parser(parser: argparse.ArgumentParser) -> argparse.ArgumentPar
 def make_client(instance: Any) -> "Client":
     """``instance`` is a client manager, or a script's object with the attributes read below."""
     from osc_placement.api import Client
-    from osc_placement.commands.endpoints import placement_client
+    from osc_placement.services.endpoints import placement_client
 
     if hasattr(instance, "get_configuration"):
         return placement_client(instance)

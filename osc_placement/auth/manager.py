@@ -18,7 +18,7 @@ from osc_placement.api.transport import DEFAULT_TIMEOUT
 from osc_placement.auth import token_cache
 from osc_placement.auth.configured import ConfiguredCloud
 from osc_placement.auth.shortcut import plain_cloud
-from osc_placement.commands.endpoints import placement_client
+from osc_placement.services.endpoints import placement_client
 
 _SECRET_ENDINGS = ("password", "secret", "token", "passcode", "code", "_key")
 

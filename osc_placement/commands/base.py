@@ -14,13 +14,14 @@ from osc_lib.command import command
 from osc_placement.api import Client, InvalidInput, Since, Version
 from osc_placement.api.text import printable
 from osc_placement.api.versions import DEFAULT, Preference
-from osc_placement.commands import contexts, endpoints
+from osc_placement.commands import contexts
 from osc_placement.commands.output import cells
 from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.progress import progress_on
 from osc_placement.commands.output.table import simple_table
 from osc_placement.imports import missing_package
 from osc_placement.model.failures import ServiceFailed
+from osc_placement.services import endpoints
 from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput
-from osc_placement.commands import endpoints
+from osc_placement.services import endpoints
 
 if TYPE_CHECKING:
     from osc_placement.model.context import Context, Records

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from osc_placement.model.phrases import Words
 from osc_placement.model.records import ServerGroup
+from osc_placement.model.settings import Settings
 from osc_placement.model.topology import Claim
 from osc_placement.planning import causes, doubts
 from osc_placement.planning.demands import Demand
@@ -17,7 +18,6 @@ from osc_placement.planning.movers import Mover, Movers, Occasion, Rules, needin
 from osc_placement.planning.search import search
 from osc_placement.planning.seating import Home, Kind, Seat, Seating
 from osc_placement.scheduler.order import Caveats
-from osc_placement.scheduler.settings import Settings
 from osc_placement.scheduler.ways import Obstacle, Way
 from osc_placement.sources.memory import MemorySource
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.settings import Settings
 from osc_placement.planning.drain import Drain, Planner
 from osc_placement.planning.movers import Mover, Occasion, Rules
 from osc_placement.questions.groupings import HostGroup, group_hosts
 from osc_placement.scheduler.order import Caveats
-from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.memory import MemorySource
 
 _NO_RULES = Rules()

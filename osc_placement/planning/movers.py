@@ -12,6 +12,7 @@ from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
 from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Server, ServerGroup
+from osc_placement.model.settings import Settings
 from osc_placement.model.topology import Claim
 from osc_placement.model.units import SIZES
 from osc_placement.planning.demands import Demand, Destinations
@@ -20,7 +21,6 @@ from osc_placement.scheduler import devices
 from osc_placement.scheduler.host_filters import unsupported_policy
 from osc_placement.scheduler.request_filters import for_tenants
 from osc_placement.scheduler.scheduling import Scheduler
-from osc_placement.scheduler.settings import Settings
 from osc_placement.scheduler.ways import STATE, Obstacle, Way
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.parallel import Runner

@@ -8,10 +8,10 @@ import os_resource_classes
 
 from osc_placement.api import RequestGroup
 from osc_placement.model.phrases import Phrase
+from osc_placement.model.settings import Settings
 from osc_placement.model.topology import Topology
 from osc_placement.model.units import SIZES
 from osc_placement.scheduler.order import Caveats, Order
-from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.source import Source
 
 ALIAS_SPEC = "pci_passthrough:alias"

@@ -9,6 +9,7 @@ from osc_placement.model.image_properties import as_nova_compares
 from osc_placement.model.phrases import Phrase, Words, closest, some_of
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Hypervisor, Server, ServerGroup
 from osc_placement.model.remedy import Remedy, openstack, ours
+from osc_placement.model.settings import Settings
 from osc_placement.scheduler.order import Caveats, HostFilter, Objection, Order
 from osc_placement.scheduler.release import Release
 from osc_placement.scheduler.request_filters import (
@@ -19,7 +20,6 @@ from osc_placement.scheduler.request_filters import (
     is_on,
     marked,
 )
-from osc_placement.scheduler.settings import Settings
 from osc_placement.scheduler.spec_matching import matches
 
 GROUP_FILTERS = {

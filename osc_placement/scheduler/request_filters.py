@@ -7,9 +7,9 @@ from osc_placement.api.request import UNNUMBERED
 from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import Aggregate
+from osc_placement.model.settings import Settings
 from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.scheduler.release import Release
-from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.source import Source
 
 TENANT_KEY = "filter_tenant_id"

@@ -9,6 +9,7 @@ from osc_placement.model.context import Context
 from osc_placement.model.ownership import OWNER_TRAIT
 from osc_placement.model.phrases import Phrase, some_of
 from osc_placement.model.records import Image, Server
+from osc_placement.model.settings import Settings
 from osc_placement.model.topology import Claim
 from osc_placement.scheduler import devices, ways
 from osc_placement.scheduler.combining import combine
@@ -23,7 +24,6 @@ from osc_placement.scheduler.host_filters import (
 from osc_placement.scheduler.order import Caveats, Order, Scheduling
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
-from osc_placement.scheduler.settings import Settings
 from osc_placement.scheduler.ways import BUSY, STATE, Obstacle, Way
 from osc_placement.sources.source import Source, classes_of
 

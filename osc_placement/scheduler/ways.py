@@ -10,10 +10,10 @@ from typing import NamedTuple
 from osc_placement.model.image_properties import is_true
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import Server
+from osc_placement.model.settings import Settings
 from osc_placement.scheduler import devices
 from osc_placement.scheduler.order import Order
 from osc_placement.scheduler.release import Release
-from osc_placement.scheduler.settings import Settings
 
 #: The codes of refusals that pass once the server is in another state.
 BUSY, STATE = "busy", "state"

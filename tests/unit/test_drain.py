@@ -9,11 +9,11 @@ from osc_placement.api import Consumer, Inventory, Provider
 from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Context, Records
 from osc_placement.model.records import Flavor, Hypervisor, Migration, Server, ServerGroup
+from osc_placement.model.settings import Settings
 from osc_placement.planning import search
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import failover
 from osc_placement.planning.movers import Occasion, Rules
-from osc_placement.scheduler.settings import Settings
 from osc_placement.sources.memory import MemorySource
 from tests.support import drains
 

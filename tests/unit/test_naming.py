@@ -3,8 +3,8 @@
 import unittest
 
 from osc_placement.api import Provider
-from osc_placement.commands.output.naming import Names
 from osc_placement.model.context import Context
+from osc_placement.model.naming import Names
 from osc_placement.model.topology import Topology
 
 

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from osc_placement.api import InvalidInput
+from osc_placement.model.settings import DEFAULT_FILTERS
+from osc_placement.scheduler.nova_conf import read_settings
 from osc_placement.scheduler.release import Release
-from osc_placement.scheduler.settings import DEFAULT_FILTERS, read_settings
 
 SECRET = "hunter2"
 CONF = f"""# Größe

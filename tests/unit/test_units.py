@@ -4,7 +4,7 @@ import random
 import unittest
 from fractions import Fraction
 
-from osc_placement.commands.output.naming import common_domain
+from osc_placement.model.naming import common_domain
 from osc_placement.model.units import quantity
 
 

@@ -3,9 +3,9 @@
 import unittest
 
 from osc_placement.model.records import Flavor, Image, Server
+from osc_placement.model.settings import Settings
 from osc_placement.scheduler.order import Order
 from osc_placement.scheduler.release import Release
-from osc_placement.scheduler.settings import Settings
 from osc_placement.scheduler.ways import Way, refusal
 
 CARD = {"pci_passthrough:alias": "card:1"}

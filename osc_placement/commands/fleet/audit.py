@@ -12,7 +12,7 @@ from osc_placement.api import InvalidInput, PlacementError, Since
 from osc_placement.api.text import printable
 from osc_placement.api.transport import Transport
 from osc_placement.audit import DEFAULT_MIN_AGE
-from osc_placement.commands import contexts, endpoints
+from osc_placement.commands import contexts
 from osc_placement.commands.base import (
     DRY_RUN,
     EXIT_FAILED,
@@ -37,6 +37,7 @@ from osc_placement.commands.output.pasting import command_line
 from osc_placement.model import lookup
 from osc_placement.model.phrases import readable
 from osc_placement.model.remedy import Remedy
+from osc_placement.services import endpoints
 
 if TYPE_CHECKING:
     from osc_placement.audit.auditor import Auditor

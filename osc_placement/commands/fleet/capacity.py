@@ -148,7 +148,7 @@ class Capacity(Drawn, Lister):
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.capacity import Line, draw_groups, draw_hosts, draw_rows
-        from osc_placement.commands.output.naming import Names
+        from osc_placement.model.naming import Names
 
         topology = self._source.topology
         named = Names(self.context, topology)
@@ -234,7 +234,7 @@ class Tree(Drawn, Lister):
         return super().is_drawn(args) and not args.sort_columns
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
-        from osc_placement.commands.output.naming import Names
         from osc_placement.commands.output.trees import draw_trees
+        from osc_placement.model.naming import Names
 
         draw_trees(canvas, self._trees, self._source, Names(self.context, self._source.topology))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, PlacementError, Provider, Since
 from osc_placement.api.allocations import UNTYPED
-from osc_placement.commands import endpoints
 from osc_placement.commands.base import DRY_RUN, Args, Lister, Parser, Table, needs
 from osc_placement.commands.classic.allocations import (
     EXAMPLE_CONSUMER,
@@ -34,6 +33,7 @@ from osc_placement.commands.output.cells import Shown, blank_in_a_table, plain
 from osc_placement.model.failures import if_available
 from osc_placement.model.phrases import Phrase, readable
 from osc_placement.model.topology import Topology
+from osc_placement.services import endpoints
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -111,7 +111,7 @@ class ListAllocations(WideLister):
         return owned
 
     def _with_names(self, rows: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-        from osc_placement.commands.output.naming import servers_of
+        from osc_placement.model.naming import servers_of
 
         context, topology = self.context, self._topology
         # A host tells more than a pool, so those come last and win.
@@ -127,7 +127,7 @@ class ListAllocations(WideLister):
         return [(*row, *blank_in_a_table(told.get(row[0], [None] * 3))) for row in rows]
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
-        from osc_placement.commands.output.naming import Names
+        from osc_placement.model.naming import Names
 
         name_of = Names(self.context, self._topology).of
         words = [column.removesuffix("_id").removeprefix("consumer_") for column in columns[4:]]

@@ -18,8 +18,8 @@ from osc_placement.commands.base import (
 )
 from osc_placement.commands.options import names, nova_options, selection, what_ifs
 from osc_placement.commands.output.cells import Shown
-from osc_placement.commands.output.naming import Names
 from osc_placement.commands.output.pasting import command_line, openstack_line
+from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, some_of
 
 if TYPE_CHECKING:

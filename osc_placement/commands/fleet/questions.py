@@ -145,7 +145,7 @@ class CountFits(Drawn, ShowOne):
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.fits import draw_fit
-        from osc_placement.commands.output.naming import Names, aggregates_in
+        from osc_placement.model.naming import Names, aggregates_in
 
         source, request, nova = self._question
         line = request_options.explain_line(self, args)

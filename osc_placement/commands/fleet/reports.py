@@ -7,8 +7,8 @@ from osc_placement.api import InvalidInput, Since
 from osc_placement.commands.base import Args, Command, Drawn, Lister, Parser, Table
 from osc_placement.commands.options import names, nova_options, selection, values, what_ifs
 from osc_placement.commands.output.cells import Shown, blank_in_a_table
-from osc_placement.commands.output.naming import Names
 from osc_placement.model.failures import if_available
+from osc_placement.model.naming import Names
 from osc_placement.model.phrases import refusal
 
 if TYPE_CHECKING:

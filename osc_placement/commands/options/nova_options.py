@@ -19,9 +19,9 @@ from osc_placement.scheduler.combining import combine
 if TYPE_CHECKING:
     from osc_placement.model.context import Context
     from osc_placement.model.records import Flavor
+    from osc_placement.model.settings import Settings
     from osc_placement.scheduler.order import Order, Scheduling
     from osc_placement.scheduler.scheduling import Scheduler
-    from osc_placement.scheduler.settings import Settings
     from osc_placement.sources.source import Source
 
 _CONF_VARIABLE = "PLACEMENT_NOVA_CONF"
@@ -99,7 +99,8 @@ def settings(args: Args) -> "Settings":
 
 
 def _read_settings(args: Args) -> "Settings":
-    from osc_placement.scheduler.settings import Settings, read_settings
+    from osc_placement.model.settings import Settings
+    from osc_placement.scheduler.nova_conf import read_settings
 
     for path in args.nova_conf:
         values.not_empty("--nova-conf", path)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Request
 from osc_placement.commands.output.canvas import Canvas
-from osc_placement.commands.output.naming import Names, aggregates_in, servers_of
 from osc_placement.commands.output.pasting import command_line, worded
 from osc_placement.model import units
+from osc_placement.model.naming import Names, aggregates_in, servers_of
 from osc_placement.model.phrases import readable
 from osc_placement.model.topology import Topology
 from osc_placement.questions.explain import Explanation

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from osc_placement.commands.output.canvas import Canvas, Styled
-from osc_placement.commands.output.naming import Names
 from osc_placement.model import units
+from osc_placement.model.naming import Names
 from osc_placement.model.ownership import is_node
 from osc_placement.model.topology import Topology
 

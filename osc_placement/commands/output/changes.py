@@ -13,7 +13,7 @@ from osc_placement.changes.plan import Change, Result, Task
 from osc_placement.changes.running import Report
 from osc_placement.commands.output.canvas import Canvas, Styled
 from osc_placement.commands.output.cells import Row, Shown, plain
-from osc_placement.commands.output.naming import common_domain
+from osc_placement.model.naming import common_domain
 
 EDIT_COLUMNS = ("name", "uuid", "result", "detail")
 DIFF_COLUMNS = ("action", "object", "field", "old", "new")

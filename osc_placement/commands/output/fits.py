@@ -2,7 +2,7 @@
 
 from osc_placement.commands.output.answers import caveats_record, draw_caveats
 from osc_placement.commands.output.canvas import Canvas
-from osc_placement.commands.output.naming import Names
+from osc_placement.model.naming import Names
 from osc_placement.model.phrases import Words, counted, listed
 from osc_placement.questions.fit import Fit
 from osc_placement.scheduler.order import Caveats, Scheduling

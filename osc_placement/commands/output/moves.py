@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from osc_placement.commands.output.answers import draw_caveats
 from osc_placement.commands.output.canvas import Canvas
-from osc_placement.commands.output.naming import Names
+from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed
 from osc_placement.planning.drain import Drain, Move
 from osc_placement.planning.failover import Failover

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import jinja2
 
-from osc_placement.commands.output.naming import Names
 from osc_placement.model import units
+from osc_placement.model.naming import Names
 from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import readable
 from osc_placement.model.units import SIZES

@@ -4,8 +4,8 @@ import os
 import shlex
 from typing import TYPE_CHECKING
 
-from osc_placement.commands import endpoints
 from osc_placement.model.remedy import Blank, Remedy
+from osc_placement.services import endpoints
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Command

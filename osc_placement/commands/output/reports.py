@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from osc_placement.commands.output.canvas import Canvas
-from osc_placement.commands.output.naming import Names
 from osc_placement.model import units
+from osc_placement.model.naming import Names
 from osc_placement.model.units import SIZES
 from osc_placement.reports.headroom import Room
 from osc_placement.reports.projects import ProjectUsage

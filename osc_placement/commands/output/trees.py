@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from osc_placement.api import Usage
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.commands.output.canvas import Canvas, Styled
-from osc_placement.commands.output.naming import Names
 from osc_placement.model import ownership, units
+from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few
 from osc_placement.questions.capacity import Branch
 from osc_placement.sources.source import Source

@@ -1,0 +1,43 @@
+"""The options of Nova's that decide where a server may go."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from osc_placement.model.ownership import DEFAULT_ZONE
+
+DEFAULT_FILTERS = (
+    "ComputeFilter",
+    "ComputeCapabilitiesFilter",
+    "ImagePropertiesFilter",
+    "ServerGroupAntiAffinityFilter",
+    "ServerGroupAffinityFilter",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each has Nova's default."""
+
+    #: Whether they come from a file. Otherwise some are guessed from what the cloud holds.
+    are_given: bool = False
+    limits_tenants: bool = False
+    requires_tenant_aggregate: bool = False
+    isolates_aggregates: bool = False
+    asks_image_type: bool = False
+    asks_image_devices: bool = False
+    asks_routed_networks: bool = False
+    #: None is the default of the release.
+    asks_zone: bool | None = None
+    falls_back_to_vcpu: bool = True
+    has_pci_in_placement: bool = False
+    compares_versions: bool = True
+    default_zone: str = DEFAULT_ZONE
+    #: The zone of a boot that names none.
+    schedule_zone: str | None = None
+    #: How many candidates the scheduler asks Placement for.
+    most_candidates: int = 1000
+    default_architecture: str = ""
+    image_namespace: str = ""
+    filters: tuple[str, ...] = DEFAULT_FILTERS
+    #: Each alias's definitions, by its name.
+    aliases: Mapping[str, list[Mapping[str, str]]] = field(default_factory=dict)
