@@ -10,7 +10,7 @@ from benchmarks.process import Failed
 from benchmarks.report import cost, seconds, verdict
 from osc_placement.model.settings import Settings
 from osc_placement.planning.drain import Planner
-from osc_placement.planning.movers import Occasion, Rules
+from osc_placement.planning.movers import MoveRules, Purpose
 from osc_placement.sandbox import fleet, fleet_context
 from osc_placement.snapshots.writing import dump, save
 from osc_placement.sources.memory import MemorySource, open_snapshot
@@ -61,7 +61,7 @@ def _failover(bench, path):
 
 def _timed_plan(source, roots):
     started = time.process_time()
-    plan = Planner(source, Settings(), Occasion.DRAIN, Rules()).plan(roots)
+    plan = Planner(source, Settings(), Purpose.DRAIN, MoveRules()).plan(roots)
     return plan, time.process_time() - started
 
 

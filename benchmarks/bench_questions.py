@@ -16,7 +16,7 @@ _SERVER = (
     "--resource VCPU=4 --resource DISK_GB=80 --root-forbidden COMPUTE_STATUS_DISABLED "
     "--resource MEMORY_MB="
 )
-_SHARED_GPUS = fleet.Kind("gpu", devices=16, units=4)
+_SHARED_GPUS = fleet.HostKind("gpu", devices=16, units=4)
 _QUICK = Target(cpu_seconds=2, megabytes=150)
 # Ten times the hosts may take this many times as much.
 _LINEAR = 12.5

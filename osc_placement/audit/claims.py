@@ -12,7 +12,7 @@ from osc_placement.model.topology import Claim
 
 
 @dataclass
-class Draft:
+class PartialClaim:
     """A claim, as far as it is known."""
 
     shares: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -35,9 +35,11 @@ def parts_of(request: Request) -> Iterable[RequestGroup]:
             yield group
 
 
-def complete(kept: Claim, wanted: Iterable[RequestGroup], reach: Sequence[ProviderState]) -> Draft:
+def complete(
+    kept: Claim, wanted: Iterable[RequestGroup], reach: Sequence[ProviderState]
+) -> PartialClaim:
     """``kept``, and each of the ``wanted`` parts on the one provider that can have it."""
-    draft = Draft()
+    draft = PartialClaim()
     for uuid, amounts in kept.items():
         draft.shares[uuid].update(amounts)
     for part in wanted:

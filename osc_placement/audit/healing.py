@@ -84,7 +84,7 @@ class Healer:
 
     def _draft(
         self, found: Finding, before: Consumer, server: Server, home: str, nova: Nova
-    ) -> claims.Draft:
+    ) -> claims.PartialClaim:
         reach = self._reach(home)
         hosts = self._topology.hosts_of(before.allocations)
         away = {uuid: held for root in found.releases for uuid, held in hosts[root].items()}
@@ -137,7 +137,7 @@ class Healer:
         )
         return [self._states[uuid] for uuid in uuids if uuid in self._states]
 
-    def _line(self, owner: Consumer, draft: claims.Draft) -> Remedy:
+    def _line(self, owner: Consumer, draft: claims.PartialClaim) -> Remedy:
         def spelled(amounts: Mapping[str, int]) -> str:
             return ",".join(f"{name}={amount}" for name, amount in amounts.items())
 

@@ -6,7 +6,13 @@ from typing import TypeVar
 from osc_placement.api import Client, Edit, InvalidInput, PlacementError, Provider, Since
 from osc_placement.api.identifiers import canonical
 from osc_placement.changes import names, nova
-from osc_placement.changes.parts import AGGREGATES, INVENTORIES, TRAITS, Part, ProviderWriter
+from osc_placement.changes.parts import (
+    AGGREGATES,
+    INVENTORIES,
+    TRAITS,
+    ProviderPart,
+    ProviderWriter,
+)
 from osc_placement.changes.plan import Change, Plan, Skip, Step, Subject, Task
 from osc_placement.model.inventories import (
     InventoryMap,
@@ -131,7 +137,7 @@ class EditPlanner:
         return "; ".join(over_capacity(shrunk, usages))
 
     def _edit(
-        self, part: Part[T], change: Callable[[Task, T], T], needs: Collection[Step] = ()
+        self, part: ProviderPart[T], change: Callable[[Task, T], T], needs: Collection[Step] = ()
     ) -> Plan:
         def foresee(task: Task) -> Step | None:
             try:
@@ -152,7 +158,7 @@ class EditPlanner:
         return plan
 
     def _step(
-        self, task: Task, part: Part[T], change: Callable[[T], T], needs: Sequence[Step]
+        self, task: Task, part: ProviderPart[T], change: Callable[[T], T], needs: Sequence[Step]
     ) -> Step | None:
         stored = part.read(self._api, task.uuid or "")
         planned = Edit(stored.value, change(stored.value))

@@ -19,7 +19,7 @@ from osc_placement.model.topology import Topology
 from osc_placement.sources.live import LiveSource
 
 
-class Move:
+class ClaimMove:
     """Plans a move from one tree to another or, within one tree, from branch to branch."""
 
     def __init__(self, live: LiveSource, source: Provider, target: Provider) -> None:
@@ -46,8 +46,8 @@ class Move:
     def leaves_a_nova_host(self) -> bool:
         """Known once it is planned."""
         root = self._cloud.states.get(self._source.root_uuid or "")
-        is_novas = root is not None and is_nova_host(root.traits)
-        return is_novas and self._source.root_uuid != self._target.root_uuid
+        is_on_nova_host = root is not None and is_nova_host(root.traits)
+        return is_on_nova_host and self._source.root_uuid != self._target.root_uuid
 
     def _compare(self, edit: Edit[Consumer]) -> list[Change]:
         return compare_consumers(edit.before, edit.after, str)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Part(Generic[T]):
+class ProviderPart(Generic[T]):
     """How one part of a provider is read, written and compared."""
 
     #: Its key in the snapshot format.
@@ -33,7 +33,7 @@ class ProviderWriter:
         self.generation = generation
 
     def edit(
-        self, api: Client, part: Part[T], planned: Edit[T], change: Callable[[T], T]
+        self, api: Client, part: ProviderPart[T], planned: Edit[T], change: Callable[[T], T]
     ) -> Edit[T]:
         """Make the planned write or, if the provider has moved on, what ``change`` makes of it."""
         unused = [] if self.generation is None else [Versioned(planned.before, self.generation)]
@@ -57,8 +57,8 @@ class ProviderWriter:
 
 def _set_part(
     key: str, routes: Callable[[Client], ProviderTraits | ProviderAggregates]
-) -> Part[frozenset[str]]:
-    return Part(
+) -> ProviderPart[frozenset[str]]:
+    return ProviderPart(
         key,
         lambda api, uuid: _as_set(routes(api).list(uuid)),
         lambda api, uuid, members, at: _as_set(routes(api).replace(uuid, sorted(members), at)),
@@ -101,4 +101,6 @@ def _compare_inventories(old: InventoryMap, new: InventoryMap) -> list[Change]:
 
 TRAITS = _set_part("traits", lambda api: api.provider_traits)
 AGGREGATES = _set_part("aggregates", lambda api: api.provider_aggregates)
-INVENTORIES = Part("inventories", _read_inventories, _write_inventories, _compare_inventories)
+INVENTORIES = ProviderPart(
+    "inventories", _read_inventories, _write_inventories, _compare_inventories
+)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.planning.demands import Demand, Destinations, Step, Zone
-from osc_placement.planning.seating import Kind, Seating
-from osc_placement.questions.constraints import Constraint, Rule
+from osc_placement.planning.seating import MoverKind, Seating
+from osc_placement.questions.constraints import Constraint, ConstraintKind
 from osc_placement.scheduler.host_filters import GROUP_FILTERS
 
 # To tell why hosts refuse, so many are enough.
@@ -34,7 +34,9 @@ def of_no_host(demand: Demand, seating: Seating, destinations: Destinations) -> 
     for end in range(len(demand.steps) + 1):
         if not any(map(seating.is_open, destinations.meeting(demand.steps[:end]))):
             return _of_step(demand, demand.steps[end - 1] if end else None, destinations)
-    for step in (s for s in demand.steps if isinstance(s, Constraint) and s.kind is Rule.MEMBER_OF):
+    for step in (
+        s for s in demand.steps if isinstance(s, Constraint) and s.kind is ConstraintKind.MEMBER_OF
+    ):
         members = destinations.source.in_any(step.names)
         for uuid in (uuid for uuid in demand.pooled if step.group == "" and uuid not in members):
             pool = destinations.topology[uuid]
@@ -70,7 +72,7 @@ def _of_step(demand: Demand, step: Step | None, destinations: Destinations) -> C
         pool = destinations.topology[step]
         text = "No host that it may use reaches its pool {pool}. Add one to that pool's aggregate."
         return Cause("pool", Phrase(text, pool=pool), (pool.name,))
-    if step.kind is Rule.RESOURCE:
+    if step.kind is ConstraintKind.RESOURCE:
         text = "No host that it may use has room for {share}. Free that much on one, or add a host."
         if destinations.source.taking(step.names[0], step.amount) & destinations.topology.pools:
             text += " A pool has room, but a plan never moves a local disk onto a pool."
@@ -80,7 +82,7 @@ def _of_step(demand: Demand, step: Step | None, destinations: Destinations) -> C
     return Cause("constraint", Phrase(text, label=step.label, origin=origin), (step.label,))
 
 
-def of_crowding(kind: Kind, seating: Seating) -> Cause:
+def of_crowding(kind: MoverKind, seating: Seating) -> Cause:
     """For a mover whose hosts are taken by others."""
     lacking, roots = Counter[str](), []
     for root in seating.hosts_for(kind):

@@ -12,7 +12,7 @@ from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.topology import Claim
 from osc_placement.model.units import SIZES
-from osc_placement.questions.constraints import Constraint, Rule, constraints_of
+from osc_placement.questions.constraints import Constraint, ConstraintKind, constraints_of
 from osc_placement.questions.matching import Matcher
 from osc_placement.questions.shapes import ISOLATION, Cell, Need, Shape
 from osc_placement.questions.ties import MOST_SHAPES
@@ -94,14 +94,14 @@ class Destinations:
             return left & self.users[step]
         if isinstance(step, Zone):
             return {root for root in left if self.zone_of(root) == step.name}
-        if step.kind is Rule.FORBIDDEN:
+        if step.kind is ConstraintKind.FORBIDDEN:
             return left - source.having(step.names[0])
-        if step.kind is Rule.NOT_MEMBER_OF:
+        if step.kind is ConstraintKind.NOT_MEMBER_OF:
             return left - source.in_any(step.names)
-        if step.kind is Rule.RESOURCE:
+        if step.kind is ConstraintKind.RESOURCE:
             holders = source.taking(step.names[0], step.amount) - self.topology.pools
         else:
-            is_trait = step.kind is Rule.REQUIRED
+            is_trait = step.kind is ConstraintKind.REQUIRED
             holders = source.having_any(step.names) if is_trait else source.in_any(step.names)
         return {root for root in left if not holders.isdisjoint(source.reach(root))}
 
@@ -146,11 +146,15 @@ class Demand:
         lasting = [
             c
             for c in constraints
-            if c.kind in (Rule.REQUIRED, Rule.MEMBER_OF)
-            or (c.kind is Rule.FORBIDDEN and c.group is None)
-            or (c.kind is Rule.NOT_MEMBER_OF and c.group == "")
+            if c.kind in (ConstraintKind.REQUIRED, ConstraintKind.MEMBER_OF)
+            or (c.kind is ConstraintKind.FORBIDDEN and c.group is None)
+            or (c.kind is ConstraintKind.NOT_MEMBER_OF and c.group == "")
         ]
-        amounts = [c for c in constraints if c.kind is Rule.RESOURCE and c.names[0] in self.amounts]
+        amounts = [
+            c
+            for c in constraints
+            if c.kind is ConstraintKind.RESOURCE and c.names[0] in self.amounts
+        ]
         amounts.sort(key=lambda c: c.names[0] in SIZES)
         return (*self._zones, *sorted(self.pooled), *lasting, *amounts)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.planning.demands import Destinations
-from osc_placement.planning.movers import Mover, Occasion
+from osc_placement.planning.movers import Mover, Purpose
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.ways import Way
 from osc_placement.sources.memory import MemorySource
@@ -24,16 +24,16 @@ def unseen_parts(context: Context) -> list[Words]:
     return [Phrase(text, parts=lacking, why=context.why_unread(lacking[0]))]
 
 
-def unseen_shares(movers: Sequence[Mover], source: MemorySource, occasion: Occasion) -> list[Words]:
+def unseen_shares(movers: Sequence[Mover], source: MemorySource, purpose: Purpose) -> list[Words]:
     """The same, where Nova was asked for the movers' shares and did not show them."""
     context = source.context
-    if not context.is_live or occasion is Occasion.FAILURE or not _may_have_shares(movers, source):
+    if not context.is_live or purpose is Purpose.FAILOVER or not _may_have_shares(movers, source):
         return []
     text = "Servers' Manila shares could not be seen, and may stand in the way: {why}."
     return [Phrase(text, why=context.why_unread("shares"))]
 
 
-def of_movers(movers: Sequence[Mover], source: MemorySource, occasion: Occasion) -> Caveats:
+def of_movers(movers: Sequence[Mover], source: MemorySource, purpose: Purpose) -> Caveats:
     demands = dict.fromkeys(mover.demand for mover in movers if mover.demand)
     told = Caveats.joined(demand.caveats for demand in demands)
     context = source.context
@@ -41,7 +41,7 @@ def of_movers(movers: Sequence[Mover], source: MemorySource, occasion: Occasion)
         text = "Without Nova, servers' traits, zones and groups are unknown, and so is which "
         text += "consumers are servers and which hosts are down: {why}."
         told.assumed.insert(0, Phrase(text, why=context.why_unread("hypervisors")))
-    is_looked_up = context.is_live and occasion is not Occasion.FAILURE
+    is_looked_up = context.is_live and purpose is not Purpose.FAILOVER
     if not is_looked_up and _may_have_shares(movers, source):
         told.assumed.append("No server has a Manila share; only a drain of the live cloud looks.")
     live = (mover for mover in movers if mover.way is Way.LIVE)

@@ -14,9 +14,9 @@ from osc_placement.model.topology import Claim
 from osc_placement.planning import causes, doubts
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.homes import nearest_home
-from osc_placement.planning.movers import Mover, Movers, Occasion, Rules, needing_cold
+from osc_placement.planning.movers import Mover, Movers, MoveRules, Purpose, needing_cold
 from osc_placement.planning.search import search
-from osc_placement.planning.seating import Home, Kind, Seat, Seating
+from osc_placement.planning.seating import Home, MoverKind, Seat, Seating
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.ways import Obstacle, Way
 from osc_placement.sources.memory import MemorySource
@@ -73,18 +73,18 @@ class Planner:
     """Plans drains of one cloud, each from the cloud as it is."""
 
     def __init__(
-        self, source: MemorySource, settings: Settings, occasion: Occasion, rules: Rules
+        self, source: MemorySource, settings: Settings, purpose: Purpose, rules: MoveRules
     ) -> None:
-        self._source, self._occasion, self._rules = source, occasion, rules
-        self._is_on_paper = occasion is Occasion.FAILURE
-        self.movers = Movers(source, settings, occasion, rules)
+        self._source, self._purpose, self._rules = source, purpose, rules
+        self._is_on_paper = purpose is Purpose.FAILOVER
+        self.movers = Movers(source, settings, purpose, rules)
         self._destinations = self.movers.destinations
         self._members = functools.cache(self._members_by_host)
         self._unseen = doubts.unseen_parts(source.context)
 
     def plan(self, roots: Set[str]) -> Drain:
         start = Seating(self._destinations, self._openness(roots), self._group_room)
-        has_host = functools.cache(lambda demand: any(start.hosts_for(Kind(demand, None))))
+        has_host = functools.cache(lambda demand: any(start.hosts_for(MoverKind(demand, None))))
         movers = [self._cold_if_it_must(mover, has_host) for mover in self.movers.on(roots)]
         kinds = self._by_kind(movers)
         hopeless = dict(self._hopeless(kinds, roots, start, has_host))
@@ -112,7 +112,7 @@ class Planner:
                 stuck += [Stuck(mover, cause.reason, cause.code) for mover in left]
                 limits.update(dict.fromkeys(cause.limits, len(left)))
 
-        unseen = [*self._unseen, *doubts.unseen_shares(movers, self._source, self._occasion)]
+        unseen = [*self._unseen, *doubts.unseen_shares(movers, self._source, self._purpose)]
         is_best = len(stuck) == len(obstacles) or (found.exact and not unsure)
         is_all_seen = not unseen and all(obstacle.is_sure for _, obstacle in obstacles)
         possible: bool | None = None
@@ -133,20 +133,20 @@ class Planner:
             gave_up=possible is None and not is_best,
         )
 
-    def _by_kind(self, movers: Sequence[Mover]) -> Mapping[Kind, list[Mover]]:
+    def _by_kind(self, movers: Sequence[Mover]) -> Mapping[MoverKind, list[Mover]]:
         kinds = defaultdict(list)
         for mover in movers:
             if mover.demand:
-                kinds[Kind(mover.demand, mover.group, self._home_of(mover))].append(mover)
+                kinds[MoverKind(mover.demand, mover.group, self._home_of(mover))].append(mover)
         return kinds
 
     def _hopeless(
         self,
-        kinds: Collection[Kind],
+        kinds: Collection[MoverKind],
         drained: Set[str],
         start: Seating,
         has_host: Callable[[Demand], bool],
-    ) -> Iterator[tuple[Kind, causes.Cause]]:
+    ) -> Iterator[tuple[MoverKind, causes.Cause]]:
         """The kinds that stay however the others are seated, and why."""
         for kind in kinds:
             if not has_host(kind.demand):
@@ -157,7 +157,7 @@ class Planner:
     def _caveats(
         self, movers: Sequence[Mover], moves: Sequence[Move], unseen: Sequence[Words]
     ) -> Caveats:
-        told = doubts.of_movers(movers, self._source, self._occasion)
+        told = doubts.of_movers(movers, self._source, self._purpose)
         pairs = [(move.mover, move.to) for move in moves]
         of_hosts = doubts.of_destinations(pairs, self._destinations)
         return Caveats(told.assumed, [*unseen, *told.unjudged, *of_hosts])
@@ -176,11 +176,11 @@ class Planner:
     def _home_of(self, mover: Mover) -> Home:
         if self._is_on_paper:
             return Home()
-        keeps_running = self._occasion is Occasion.DRAIN and mover.way is not Way.COLD
+        keeps_running = self._purpose is Purpose.DRAIN and mover.way is not Way.COLD
         cpu = self._destinations.cpu_of(mover.root) if keeps_running else frozenset()
         return Home(self._destinations.zone_of(mover.root), cpu)
 
-    def _unwanted_picks(self, kind: Kind, drained: Set[str]) -> list[str]:
+    def _unwanted_picks(self, kind: MoverKind, drained: Set[str]) -> list[str]:
         """The hosts that Nova might pick against an option. Drained ones get disabled."""
         if self._is_on_paper or not kind.demand.is_unnamed:
             return []

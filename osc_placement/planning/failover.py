@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.settings import Settings
 from osc_placement.planning.drain import Drain, Planner
-from osc_placement.planning.movers import Mover, Occasion, Rules
+from osc_placement.planning.movers import Mover, MoveRules, Purpose
 from osc_placement.questions.groupings import HostGroup, group_hosts
 from osc_placement.scheduler.order import Caveats
 from osc_placement.sources.memory import MemorySource
 
-_NO_RULES = Rules()
+_NO_RULES = MoveRules()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,10 @@ def failover(
     settings: Settings,
     by: str,
     chosen: Set[str],
-    rules: Rules = _NO_RULES,
+    rules: MoveRules = _NO_RULES,
 ) -> Failover:
     """For each domain that has one of the ``chosen`` hosts. Each is lost whole."""
-    planner = Planner(source, settings, Occasion.FAILURE, rules)
+    planner = Planner(source, settings, Purpose.FAILOVER, rules)
     nodes = set(filter(planner.movers.residents.is_bare_metal, source.hosts))
     verdicts, caveats, to_reset = [], Caveats(), dict[str, Mover]()
     for domain in group_hosts(source, by):

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 
 from osc_placement.planning import search
 from osc_placement.planning.demands import Destinations
-from osc_placement.planning.seating import ANY_LOSS, NO_LOSS, Kind, Losses, Seating
+from osc_placement.planning.seating import ANY_LOSS, NO_LOSS, Losses, MoverKind, Seating
 
 _KEEPING_THE_ZONE = Losses(zone=False, cpu=True)
 
 
-def nearest_home(counts: Mapping[Kind, int], found: Seating, destinations: Destinations) -> Seating:
+def nearest_home(
+    counts: Mapping[MoverKind, int], found: Seating, destinations: Destinations
+) -> Seating:
     """``found``, or a seating of as many movers that loses less."""
     best = found
     # Where some have no seat, the hosts at home are full, and these searches are slow.
@@ -42,7 +44,7 @@ def _might_lose_less(seating: Seating) -> bool:
 
 
 def _at_home_first(
-    counts: Mapping[Kind, int], like: Seating, destinations: Destinations, tolerated: Losses
+    counts: Mapping[MoverKind, int], like: Seating, destinations: Destinations, tolerated: Losses
 ) -> Seating:
     """As many as can be with no more loss than that, and then the others wherever there is room."""
     start = like.empty()
@@ -54,12 +56,12 @@ def _at_home_first(
     return seating
 
 
-def _solved(counts: Mapping[Kind, int], like: Seating) -> Seating:
+def _solved(counts: Mapping[MoverKind, int], like: Seating) -> Seating:
     # A seat outweighs all changes of zone together, and one of those outweighs all losses of CPU.
     zone_weight = sum(counts.values()) + 1
     seat_weight = 2 * zone_weight**2
 
-    def gain(kind: Kind, root: str) -> int:
+    def gain(kind: MoverKind, root: str) -> int:
         losses = like.losses(kind, root)
         return seat_weight - (zone_weight if losses.zone else 0) - (1 if losses.cpu else 0)
 

@@ -26,17 +26,17 @@ from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.parallel import Runner
 
 
-class Occasion(enum.Enum):
+class Purpose(enum.Enum):
     """Why hosts are emptied."""
 
     DRAIN = enum.auto()
     EVACUATION = enum.auto()
     #: An evacuation on paper, where a server needs room whatever its state.
-    FAILURE = enum.auto()
+    FAILOVER = enum.auto()
 
 
 @dataclass(frozen=True)
-class Rules:
+class MoveRules:
     """What the operator allows."""
 
     #: The hosts that take nothing.
@@ -77,19 +77,19 @@ class Movers:
     """Finds the movers of some hosts. Like ones share their ``Demand``."""
 
     def __init__(
-        self, source: MemorySource, settings: Settings, occasion: Occasion, rules: Rules
+        self, source: MemorySource, settings: Settings, purpose: Purpose, rules: MoveRules
     ) -> None:
         self._source, self._context, self._topology = source, source.context, source.topology
-        self._settings, self._occasion, self._rules = settings, occasion, rules
+        self._settings, self._purpose, self._rules = settings, purpose, rules
         self._scheduler = Scheduler(source, source.context, settings)
         self.residents, self.destinations = Residents(source), Destinations(source)
         self._demands: dict[Hashable, Demand] = {}
         self._refusals: dict[Hashable, Obstacle | None] = {}
 
     def on(self, roots: Set[str]) -> list[Mover]:
-        if self._occasion is Occasion.FAILURE:
+        if self._purpose is Purpose.FAILOVER:
             return list(map(self._mover, self.residents.to_lose(roots)))
-        evacuates = self._occasion is Occasion.EVACUATION
+        evacuates = self._purpose is Purpose.EVACUATION
         return [
             self._mover(resident)
             for root in sorted(roots, key=self._topology.name_of)
@@ -98,7 +98,7 @@ class Movers:
 
     def read_shares(self, roots: Set[str], runner: Runner) -> None:
         """Side by side, where ``on`` would look them up one by one."""
-        evacuates = self._occasion is Occasion.EVACUATION
+        evacuates = self._purpose is Purpose.EVACUATION
         servers = [
             resident.server
             for root in roots
@@ -123,7 +123,7 @@ class Movers:
         if server is None:
             return dataclasses.replace(mover, demand=self._demand_of_claim(mover))
         try:
-            if self._occasion is Occasion.FAILURE:
+            if self._purpose is Purpose.FAILOVER:
                 return self._on_paper(mover, server, resident.refuges)
             return self._for_real(mover, server)
         except InvalidInput as fault:
@@ -148,7 +148,7 @@ class Movers:
         return is_open and self._zone_to_keep(mover) in (None, self._context.zone_of(root))
 
     def _usual_way(self, server: Server) -> Way:
-        if self._occasion is Occasion.EVACUATION:
+        if self._purpose is Purpose.EVACUATION:
             return Way.EVACUATE
         return Way.COLD if server.status == "SHUTOFF" else Way.LIVE
 

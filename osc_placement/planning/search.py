@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from osc_placement.planning.demands import Destinations, Option
-from osc_placement.planning.seating import Kind, Seat, Seating
+from osc_placement.planning.seating import MoverKind, Seat, Seating
 from osc_placement.questions.shapes import ISOLATION, Cell, bound, steps_of
 from osc_placement.questions.solver import Column, Solution, maximise
 
@@ -14,10 +14,10 @@ _FEW_PAIRS, _MOST_PAIRS = 1_500, 8_000
 _MOST_ROUNDS = 6
 
 #: What it is worth to seat one mover of a kind on a host.
-Gain = Callable[[Kind, str], int]
+Gain = Callable[[MoverKind, str], int]
 
 
-class Result(NamedTuple):
+class SearchResult(NamedTuple):
     """The best seating that was found."""
 
     seating: Seating
@@ -28,26 +28,26 @@ class Result(NamedTuple):
 
 
 def search(
-    counts: Mapping[Kind, int],
+    counts: Mapping[MoverKind, int],
     start: Seating,
     destinations: Destinations,
     *,
     spreads: bool,
     is_lost: bool = False,
-) -> Result:
+) -> SearchResult:
     """Unless it ``spreads``, it wants only a verdict, and stops once a no is sure (``is_lost``).
 
     The kinds that greedy seating leaves over are solved by themselves. If all the others still fit
     beside that answer, it is the best. Otherwise those that do not are solved with them.
     """
 
-    def greedily(seating: Seating, kinds: Mapping[Kind, int]) -> Seating:
+    def greedily(seating: Seating, kinds: Mapping[MoverKind, int]) -> Seating:
         (seating.spread if spreads else seating.fill_in_turn)(hardest_first(kinds))
         return seating
 
     best = seating = greedily(start.empty(), counts)
     if not best.left_of(counts):
-        return Result(best, exact=True, is_short=False)
+        return SearchResult(best, exact=True, is_short=False)
     is_short = _exceeds_sums(counts, start, destinations)
     pairs = {kind: len(kind.demand.candidates) for kind in counts}
     hard = dict(counts) if sum(pairs.values()) <= _FEW_PAIRS else {}
@@ -63,31 +63,33 @@ def search(
         best = max(best, seating, key=lambda found: found.count)
         if not seating.left_of(rest):
             if exact or not best.left_of(counts):
-                return Result(best, exact=True, is_short=is_short)
+                return SearchResult(best, exact=True, is_short=is_short)
             break
     smallest_first = start.empty()
     smallest_first.fill_in_turn(sorted(counts.items(), key=lambda pair: -_ease(pair[0])[1]))
     best = max(best, smallest_first, key=lambda found: found.count)
-    return Result(best, not best.left_of(counts), is_short)
+    return SearchResult(best, not best.left_of(counts), is_short)
 
 
-def hardest_first(counts: Mapping[Kind, int]) -> list[tuple[Kind, int]]:
+def hardest_first(counts: Mapping[MoverKind, int]) -> list[tuple[MoverKind, int]]:
     return sorted(counts.items(), key=lambda pair: _ease(pair[0]))
 
 
-def best_if_small(counts: Mapping[Kind, int], start: Seating, gain: Gain) -> Seating:
+def best_if_small(counts: Mapping[MoverKind, int], start: Seating, gain: Gain) -> Seating:
     """The seating with the greatest gain. It is empty if the solver would take long."""
     if sum(len(kind.demand.candidates) for kind in counts) > _FEW_PAIRS:
         return start.empty()
     return _solve(counts, start.empty(), gain)[0]
 
 
-def _ease(kind: Kind) -> tuple[int, int, bool]:
+def _ease(kind: MoverKind) -> tuple[int, int, bool]:
     demand = kind.demand
     return len(demand.candidates), -demand.amounts["MEMORY_MB"], kind.group is None
 
 
-def _exceeds_sums(counts: Mapping[Kind, int], start: Seating, destinations: Destinations) -> bool:
+def _exceeds_sums(
+    counts: Mapping[MoverKind, int], start: Seating, destinations: Destinations
+) -> bool:
     """Whether the movers need more of some class than all their hosts have together."""
     roots = set(filter(start.is_open, set().union(*(kind.demand.candidates for kind in counts))))
     needed: Counter[str] = Counter()
@@ -101,14 +103,14 @@ def _exceeds_sums(counts: Mapping[Kind, int], start: Seating, destinations: Dest
 class _Block(NamedTuple):
     """The columns of some movers of one kind that take one option: a count, and then providers."""
 
-    kind: Kind
+    kind: MoverKind
     root: str
     option: Option
     first: int
 
 
 def _solve(
-    counts: Mapping[Kind, int], seating: Seating, gain: Gain = lambda _kind, _root: 1
+    counts: Mapping[MoverKind, int], seating: Seating, gain: Gain = lambda _kind, _root: 1
 ) -> tuple[Seating, bool]:
     columns: list[Column] = []
     limits: dict[Hashable, int] = dict(counts.items())

@@ -32,7 +32,7 @@ class Losses(NamedTuple):
 NO_LOSS, ANY_LOSS = Losses(zone=False, cpu=False), Losses(zone=True, cpu=True)
 
 
-class Kind(NamedTuple):
+class MoverKind(NamedTuple):
     """Movers that are interchangeable."""
 
     demand: Demand
@@ -74,7 +74,7 @@ class Seating:
         self.tolerated = tolerated
         self._all, self.is_open, self._group_room = destinations, is_open, group_room
         self.room = _Room(destinations.room)
-        self.seats: dict[Kind, list[Seat]] = {}
+        self.seats: dict[MoverKind, list[Seat]] = {}
         self._members: Counter[tuple[str, str]] = Counter()
         self._taken: Counter[tuple[str, str]] = Counter()
 
@@ -85,30 +85,30 @@ class Seating:
     def count(self) -> int:
         return sum(map(len, self.seats.values()))
 
-    def left_of(self, counts: Mapping[Kind, int]) -> dict[Kind, int]:
+    def left_of(self, counts: Mapping[MoverKind, int]) -> dict[MoverKind, int]:
         """The movers that have no seat."""
         left = {kind: count - len(self.seats.get(kind, ())) for kind, count in counts.items()}
         return {kind: count for kind, count in left.items() if count}
 
-    def losses(self, kind: Kind, root: str) -> Losses:
+    def losses(self, kind: MoverKind, root: str) -> Losses:
         zone, cpu = kind.home
         leaves_zone = zone is not None and self._all.zone_of(root) != zone
         return Losses(leaves_zone, not cpu <= self._all.cpu_of(root))
 
-    def candidates_for(self, kind: Kind) -> Iterator[str]:
+    def candidates_for(self, kind: MoverKind) -> Iterator[str]:
         """Each host that may take it is among these."""
         roots = filter(self.is_open, kind.demand.candidates)
         if self.tolerated == ANY_LOSS:
             return roots
         return (root for root in roots if self.losses(kind, root) <= self.tolerated)
 
-    def hosts_for(self, kind: Kind) -> Iterator[str]:
+    def hosts_for(self, kind: MoverKind) -> Iterator[str]:
         return filter(kind.demand.options, self.candidates_for(kind))
 
     def group_room(self, group: ServerGroup, root: str) -> int:
         return self._group_room(group, root) - self._members[group.uuid, root]
 
-    def add(self, kind: Kind, seat: Seat) -> None:
+    def add(self, kind: MoverKind, seat: Seat) -> None:
         self.seats.setdefault(kind, []).append(seat)
         for cell, amount in seat.takes.items():
             self.room[cell] -= amount
@@ -116,7 +116,7 @@ class Seating:
         if kind.group:
             self._members[kind.group.uuid, seat.root] += 1
 
-    def fill_in_turn(self, counts: Iterable[tuple[Kind, int]]) -> None:
+    def fill_in_turn(self, counts: Iterable[tuple[MoverKind, int]]) -> None:
         """Each host takes all that it can, the roomiest first. This looks at few hosts."""
         for kind, count in counts:
             for root in self.hosts_for(kind):
@@ -126,7 +126,7 @@ class Seating:
                 if not count:
                     break
 
-    def spread(self, counts: Iterable[tuple[Kind, int]]) -> None:
+    def spread(self, counts: Iterable[tuple[MoverKind, int]]) -> None:
         """Each goes where it loses least, and there to the host that is then least full.
 
         A host with devices that it does not use comes last among equals.
@@ -143,13 +143,13 @@ class Seating:
                 else:
                     heapq.heappop(heap)
 
-    def lacks(self, kind: Kind, root: str) -> Sequence[str]:
+    def lacks(self, kind: MoverKind, root: str) -> Sequence[str]:
         """The classes of which the host has too little left for one more."""
         free = self._all.free[root]
         amounts = kind.demand.amounts.items()
         return [name for name, n in amounts if free[name] - self._taken[root, name] < n]
 
-    def _cost(self, kind: Kind, root: str) -> tuple[Losses, bool, float, int, str]:
+    def _cost(self, kind: MoverKind, root: str) -> tuple[Losses, bool, float, int, str]:
         demand = kind.demand
         free, capacity = self._all.free[root], self._all.capacity[root]
         left = min(
@@ -162,7 +162,7 @@ class Seating:
         is_waste = not self._all.devices_of(root) <= demand.amounts.keys()
         return self.losses(kind, root), is_waste, -left, self._all.rank[root], root
 
-    def _seat(self, kind: Kind, root: str) -> Seat | None:
+    def _seat(self, kind: MoverKind, root: str) -> Seat | None:
         if kind.group and self.group_room(kind.group, root) < 1:
             return None
         for option in kind.demand.options(root):

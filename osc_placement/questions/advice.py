@@ -25,18 +25,18 @@ class Advisor:
 
     def on_trait(self, uuid: str, trait: str, *, add: bool) -> Remedy:
         verb, condition = ("add", "If it qualifies") if add else ("remove", "If it should not")
-        is_node, is_novas = self._is_node(uuid), self._is_nova_host(uuid)
+        is_node, is_nova_host = self._is_node(uuid), self._is_nova_host(uuid)
         if trait in _DEFINING_TRAITS:
             return Remedy("That trait says what kind of provider it is, so change the request.")
         if add and trait == ownership.OWNER_TRAIT and self._hypervisor(uuid):
             advice = "Nova puts it on each of its hosts. Unless this one runs a Nova before 34"
             return self._edit(advice, "trait add", uuid, "--trait", trait)
-        if ownership.is_set_by_nova(trait) and (is_node or is_novas):
+        if ownership.is_set_by_nova(trait) and (is_node or is_nova_host):
             return Remedy("nova-compute decides that trait, by its driver and its nova.conf.")
         if is_node:
             advice = f"{condition}, tell Ironic, with credentials that see the node"
             return openstack(f"baremetal node {verb} trait", uuid, trait, advice=advice)
-        if is_novas and ownership.is_cpu_feature(trait):
+        if is_nova_host and ownership.is_cpu_feature(trait):
             return Remedy("nova-compute reports that trait, from the host's CPU and its cpu_mode.")
         return self._edit(condition, f"trait {verb}", uuid, "--trait", trait)
 

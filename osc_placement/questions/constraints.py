@@ -15,7 +15,7 @@ from osc_placement.questions.matching import Matcher, like_groups
 from osc_placement.sources.source import Source, classes_of
 
 
-class Rule(enum.Enum):
+class ConstraintKind(enum.Enum):
     """The kinds of constraint."""
 
     RESOURCE = enum.auto()
@@ -31,7 +31,7 @@ class Constraint:
     """One single thing that a request asks for."""
 
     label: str
-    kind: Rule
+    kind: ConstraintKind
     #: None for a trait of the root.
     group: str | None
     #: The class, or the traits or aggregates of which one will do, or the tree's provider.
@@ -42,8 +42,8 @@ class Constraint:
 def constraints_of(request: Request, topology: Topology) -> list[Constraint]:
     found = [c for name, group in request.groups.items() for c in _of_group(name, group, topology)]
     for kind, mark, traits in (
-        (Rule.REQUIRED, "", request.root_required),
-        (Rule.FORBIDDEN, "!", request.root_forbidden),
+        (ConstraintKind.REQUIRED, "", request.root_required),
+        (ConstraintKind.FORBIDDEN, "!", request.root_forbidden),
     ):
         for trait in traits:
             taken = any(other.label == mark + trait for other in found)
@@ -52,41 +52,43 @@ def constraints_of(request: Request, topology: Topology) -> list[Constraint]:
 
 
 def _of_group(name: str, group: RequestGroup, topology: Topology) -> Iterator[Constraint]:
-    def made(label: str, kind: Rule, *names: str, amount: int = 0) -> Constraint:
+    def made(label: str, kind: ConstraintKind, *names: str, amount: int = 0) -> Constraint:
         return Constraint(f"{name}:{label}" if name else label, kind, name, names, amount)
 
     for key, amount in group.resources.items():
-        yield made(f"{key}={amount}", Rule.RESOURCE, key, amount=amount)
-    yield from (made(trait, Rule.REQUIRED, trait) for trait in group.required)
-    yield from (made(f"in:{','.join(some)}", Rule.REQUIRED, *some) for some in group.any_of)
-    yield from (made(f"!{trait}", Rule.FORBIDDEN, trait) for trait in group.forbidden)
+        yield made(f"{key}={amount}", ConstraintKind.RESOURCE, key, amount=amount)
+    yield from (made(trait, ConstraintKind.REQUIRED, trait) for trait in group.required)
+    yield from (
+        made(f"in:{','.join(some)}", ConstraintKind.REQUIRED, *some) for some in group.any_of
+    )
+    yield from (made(f"!{trait}", ConstraintKind.FORBIDDEN, trait) for trait in group.forbidden)
     for some in group.member_of:
-        yield made(f"member_of={','.join(some)}", Rule.MEMBER_OF, *some)
+        yield made(f"member_of={','.join(some)}", ConstraintKind.MEMBER_OF, *some)
     for uuid in group.not_member_of:
-        yield made(f"member_of=!{uuid}", Rule.NOT_MEMBER_OF, uuid)
+        yield made(f"member_of=!{uuid}", ConstraintKind.NOT_MEMBER_OF, uuid)
     if tree := group.in_tree:
         shown = topology.name_of(tree)
-        yield made(f"in_tree={shown}", Rule.IN_TREE, tree)
+        yield made(f"in_tree={shown}", ConstraintKind.IN_TREE, tree)
 
 
 def request_of(constraints: Collection[Constraint], whole: Request) -> Request:
     """The part of ``whole`` that these make up. Its rules between groups stay in force."""
-    parts: dict[tuple[str | None, Rule], list[Constraint]] = defaultdict(list)
+    parts: dict[tuple[str | None, ConstraintKind], list[Constraint]] = defaultdict(list)
     for constraint in constraints:
         parts[constraint.group, constraint.kind].append(constraint)
 
-    def single(group: str | None, kind: Rule) -> tuple[str, ...]:
+    def single(group: str | None, kind: ConstraintKind) -> tuple[str, ...]:
         return tuple(c.names[0] for c in parts[group, kind] if len(c.names) == 1)
 
     groups = {
         name: RequestGroup(
-            resources={c.names[0]: c.amount for c in parts[name, Rule.RESOURCE]},
-            required=single(name, Rule.REQUIRED),
-            any_of=tuple(c.names for c in parts[name, Rule.REQUIRED] if len(c.names) > 1),
-            forbidden=single(name, Rule.FORBIDDEN),
-            member_of=tuple(c.names for c in parts[name, Rule.MEMBER_OF]),
-            not_member_of=single(name, Rule.NOT_MEMBER_OF),
-            in_tree=next(iter(single(name, Rule.IN_TREE)), None),
+            resources={c.names[0]: c.amount for c in parts[name, ConstraintKind.RESOURCE]},
+            required=single(name, ConstraintKind.REQUIRED),
+            any_of=tuple(c.names for c in parts[name, ConstraintKind.REQUIRED] if len(c.names) > 1),
+            forbidden=single(name, ConstraintKind.FORBIDDEN),
+            member_of=tuple(c.names for c in parts[name, ConstraintKind.MEMBER_OF]),
+            not_member_of=single(name, ConstraintKind.NOT_MEMBER_OF),
+            in_tree=next(iter(single(name, ConstraintKind.IN_TREE)), None),
         )
         for name in whole.groups
         if any(constraint.group == name for constraint in constraints)
@@ -95,8 +97,8 @@ def request_of(constraints: Collection[Constraint], whole: Request) -> Request:
     return dataclasses.replace(
         whole,
         groups=groups,
-        root_required=single(None, Rule.REQUIRED),
-        root_forbidden=single(None, Rule.FORBIDDEN),
+        root_required=single(None, ConstraintKind.REQUIRED),
+        root_forbidden=single(None, ConstraintKind.FORBIDDEN),
         same_subtree=tuple(filter(None, subtrees)),
     )
 
@@ -129,7 +131,9 @@ class Judge:
         if any(constraint in self.refused for constraint in some):
             return lambda _root: False
         # With no resource there is no supplier to judge, and the service can't be asked.
-        has_supplier = any(c.group == UNNUMBERED and c.kind is Rule.RESOURCE for c in some)
+        has_supplier = any(
+            c.group == UNNUMBERED and c.kind is ConstraintKind.RESOURCE for c in some
+        )
         loose = [] if has_supplier else [c for c in some if c.group == UNNUMBERED]
         part = request_of([c for c in some if c not in loose], self.request)
         tests = [self._loose_test(constraint) for constraint in loose]
@@ -181,13 +185,13 @@ class Judge:
 
     def _loose_test(self, constraint: Constraint) -> Callable[[str], bool]:
         topology, source, names = self.topology, self.source, constraint.names
-        if constraint.kind is Rule.IN_TREE:
+        if constraint.kind is ConstraintKind.IN_TREE:
             return lambda root: topology.root_of(names[0]) == root
-        is_trait = constraint.kind in (Rule.REQUIRED, Rule.FORBIDDEN)
+        is_trait = constraint.kind in (ConstraintKind.REQUIRED, ConstraintKind.FORBIDDEN)
         holders = source.having_any(names) if is_trait else source.in_any(names)
-        if constraint.kind is Rule.REQUIRED:
+        if constraint.kind is ConstraintKind.REQUIRED:
             return lambda root: not holders.isdisjoint(source.reach(root))
-        if constraint.kind is Rule.MEMBER_OF:
+        if constraint.kind is ConstraintKind.MEMBER_OF:
             return lambda root: not holders.isdisjoint(topology.trees[root])
         amounts = self.request.groups[UNNUMBERED].resources.items()
         takers = [source.taking(name, amount) for name, amount in amounts]

@@ -114,8 +114,8 @@ def explain(
         near += inquiry.nearest(misses, nearest - len(near))
     verdict = [inquiry.verdict(matching, blocking, {c: len(alone[c]) for c in alone})]
     if nova:
-        outcome = nova_summary.Outcome(matching, offered, usable, left, blocking, inquiry.is_sure)
-        verdict = nova_summary.sentences(verdict[0], outcome, nova, judge, context)
+        funnel = nova_summary.Funnel(matching, offered, usable, left, blocking, inquiry.is_sure)
+        verdict = nova_summary.sentences(verdict[0], funnel, nova, judge, context)
     return Explanation(
         len(hosts),
         len(matching),

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from osc_placement.api import Provider, Request
 from osc_placement.model.phrases import Phrase, Words
-from osc_placement.questions.constraints import Judge, Rule
+from osc_placement.questions.constraints import ConstraintKind, Judge
 from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, service_may_find_fewer
-from osc_placement.questions.packing import Demand, pack
+from osc_placement.questions.packing import Batch, pack
 from osc_placement.questions.shapes import ENDLESS, Cell, Need, Shape
-from osc_placement.questions.ties import MOST_SHAPES, Choices, Part, Slot
+from osc_placement.questions.ties import MOST_SHAPES, Choices, Slot, TiedSlots
 from osc_placement.scheduler.order import Scheduling
 from osc_placement.sources.source import Source
 
@@ -114,7 +114,7 @@ def _read_room(source: Source, slots: Sequence[Slot], suppliers: Set[str]) -> Co
 def _obstacles(judge: Judge, roots: Sequence[str]) -> tuple[str, ...]:
     hosts = [root for root in roots if root not in judge.topology.pools]
     conflict = judge.smallest_conflict(judge.constraints, hosts)
-    names = (c.names[0] if c.kind is Rule.RESOURCE else c.label for c in conflict)
+    names = (c.names[0] if c.kind is ConstraintKind.RESOURCE else c.label for c in conflict)
     return tuple(dict.fromkeys(names))
 
 
@@ -126,25 +126,25 @@ class _Packer:
         self.exact = True
         self._counts: Counter[str] = Counter()
         #: By what a claim needs of pools, how many claims each tree could take were they endless.
-        self._demands: dict[Shapes, dict[str, int]] = defaultdict(dict)
+        self._batches: dict[Shapes, dict[str, int]] = defaultdict(dict)
         #: Each tree's choices, and how many claims each of its parts has room for, by its slots.
         self._trees: dict[str, tuple[Choices, list[tuple[list[int], int]]]] = {}
         self._pool_use: Counter[Cell] = Counter()
         self._most_of = functools.cache(self._pack_alone)
 
-    def pack(self, served: Mapping[str, tuple[Choices, Sequence[Part]]]) -> Counter[str]:
+    def pack(self, served: Mapping[str, tuple[Choices, Sequence[TiedSlots]]]) -> Counter[str]:
         for root, (choices, parts) in served.items():
             self._add_tree(root, choices, parts)
-        wanted = [Demand(shapes, sum(trees.values())) for shapes, trees in self._demands.items()]
+        wanted = [Batch(shapes, sum(trees.values())) for shapes, trees in self._batches.items()]
         won, self._pool_use, exact = pack(wanted, self._room)
         self.exact &= exact
-        for total, trees in zip(won, self._demands.values(), strict=True):
+        for total, trees in zip(won, self._batches.values(), strict=True):
             # A pool stands for itself only where no host could take the same claims.
             hosts = {root: most for root, most in trees.items() if root not in self._pools}
             self._counts.update(_spread(total, hosts, trees))
         return +self._counts
 
-    def _add_tree(self, root: str, choices: Choices, parts: Sequence[Part]) -> None:
+    def _add_tree(self, root: str, choices: Choices, parts: Sequence[TiedSlots]) -> None:
         rooms, pooled = [], []
         for part in (p for p in parts if any(self._slots[index].amounts for index in p.slots)):
             shapes = tuple(part.shapes())
@@ -168,12 +168,12 @@ class _Packer:
         for done, upto in itertools.pairwise(steps):
             drawn = Shape(tuple(need for own, need in draws if own <= done))
             if drawn.needs or pooled:
-                self._demands[self._joined([*pooled, (drawn,)])][root] = upto - done
+                self._batches[self._joined([*pooled, (drawn,)])][root] = upto - done
             else:
                 self._counts[root] += upto - done
 
     def _pack_alone(self, shapes: Shapes) -> int:
-        found = pack([Demand(shapes)], self._room)
+        found = pack([Batch(shapes)], self._room)
         self.exact &= found.exact
         return found.counts[0]
 

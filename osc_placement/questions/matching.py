@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.request import UNNUMBERED
 from osc_placement.questions.packing import fits_once
-from osc_placement.questions.ties import Choices, Part, Slot, Ties
+from osc_placement.questions.ties import Choices, Slot, TiedSlots, Ties
 from osc_placement.sources.source import Source
 
 
@@ -62,7 +62,7 @@ class Matcher:
     def matches(self, root: str) -> bool:
         return self.serve(root) is not None
 
-    def serve(self, root: str) -> tuple[Choices, list[Part]] | None:
+    def serve(self, root: str) -> tuple[Choices, list[TiedSlots]] | None:
         """What ``Ties.split`` gives, if each part can be served."""
         choices = self.choices(root)
         if choices is None or (split := self.ties.split(choices)) is None:
@@ -119,7 +119,7 @@ def like_groups(request: Request) -> list[tuple[tuple[RequestGroup, frozenset[in
     return [(like, every.count(like)) for n, like in enumerate(every) if every.index(like) == n]
 
 
-def _can_serve(part: Part) -> bool | None:
+def _can_serve(part: TiedSlots) -> bool | None:
     is_sure = part.is_whole
     for shape in part.shapes():
         if verdict := fits_once(shape):

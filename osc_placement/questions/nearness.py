@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from osc_placement.questions.constraints import Constraint, Judge, Rule
+from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge
 from osc_placement.questions.shortages import Shortages
 from osc_placement.sources.source import Source
 
@@ -27,7 +27,9 @@ def nearest_hosts(
     """
     source = judge.source
     missed = {constraint for found in misses.values() for constraint in found}
-    amounts = [c for c in judge.constraints if c.kind is Rule.RESOURCE and c not in judge.refused]
+    amounts = [
+        c for c in judge.constraints if c.kind is ConstraintKind.RESOURCE and c not in judge.refused
+    ]
     short = [constraint for constraint in amounts if constraint in missed]
     for constraint in short:
         shortages.link_pools(constraint)

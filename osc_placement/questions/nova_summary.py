@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words, some_of
-from osc_placement.questions.constraints import Constraint, Judge, Rule
+from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge
 from osc_placement.scheduler.order import Scheduling
 
 
-class Outcome(NamedTuple):
+class Funnel(NamedTuple):
     """Where the hosts ran out."""
 
     matching: Set[str]
@@ -29,7 +29,7 @@ def origins(constraints: Sequence[Constraint], nova: Scheduling) -> dict[str, st
 
 
 def sentences(
-    cause: Words, outcome: Outcome, nova: Scheduling, judge: Judge, context: Context
+    cause: Words, funnel: Funnel, nova: Scheduling, judge: Judge, context: Context
 ) -> list[Words]:
     """``cause`` is what would be said of the request if it were anyone's."""
     told = [*_subject(nova, judge, context)]
@@ -37,19 +37,19 @@ def sentences(
         return [*told, nova.refusal]
     if nova.refused_ways:
         told.append(nova.refused_ways)
-    if not outcome.matching:
+    if not funnel.matching:
         told.append(cause)
-        for label, origin in origins(outcome.blocking, nova).items():
+        for label, origin in origins(funnel.blocking, nova).items():
             told.append(Phrase("The constraint {label} is from {it}.", label=label, it=origin))
-    if outcome.offered:
-        unfit = _unfit_for_live_moves(outcome.usable, nova, context)
-        told += _of_match(outcome, nova, len(judge.hosts))
+    if funnel.offered:
+        unfit = _unfit_for_live_moves(funnel.usable, nova, context)
+        told += _of_match(funnel, nova, len(judge.hosts))
         if unfit:
             text = "Of those, {n:#has/have} an older hypervisor or another type, "
             told.append(Phrase(text + "which a live migration refuses by default.", n=unfit))
-        if len(outcome.usable) > unfit:
-            told.append(_conclusion(outcome, nova))
-    if not outcome.usable:
+        if len(funnel.usable) > unfit:
+            told.append(_conclusion(funnel, nova))
+    if not funnel.usable:
         told += _of_drift(judge, context)
     return [*told, *nova.caveats.unjudged]
 
@@ -74,8 +74,8 @@ def _subject(nova: Scheduling, judge: Judge, context: Context) -> Iterator[Words
     yield Phrase(text, server=server, host=judge.topology.get(nova.own_host or "", server.node))
 
 
-def _of_match(outcome: Outcome, nova: Scheduling, hosts: int) -> Iterator[Words]:
-    matching, offered, usable = map(len, outcome[:3])
+def _of_match(funnel: Funnel, nova: Scheduling, hosts: int) -> Iterator[Words]:
+    matching, offered, usable = map(len, funnel[:3])
     counts = {"matching": matching, "hosts": hosts, "more": offered - matching, "usable": usable}
     if matching:
         noun = "other host" if nova.own_host else "host"
@@ -83,7 +83,7 @@ def _of_match(outcome: Outcome, nova: Scheduling, hosts: int) -> Iterator[Words]
     if offered > matching:
         text = "Nova falls back from PCPU to VCPU, for which Placement offers "
         yield Phrase(text + ("{more} more." if matching else "{more:#host}."), **counts)
-    steps = itertools.pairwise([("", offered), *outcome.left])
+    steps = itertools.pairwise([("", offered), *funnel.left])
     losses = [Phrase("{f} removes {n}", f=f, n=was - n) for (_, was), (f, n) in steps if was > n]
     if not usable:
         yield Phrase("Nova's filters leave none: {losses:and}.", losses=losses)
@@ -91,9 +91,9 @@ def _of_match(outcome: Outcome, nova: Scheduling, hosts: int) -> Iterator[Words]
         yield Phrase("Nova's filters leave {usable}: {losses:and}.", losses=losses, **counts)
 
 
-def _conclusion(outcome: Outcome, nova: Scheduling) -> str:
+def _conclusion(funnel: Funnel, nova: Scheduling) -> str:
     """For a request that has a usable host."""
-    if nova.caveats.unjudged or not outcome.is_sure:
+    if nova.caveats.unjudged or not funnel.is_sure:
         return "Nova may still take none."
     if nova.filters is None:
         return "So Placement is not the obstacle; Nova's filters were not applied."
@@ -114,7 +114,7 @@ def _unfit_for_live_moves(usable: Sequence[str], nova: Scheduling, context: Cont
 
 def _of_drift(judge: Judge, context: Context) -> Iterator[Words]:
     """Nova adds a host to both sides of an aggregate, but nothing keeps them alike."""
-    wanted = [c for c in judge.constraints if c.kind is Rule.MEMBER_OF]
+    wanted = [c for c in judge.constraints if c.kind is ConstraintKind.MEMBER_OF]
     for uuid in dict.fromkeys(uuid for constraint in wanted for uuid in constraint.names):
         if (aggregate := (context.aggregates or {}).get(uuid)) is None:
             continue

@@ -13,7 +13,7 @@ from osc_placement.questions.solver import Column, maximise
 _MOST_WAYS = 2_000
 
 
-class Demand(NamedTuple):
+class Batch(NamedTuple):
     """Up to ``most`` claims, each of any of these shapes."""
 
     shapes: tuple[Shape, ...]
@@ -21,18 +21,18 @@ class Demand(NamedTuple):
 
 
 class Packing(NamedTuple):
-    """How many claims of each demand fit, what they take, and whether no more can."""
+    """How many claims of each batch fit, what they take, and whether no more can."""
 
     counts: list[int]
     taken: Counter[Cell]
     exact: bool
 
 
-def pack(demands: Sequence[Demand], room: Room) -> Packing:
-    counts, exact = [0] * len(demands), True
+def pack(batches: Sequence[Batch], room: Room) -> Packing:
+    counts, exact = [0] * len(batches), True
     taken: Counter[Cell] = Counter()
-    for indexes in connected([_cells(demand.shapes) for demand in demands]):
-        found = _pack_together([demands[index] for index in indexes], room)
+    for indexes in connected([_cells(batch.shapes) for batch in batches]):
+        found = _pack_together([batches[index] for index in indexes], room)
         exact &= found.exact
         taken.update(found.taken)
         for index, count in zip(indexes, found.counts, strict=True):
@@ -45,7 +45,7 @@ def fits_once(shape: Shape) -> bool | None:
     endless: Room = defaultdict(lambda: ENDLESS)
     if shapes.fill(shape, 1, endless) is not None:
         return True
-    found = _pack_together([Demand((shape,), 1)], endless)
+    found = _pack_together([Batch((shape,), 1)], endless)
     return bool(found.counts[0]) or (False if found.exact else None)
 
 
@@ -71,13 +71,13 @@ def _cells(some: Iterable[Shape]) -> dict[Cell, int]:
     return {cell: step for cell, step in shapes.steps_of(some).items() if cell[1] != ISOLATION}
 
 
-def _pack_together(demands: Sequence[Demand], room: Room) -> Packing:
+def _pack_together(batches: Sequence[Batch], room: Room) -> Packing:
     plain, is_whole = [], True
-    for demand in demands:
-        ways = [_ways(shape, demand.most, room) for shape in demand.shapes]
-        plain.append(demand._replace(shapes=tuple(way for some, _ in ways for way in some)))
+    for batch in batches:
+        ways = [_ways(shape, batch.most, room) for shape in batch.shapes]
+        plain.append(batch._replace(shapes=tuple(way for some, _ in ways for way in some)))
         is_whole &= all(whole for _, whole in ways)
-    found, most = _greedy(plain, room), _bound(demands, room)
+    found, most = _greedy(plain, room), _bound(batches, room)
     if sum(found.counts) < most:
         solved = _solve(plain, room)
         found = max(found, solved, key=lambda packing: sum(packing.counts))
@@ -85,21 +85,21 @@ def _pack_together(demands: Sequence[Demand], room: Room) -> Packing:
     return found
 
 
-def _greedy(demands: Sequence[Demand], room: Room) -> Packing:
-    left = Counter({cell: room[cell] for demand in demands for cell in _cells(demand.shapes)})
-    found = Packing([0] * len(demands), Counter(), exact=True)
-    for index, demand in enumerate(demands):
-        for shape in demand.shapes:
-            claims, taken = shapes.greedy(shape, demand.most - found.counts[index], left)
+def _greedy(batches: Sequence[Batch], room: Room) -> Packing:
+    left = Counter({cell: room[cell] for batch in batches for cell in _cells(batch.shapes)})
+    found = Packing([0] * len(batches), Counter(), exact=True)
+    for index, batch in enumerate(batches):
+        for shape in batch.shapes:
+            claims, taken = shapes.greedy(shape, batch.most - found.counts[index], left)
             found.counts[index] += claims
             found.taken.update(taken)
             left.subtract(taken)
     return found
 
 
-def _bound(demands: Sequence[Demand], room: Room) -> int:
-    apart = sum(min(d.most, sum(shapes.bound(s, d.most, room) for s in d.shapes)) for d in demands)
-    every = [shape for demand in demands for shape in demand.shapes]
+def _bound(batches: Sequence[Batch], room: Room) -> int:
+    apart = sum(min(d.most, sum(shapes.bound(s, d.most, room) for s in d.shapes)) for d in batches)
+    every = [shape for batch in batches for shape in batch.shapes]
     usable = {cell: room[cell] // step * step for cell, step in _cells(every).items()}
     totals = [shape.totals() for shape in every]
     for name, offered in shapes.sums_by_class(usable).items():
@@ -108,13 +108,13 @@ def _bound(demands: Sequence[Demand], room: Room) -> int:
     return apart
 
 
-def _solve(demands: Sequence[Demand], room: Room) -> Packing:
+def _solve(batches: Sequence[Batch], room: Room) -> Packing:
     """A column counts the claims of one shape, or the groups of one need on one provider."""
     columns: list[Column] = []
-    limits: dict[Hashable, int] = {index: demand.most for index, demand in enumerate(demands)}
-    options = [(index, shape) for index, demand in enumerate(demands) for shape in demand.shapes]
+    limits: dict[Hashable, int] = {index: batch.most for index, batch in enumerate(batches)}
+    options = [(index, shape) for index, batch in enumerate(batches) for shape in batch.shapes]
     for number, (index, shape) in enumerate(options):
-        most = shapes.bound(shape, demands[index].most, room)
+        most = shapes.bound(shape, batches[index].most, room)
         steps, highest = shapes.steps_of([shape]), shapes.limits_of(shape, most, room)
         limits.update((cell, room[cell]) for cell in _cells([shape]))
         ceilings = {cell: top // steps[cell] * steps[cell] for cell, top in shape.ceilings}
@@ -129,7 +129,7 @@ def _solve(demands: Sequence[Demand], room: Room) -> Packing:
                 units = min(most * need.groups, need.units(provider, highest))
                 columns.append(Column(0, units, {("need", number, n): -1, **takes}))
     solution = maximise(columns, limits)
-    found, values = Packing([0] * len(demands), Counter(), solution.exact), iter(solution.counts)
+    found, values = Packing([0] * len(batches), Counter(), solution.exact), iter(solution.counts)
     for index, shape in options:
         found.counts[index] += (claims := next(values))
         for need in shape.needs:
@@ -170,7 +170,7 @@ def _one_after_another(shape: Shape, room: Room) -> Iterator[Shape]:
         return need._replace(providers=tuple(order))
 
     while True:
-        one = Demand((shape._replace(needs=tuple(map(roomiest_first, shape.needs))),), 1)
+        one = Batch((shape._replace(needs=tuple(map(roomiest_first, shape.needs))),), 1)
         if not (found := _pack_together([one], left)).counts[0]:
             return
         yield (way := _taking(found.taken))

@@ -8,8 +8,8 @@ from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.phrases import Phrase
 from osc_placement.model.remedy import Remedy, ours
 from osc_placement.questions.advice import Advisor
-from osc_placement.questions.constraints import Constraint, Judge, Rule
-from osc_placement.questions.shortages import Cause, Shortages
+from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge
+from osc_placement.questions.shortages import ShortageCause, Shortages
 
 _LARGEST_CONSUMERS = 3
 _SUPPLIER = "Put the trait on the provider that supplies the class, or use --root-required."
@@ -53,19 +53,19 @@ class Reasoner:
         label, names = constraint.label, constraint.names
         if constraint in self._judge.refused:
             yield self._unknown(constraint)
-        elif constraint.kind is Rule.RESOURCE:
+        elif constraint.kind is ConstraintKind.RESOURCE:
             yield from self._shortage(root, constraint)
-        elif constraint.kind is Rule.REQUIRED:
+        elif constraint.kind is ConstraintKind.REQUIRED:
             text = (
                 "its root lacks {traits:or}" if constraint.group is None else "it lacks {traits:or}"
             )
             remedy = self._advisor.on_trait(root, names[0], add=True)
             yield Reason("missing_trait", label, Phrase(text, traits=names), remedy)
-        elif constraint.kind is Rule.MEMBER_OF:
+        elif constraint.kind is ConstraintKind.MEMBER_OF:
             detail = Phrase("it is not in aggregate {aggregates:or}", aggregates=names)
             remedy = self._advisor.on_aggregate(root, names[0], add=True)
             yield Reason("aggregate", label, detail, remedy)
-        elif constraint.kind is Rule.IN_TREE:
+        elif constraint.kind is ConstraintKind.IN_TREE:
             remedy = Remedy("Leave --in-tree out.")
             yield Reason("topology", label, Phrase("it is another tree"), remedy)
         else:
@@ -73,7 +73,7 @@ class Reasoner:
 
     def _unknown(self, constraint: Constraint) -> Reason:
         name = next(name for name in constraint.names if name in self._guesses)
-        noun = "resource class" if constraint.kind is Rule.RESOURCE else "trait"
+        noun = "resource class" if constraint.kind is ConstraintKind.RESOURCE else "trait"
         if guesses := self._guesses[name]:
             remedy = Remedy(Phrase("Did you mean {names:or}?", names=guesses))
         elif name.startswith("CUSTOM_"):
@@ -86,7 +86,7 @@ class Reasoner:
 
     def _barred(self, constraint: Constraint, suspects: Sequence[str]) -> Reason:
         """For a forbidden trait or aggregate, which one of ``suspects`` has."""
-        name, is_trait = constraint.names[0], constraint.kind is Rule.FORBIDDEN
+        name, is_trait = constraint.names[0], constraint.kind is ConstraintKind.FORBIDDEN
         holders = self._source.having(name) if is_trait else self._source.in_any(constraint.names)
         uuid, advisor = next((u for u in suspects if u in holders), suspects[0]), self._advisor
         if not is_trait:
@@ -105,7 +105,7 @@ class Reasoner:
         name, source = constraint.names[0], self._source
         source.read_links(roots=[root])
         cause, providers = self._shortages.on(constraint, [root])[root]
-        holders = () if cause is Cause.NO_INVENTORY else providers
+        holders = () if cause is ShortageCause.NO_INVENTORY else providers
         held = {p: source.usages(p)[name] for p in holders if name in source.usages(p)}
         best = max(held, key=lambda uuid: (held[uuid].free, held[uuid].capacity), default=None)
         inventory = source.inventories(best).get(name) if best else None
@@ -185,22 +185,22 @@ class Reasoner:
 
     def _clash(self, root: str, conflict: Sequence[Constraint]) -> Reason:
         """For constraints that the host meets singly but not together."""
-        amounts = [c for c in conflict if c.kind is Rule.RESOURCE]
+        amounts = [c for c in conflict if c.kind is ConstraintKind.RESOURCE]
         takers = [self._source.taking(c.names[0], c.amount) for c in amounts]
         suppliers = [p for p in self._source.reach(root) if any(p in able for able in takers)]
-        rules = [c for c in conflict if c.kind is not Rule.RESOURCE]
+        rules = [c for c in conflict if c.kind is not ConstraintKind.RESOURCE]
         if len(amounts) != 1 or len(rules) != 1 or not suppliers:
             why, advice = self._rule_between(conflict)
             text = "it meets each of {labels:and}, but not all together: " + why
             detail = Phrase(text, labels=[constraint.label for constraint in conflict])
             return Reason("topology", conflict[-1].label, detail, Remedy(advice))
         rule, code = rules[0], "topology"
-        if rule.kind is Rule.MEMBER_OF:
+        if rule.kind is ConstraintKind.MEMBER_OF:
             code, why = "aggregate", "which is not in aggregate {names:or}"
             remedy = self._advisor.on_aggregate(suppliers[0], rule.names[0], add=True)
-        elif rule.kind is Rule.REQUIRED:
+        elif rule.kind is ConstraintKind.REQUIRED:
             why, remedy = "where the trait is missing", Remedy(_SUPPLIER)
-        elif rule.kind is Rule.IN_TREE:
+        elif rule.kind is ConstraintKind.IN_TREE:
             why = "outside that tree"
             remedy = Remedy("Ask for that class in a --group of its own, without --in-tree.")
         else:

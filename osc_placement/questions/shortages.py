@@ -9,7 +9,7 @@ from osc_placement.questions.constraints import Constraint
 from osc_placement.sources.source import Source
 
 
-class Cause(enum.IntEnum):
+class ShortageCause(enum.IntEnum):
     """What keeps one provider from taking an amount. A host has the first of its providers'."""
 
     FULL = enum.auto()
@@ -25,7 +25,7 @@ class Cause(enum.IntEnum):
 class Shortage(NamedTuple):
     """A host's cause, and those of its providers and pools that have that cause."""
 
-    cause: Cause
+    cause: ShortageCause
     providers: list[str]
 
 
@@ -38,7 +38,7 @@ class Shortages:
 
     def __init__(self, source: Source, classes: Iterable[str]) -> None:
         self._source, self._classes = source, list(classes)
-        self._causes: dict[tuple[str, int], dict[str, Cause]] = {}
+        self._causes: dict[tuple[str, int], dict[str, ShortageCause]] = {}
         self._read_usage = functools.cache(lambda: source.read_usage(self._classes))
 
     def link_pools(self, wanted: Constraint) -> None:
@@ -47,7 +47,9 @@ class Shortages:
         source = self._source
         pools = source.topology.pools - source.taking(wanted.names[0], wanted.amount)
         causes = self._judge(wanted, sorted(pools))
-        source.read_links([pool for pool in pools if causes[pool] is not Cause.NO_INVENTORY])
+        source.read_links(
+            [pool for pool in pools if causes[pool] is not ShortageCause.NO_INVENTORY]
+        )
 
     def on(self, wanted: Constraint, roots: Iterable[str]) -> dict[str, Shortage]:
         """The trees must be linked to their pools by now."""
@@ -59,29 +61,33 @@ class Shortages:
             for root, cause in first.items()
         }
 
-    def _judge(self, wanted: Constraint, uuids: Iterable[str]) -> dict[str, Cause]:
+    def _judge(self, wanted: Constraint, uuids: Iterable[str]) -> dict[str, ShortageCause]:
         name, amount = wanted.names[0], wanted.amount
         causes = self._causes.setdefault((name, amount), {})
         unclear: dict[str, None] = {}
         for uuid in (uuid for uuid in uuids if uuid not in causes):
             usages = self._source.known_usage.get(uuid)
             if usages is not None and name not in usages:
-                causes[uuid] = Cause.NO_INVENTORY
+                causes[uuid] = ShortageCause.NO_INVENTORY
             elif usages is not None and usages[name].free > amount:
-                causes[uuid] = Cause.UNIT_LIMITS
+                causes[uuid] = ShortageCause.UNIT_LIMITS
             else:
                 unclear[uuid] = None
         read = functools.partial(self._read_cause, name, amount)
         causes |= self._source.runner.read("Reading inventories", unclear, read)
         return causes
 
-    def _read_cause(self, name: str, amount: int, uuid: str) -> Cause:
+    def _read_cause(self, name: str, amount: int, uuid: str) -> ShortageCause:
         if (inventory := self._source.inventories(uuid).get(name)) is None:
-            return Cause.NO_INVENTORY
+            return ShortageCause.NO_INVENTORY
         if inventory.reserved >= inventory.total:
             usage = self._source.usages(uuid).get(name)
-            return Cause.IN_USE if usage and usage.used >= inventory.total else Cause.RESERVED
+            return (
+                ShortageCause.IN_USE
+                if usage and usage.used >= inventory.total
+                else ShortageCause.RESERVED
+            )
         # Freeing room is no use while a unit limit stands in the way.
         if not inventory.allows(amount):
-            return Cause.UNIT_LIMITS
-        return Cause.TOO_SMALL if inventory.capacity < amount else Cause.FULL
+            return ShortageCause.UNIT_LIMITS
+        return ShortageCause.TOO_SMALL if inventory.capacity < amount else ShortageCause.FULL

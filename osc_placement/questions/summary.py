@@ -5,23 +5,23 @@ from collections.abc import Mapping, Sequence
 
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.phrases import Phrase
-from osc_placement.questions.constraints import Constraint, Judge, Rule
-from osc_placement.questions.shortages import Cause, Shortages
+from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge
+from osc_placement.questions.shortages import ShortageCause, Shortages
 
 _SHORTAGES = {
-    Cause.FULL: "{hosts:#has/have} too little of it free",
-    Cause.IN_USE: "{hosts:#has/have} it, but all in use",
-    Cause.TOO_SMALL: "{hosts:#is/are} too small even when empty",
-    Cause.RESERVED: "{hosts:#has/have} a capacity of 0",
-    Cause.UNIT_LIMITS: "{hosts:#is/are} held back by unit limits",
-    Cause.NO_INVENTORY: "{hosts:#has/have} no inventory of it",
+    ShortageCause.FULL: "{hosts:#has/have} too little of it free",
+    ShortageCause.IN_USE: "{hosts:#has/have} it, but all in use",
+    ShortageCause.TOO_SMALL: "{hosts:#is/are} too small even when empty",
+    ShortageCause.RESERVED: "{hosts:#has/have} a capacity of 0",
+    ShortageCause.UNIT_LIMITS: "{hosts:#is/are} held back by unit limits",
+    ShortageCause.NO_INVENTORY: "{hosts:#has/have} no inventory of it",
 }
 _UNMET = {
-    Rule.REQUIRED: "No host of {hosts} has the trait {names:or}{where}.",
-    Rule.FORBIDDEN: "No host meets {label}: {everyone} marked with that trait.",
-    Rule.MEMBER_OF: "No host of {hosts} is in aggregate {names:or}.",
-    Rule.NOT_MEMBER_OF: "No host meets {label}: {everyone} in that aggregate.",
-    Rule.IN_TREE: "No host meets {label}: that is no host's tree.",
+    ConstraintKind.REQUIRED: "No host of {hosts} has the trait {names:or}{where}.",
+    ConstraintKind.FORBIDDEN: "No host meets {label}: {everyone} marked with that trait.",
+    ConstraintKind.MEMBER_OF: "No host of {hosts} is in aggregate {names:or}.",
+    ConstraintKind.NOT_MEMBER_OF: "No host meets {label}: {everyone} in that aggregate.",
+    ConstraintKind.IN_TREE: "No host meets {label}: that is no host's tree.",
 }
 CUT = (
     "The service cut its answer at {candidates:#candidate} on {hosts:#host} (see its "
@@ -65,10 +65,10 @@ def of_conflict(
     (unmet,), hosts = blocking, len(judge.hosts)
     if unmet in judge.refused:
         text = "No host can meet {label}, since the service refuses an unknown name."
-    elif unmet.kind is Rule.RESOURCE:
+    elif unmet.kind is ConstraintKind.RESOURCE:
         causes = _shortages(unmet, judge, shortages)
         return Phrase("No host takes {label}: {causes}.", label=unmet.label, causes=causes)
-    elif unmet.kind is Rule.FORBIDDEN and unmet.names == (DISABLED_TRAIT,):
+    elif unmet.kind is ConstraintKind.FORBIDDEN and unmet.names == (DISABLED_TRAIT,):
         text = "No host meets {label}: {everyone} disabled."
     else:
         text = _UNMET[unmet.kind]
@@ -83,7 +83,7 @@ def _shortages(constraint: Constraint, judge: Judge, shortages: Shortages) -> Ph
     shortages.link_pools(constraint)
     causes = Counter(cause for cause, _ in shortages.on(constraint, judge.hosts).values())
     hosts, name = causes.total(), constraint.names[0]
-    if set(causes) == {Cause.NO_INVENTORY}:
+    if set(causes) == {ShortageCause.NO_INVENTORY}:
         return Phrase("none of the {hosts} has an inventory of {name}", hosts=hosts, name=name)
     parts = [Phrase(text, hosts=causes[key]) for key, text in _SHORTAGES.items() if causes[key]]
     return Phrase("of {hosts:#host}, {parts:and}", hosts=hosts, parts=parts)

@@ -21,7 +21,7 @@ from osc_placement.sources.source import Source
 #: The providers that could serve each slot.
 Choices = Sequence[Sequence[str]]
 #: One way to meet a condition: the providers that are then left to some of the slots.
-Option = dict[int, frozenset[str]]
+Narrowing = dict[int, frozenset[str]]
 
 MOST_SHAPES = 1_000
 _MOST_SUMS = 1_000
@@ -40,7 +40,7 @@ class Slot:
     subtrees: frozenset[int] = frozenset()
 
 
-class Part(NamedTuple):
+class TiedSlots(NamedTuple):
     """Slots that must be served together, by their numbers, and the shapes in which they can be."""
 
     slots: list[int]
@@ -71,7 +71,7 @@ class Ties:
         self._sums = functools.cache(self._sums_of)
         self.exist = bool(traits or rules or any(self._repeated))
 
-    def split(self, choices: Choices) -> tuple[Choices, list[Part]] | None:
+    def split(self, choices: Choices) -> tuple[Choices, list[TiedSlots]] | None:
         """The choices that the conditions leave, and the parts. None if one cannot be met.
 
         A slot that is in no part is one group, and any of its choices will do.
@@ -102,10 +102,10 @@ class Ties:
             own = [options for options in undecided if next(iter(options[0])) in slots]
             if own or len(slots) > 1 or self._slots[slots[0]].groups > 1:
                 shapes = functools.partial(self._shapes, slots, left, own)
-                parts.append(Part(slots, shapes, math.prod(map(len, own)) <= MOST_SHAPES))
+                parts.append(TiedSlots(slots, shapes, math.prod(map(len, own)) <= MOST_SHAPES))
         return left, parts
 
-    def _trait_options(self, holders: Set[str], choices: Choices) -> list[Option]:
+    def _trait_options(self, holders: Set[str], choices: Choices) -> list[Narrowing]:
         """Any slot of the unnumbered group may be the one whose provider has the trait."""
         options = []
         for index, able in enumerate(choices):
@@ -115,7 +115,7 @@ class Ties:
                 options.append({index: frozenset(found)})
         return options
 
-    def _subtree_options(self, slots: Sequence[int], choices: Choices) -> list[Option]:
+    def _subtree_options(self, slots: Sequence[int], choices: Choices) -> list[Narrowing]:
         """Any one group's provider may be the one that the others are at or below."""
         below: dict[tuple[int, str], list[str]] = defaultdict(list)
         for index in slots:
@@ -132,7 +132,7 @@ class Ties:
         return options
 
     def _shapes(
-        self, slots: Sequence[int], choices: Choices, undecided: Sequence[Sequence[Option]]
+        self, slots: Sequence[int], choices: Choices, undecided: Sequence[Sequence[Narrowing]]
     ) -> Iterator[Shape]:
         for options in itertools.islice(itertools.product(*undecided), MOST_SHAPES):
             left = _narrowed(choices, options)
@@ -180,7 +180,7 @@ class Ties:
         return sorted(total for total in sums if total > max(amounts))
 
 
-def _narrowed(choices: Choices, options: Sequence[Option]) -> list[Sequence[str]]:
+def _narrowed(choices: Choices, options: Sequence[Narrowing]) -> list[Sequence[str]]:
     left = list(choices)
     for index, allowed in (pair for option in options for pair in option.items()):
         left[index] = [uuid for uuid in left[index] if uuid in allowed]

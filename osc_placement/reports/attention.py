@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from osc_placement.model import units
 from osc_placement.model.phrases import counted, first_few, listed
 from osc_placement.planning.failover import Failover
-from osc_placement.reports.headroom import Room
+from osc_placement.reports.headroom import FlavorRoom
 from osc_placement.reports.sums import Sum
 
 NEARLY_FULL = 85
@@ -29,7 +29,7 @@ def concerns(
     totals: Sequence[Sum],
     zones: Sequence[Sum],
     hosts: Sequence[Sum],
-    rooms: Sequence[Room],
+    rooms: Sequence[FlavorRoom],
     failover: Failover,
 ) -> Iterator[str]:
     if over := sorted({line.name or "" for line in hosts if line.used > line.capacity}):
@@ -81,7 +81,7 @@ def _share(line: Sum) -> str:
     return f"{plain_name(line.resource_class)} ({100 * line.used // line.capacity}% used)"
 
 
-def _of_flavors(rooms: Sequence[Room]) -> Iterator[str]:
+def _of_flavors(rooms: Sequence[FlavorRoom]) -> Iterator[str]:
     fits = Counter[str]()
     for room in rooms:
         fits[room.flavor] += room.fits + room.is_kept

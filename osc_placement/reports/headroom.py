@@ -18,7 +18,7 @@ from osc_placement.sources.source import classes_of, traits_of
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
+class FlavorRoom:
     """How many of one flavor fit in one group of hosts, if nothing else is added."""
 
     flavor: str
@@ -56,7 +56,7 @@ def of_orders(
     orders: Iterable[Order],
     by: str | None,
     with_filters: bool = True,
-) -> Iterator[Room]:
+) -> Iterator[FlavorRoom]:
     """In a zone it is the request for that zone. An aggregate only limits the hosts."""
     groups = _groups(source, by)
     for order in orders:
@@ -73,12 +73,12 @@ def of_orders(
                 else fit(source, nova.request, nova, group.roots)
             )
             answer = found.fits, found.exact, found.limited_by, nova.caveats
-            yield Room(order.flavor.name, group, *answer, TENANCY in dict(found.left_out))
+            yield FlavorRoom(order.flavor.name, group, *answer, TENANCY in dict(found.left_out))
 
 
 def of_sizes(
     source: MemorySource, sizes: Mapping[str, Mapping[str, int]], by: str | None, zone: str | None
-) -> Iterator[Room]:
+) -> Iterator[FlavorRoom]:
     """As for a flavor with no extra specs, hosts that are disabled or down take none."""
     known = source.context.hypervisors or {}
     off = {uuid for uuid, found in known.items() if not (found.up and found.enabled)}
@@ -92,4 +92,4 @@ def of_sizes(
             member_of = (tuple(found.uuid for found in aggregates),) if aggregates else ()
             groups = {UNNUMBERED: RequestGroup(amounts, member_of=member_of)}
             found = fit(source, Request(groups, root_forbidden=barred), among=group.roots - off)
-            yield Room(name, group, found.fits, found.exact, found.limited_by, Caveats())
+            yield FlavorRoom(name, group, found.fits, found.exact, found.limited_by, Caveats())

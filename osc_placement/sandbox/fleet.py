@@ -37,7 +37,7 @@ _BANDWIDTH = ("NET_BW_EGR_KILOBIT_PER_SEC", "NET_BW_IGR_KILOBIT_PER_SEC")
 
 
 @dataclass(frozen=True)
-class Kind:
+class HostKind:
     """A kind of host. Each of its ``devices`` is a child that has ``units`` of ``device_class``."""
 
     name: str
@@ -49,9 +49,9 @@ class Kind:
     units: int = 1
 
 
-LOCAL, DISKLESS, METAL = Kind("compute"), Kind("compute", uses_pool=True), Kind("metal")
-PINNED, NETWORK = Kind("pinned", cpu_class="PCPU"), Kind("network", has_bandwidth=True)
-GPUS, FUNCTIONS = Kind("gpu", devices=8, device_class="PGPU"), Kind("vgpu", devices=64)
+LOCAL, DISKLESS, METAL = HostKind("compute"), HostKind("compute", uses_pool=True), HostKind("metal")
+PINNED, NETWORK = HostKind("pinned", cpu_class="PCPU"), HostKind("network", has_bandwidth=True)
+GPUS, FUNCTIONS = HostKind("gpu", devices=8, device_class="PGPU"), HostKind("vgpu", devices=64)
 #: One rack. Each kind comes early, so that a small cloud has them all.
 RACK = (
     *(DISKLESS, LOCAL, GPUS, PINNED, METAL, NETWORK, FUNCTIONS, GPUS),
@@ -70,18 +70,20 @@ def zone_uuid(number: int) -> str:
     return fixed_uuid("a2", number)
 
 
-def build(hosts: int, kinds: Sequence[Kind] = RACK, seed: int = 0, fullness: float = 0.95) -> Cloud:
+def build(
+    hosts: int, kinds: Sequence[HostKind] = RACK, seed: int = 0, fullness: float = 0.95
+) -> Cloud:
     """The same cloud for the same arguments. The hosts take ``kinds`` in turn.
 
     Each is filled to within 9% of ``fullness``.
     """
-    builder = _Builder(random.Random(seed), fullness)
+    builder = _FleetBuilder(random.Random(seed), fullness)
     for number in range(hosts):
         builder.add_host(number, kinds[number % len(kinds)])
     return builder.finish()
 
 
-class _Builder:
+class _FleetBuilder:
     """Adds hosts, each with its servers."""
 
     def __init__(self, rng: random.Random, fullness: float) -> None:
@@ -91,7 +93,7 @@ class _Builder:
         self._pools: dict[int, str] = {}
         self._pool_use: Counter[str] = Counter()
 
-    def add_host(self, number: int, kind: Kind) -> None:
+    def add_host(self, number: int, kind: HostKind) -> None:
         rng, (rack, place) = self._rng, divmod(number, RACK_SIZE)
         zone = rack % ZONES + 1
         aggregates = {zone_uuid(zone), rack_uuid(rack + 1)}
@@ -148,7 +150,7 @@ class _Builder:
         return claims
 
     def _add_device(
-        self, root: str, index: int, kind: Kind, claims: Sequence[dict[str, dict[str, int]]]
+        self, root: str, index: int, kind: HostKind, claims: Sequence[dict[str, dict[str, int]]]
     ) -> None:
         name = f"{self._states[root].provider.name}_pci_0000_{0x3B + index // 8:02x}_00_{index % 8}"
         device = self._add(name, {kind.device_class: Inventory(kind.units)}, parent=root)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 
-from osc_placement.scheduler.draft import Draft, Rejected, Specs
+from osc_placement.scheduler.draft import Rejected, RequestDraft, Specs
 
 _POLICY = "hw:cpu_policy"
 _THREADS = "hw:cpu_thread_policy"
@@ -17,7 +17,7 @@ _HYPERTHREADING = "HW_CPU_HYPERTHREADING"
 _NUMBER = "(?:[1-9][0-9]*)?"
 
 
-def add_cpu_policy(draft: Draft, specs: Specs, vcpus: int) -> str:
+def add_cpu_policy(draft: RequestDraft, specs: Specs, vcpus: int) -> str:
     """Returns the policy that the specs name, if any."""
     policy = specs.choice(_POLICY, ("shared", "dedicated", "mixed"))
     threads = specs.choice(_THREADS, ("prefer", "isolate", "require"))
@@ -67,7 +67,7 @@ def _values_of(specs: Specs, kind: str, name: str) -> list[str]:
     return [value for key, value in specs.values.items() if pattern.fullmatch(key)]
 
 
-def _check_pinning_specs(draft: Draft, specs: Specs, policy: str) -> None:
+def _check_pinning_specs(draft: RequestDraft, specs: Specs, policy: str) -> None:
     """Some specs only make sense for pinned CPUs. With no policy here, an image may set one."""
     if specs.text(_DEDICATED_MASK) and specs.flag(_REALTIME):
         raise Rejected(f"{_DEDICATED_MASK} cannot go with {_REALTIME}")
@@ -91,7 +91,7 @@ def _check_pinning_specs(draft: Draft, specs: Specs, policy: str) -> None:
             return
 
 
-def _masked_cpus(draft: Draft, specs: Specs, vcpus: int, policy: str) -> int:
+def _masked_cpus(draft: RequestDraft, specs: Specs, vcpus: int, policy: str) -> int:
     """How many CPUs the dedicated mask or the realtime mask picks."""
     if specs.text(_DEDICATED_MASK):
         count = _count(specs, _DEDICATED_MASK, vcpus)

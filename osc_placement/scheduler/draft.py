@@ -48,7 +48,7 @@ class GroupDraft:
 
 
 @dataclass
-class Draft:
+class RequestDraft:
     """The request so far."""
 
     groups: defaultdict[str, GroupDraft] = field(default_factory=lambda: defaultdict(GroupDraft))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from osc_placement.scheduler.draft import Draft, Rejected, Specs
+from osc_placement.scheduler.draft import Rejected, RequestDraft, Specs
 
 #: These add a trait, yet most of what they ask for is settled outside Placement.
 PARTLY_JUDGED = frozenset({"accel:device_profile", "hw:pci_numa_affinity_policy"})
@@ -36,7 +36,7 @@ _MEMORY_ENCRYPTION_TRAITS = {
 _SOUND_MODELS = ("sb16", "es1370", "pcspk", "ac97", "ich6", "ich9", "usb", "virtio")
 
 
-def add_features(draft: Draft, specs: Specs, image: Mapping[str, str]) -> None:
+def add_features(draft: RequestDraft, specs: Specs, image: Mapping[str, str]) -> None:
     is_uefi = image.get("hw_firmware_type") == "uefi"
     if is_uefi and Specs(image).flag("hw_firmware_stateless"):
         draft.main.required.add("COMPUTE_SECURITY_STATELESS_FIRMWARE")
@@ -49,7 +49,7 @@ def add_features(draft: Draft, specs: Specs, image: Mapping[str, str]) -> None:
     _add_driver_abilities(draft, specs)
 
 
-def _add_memory_encryption(draft: Draft, specs: Specs, is_uefi: bool) -> None:
+def _add_memory_encryption(draft: RequestDraft, specs: Specs, is_uefi: bool) -> None:
     if specs.flag("hw:mem_encryption"):
         model = specs.choice("hw:mem_encryption_model", _MEMORY_ENCRYPTION_TRAITS) or "amd-sev"
         draft.main.resources["MEM_ENCRYPTION_CONTEXT"] = 1
@@ -58,13 +58,13 @@ def _add_memory_encryption(draft: Draft, specs: Specs, is_uefi: bool) -> None:
             draft.image_needs.append("hw_firmware_type=uefi (for hw:mem_encryption)")
 
 
-def _add_persistent_memory(draft: Draft, specs: Specs) -> None:
+def _add_persistent_memory(draft: RequestDraft, specs: Specs) -> None:
     labels = filter(None, map(str.strip, specs.text("hw:pmem").split(",")))
     names = (re.sub("[^0-9A-Za-z]+", "_", f"CUSTOM_PMEM_NAMESPACE_{label}") for label in labels)
     draft.main.resources.update(Counter(name.upper() for name in names))
 
 
-def _add_tpm(draft: Draft, specs: Specs) -> None:
+def _add_tpm(draft: RequestDraft, specs: Specs) -> None:
     version = specs.choice("hw:tpm_version", ("1.2", "2.0"))
     if not version:
         return
@@ -77,7 +77,7 @@ def _add_tpm(draft: Draft, specs: Specs) -> None:
     draft.root_required.add(f"COMPUTE_SECURITY_TPM_SECRET_SECURITY_{keeper.upper()}")
 
 
-def _add_driver_abilities(draft: Draft, specs: Specs) -> None:
+def _add_driver_abilities(draft: RequestDraft, specs: Specs) -> None:
     if specs.text("accel:device_profile"):
         draft.root_required.add("COMPUTE_ACCELERATORS")
     if specs.flag("hw:virtio_packed_ring"):

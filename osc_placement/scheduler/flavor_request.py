@@ -11,7 +11,7 @@ from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED
 from osc_placement.model.records import Flavor, UnusableFlavor
 from osc_placement.scheduler.cpus import add_cpu_policy
-from osc_placement.scheduler.draft import Draft, GroupDraft, Rejected, Specs
+from osc_placement.scheduler.draft import GroupDraft, Rejected, RequestDraft, Specs
 from osc_placement.scheduler.features import PARTLY_JUDGED, add_features
 
 _GROUP_SPEC = re.compile(r"(resources|trait)([^:]*):(.*)")
@@ -62,7 +62,7 @@ def translate(
             "that may read them."
         )
     image = image or {}
-    specs, draft = Specs(_with_image(flavor.extra_specs, image)), Draft()
+    specs, draft = Specs(_with_image(flavor.extra_specs, image)), RequestDraft()
     try:
         _add_group_specs(draft, specs)
         traits = set(image_traits(image))
@@ -92,7 +92,7 @@ def _with_image(specs: Mapping[str, str], image: Mapping[str, str]) -> dict[str,
     return merged
 
 
-def _add_group_specs(draft: Draft, specs: Specs) -> None:
+def _add_group_specs(draft: RequestDraft, specs: Specs) -> None:
     for key in sorted(specs.values):
         fault = None
         if key == "group_policy":
@@ -110,7 +110,7 @@ def _add_group_specs(draft: Draft, specs: Specs) -> None:
             draft.ignored[key] = fault
 
 
-def _set_group_policy(draft: Draft, value: str) -> str | None:
+def _set_group_policy(draft: RequestDraft, value: str) -> str | None:
     if value not in ("none", "isolate"):
         return f"{value!r} is neither none nor isolate"
     draft.group_policy = value
@@ -138,7 +138,7 @@ def _add_trait(group: GroupDraft, name: str, value: str) -> str | None:
     return None
 
 
-def _add_sizes(draft: Draft, flavor: Flavor, boot_from_volume: bool) -> None:
+def _add_sizes(draft: RequestDraft, flavor: Flavor, boot_from_volume: bool) -> None:
     """A size counts only if no group mentions its class, even with the amount 0."""
     sizes = {
         "VCPU": 0 if draft.mentions("PCPU") else flavor.vcpus,
@@ -150,7 +150,7 @@ def _add_sizes(draft: Draft, flavor: Flavor, boot_from_volume: bool) -> None:
             draft.main.resources[name] = amount
 
 
-def _finish(draft: Draft) -> Request:
+def _finish(draft: RequestDraft) -> Request:
     """The request without its zeros. What Placement would answer with a 400 is rejected here."""
     finished = {suffix: _finish_group(suffix, group) for suffix, group in draft.groups.items()}
     groups = {suffix: group for suffix, group in sorted(finished.items()) if group.resources}

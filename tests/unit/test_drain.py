@@ -13,14 +13,14 @@ from osc_placement.model.settings import Settings
 from osc_placement.planning import search
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import failover
-from osc_placement.planning.movers import Occasion, Rules
+from osc_placement.planning.movers import MoveRules, Purpose
 from osc_placement.sources.memory import MemorySource
 from tests.support import drains
 
 
-def plan(cloud, context=None, roots=None, occasion=Occasion.DRAIN, **rules):
+def plan(cloud, context=None, roots=None, purpose=Purpose.DRAIN, **rules):
     source = MemorySource(cloud, context=context)
-    return Planner(source, Settings(), occasion, Rules(**rules)).plan(
+    return Planner(source, Settings(), purpose, MoveRules(**rules)).plan(
         set(roots or [drains.host_uuid(0)])
     )
 
@@ -115,7 +115,7 @@ class RulesTest(unittest.TestCase):
 
     def failover(self, **rules):
         source = MemorySource(Cloud.of(self.states, self.consumers), context=self.context())
-        return failover(source, Settings(), "host", set("abc"), Rules(**rules))
+        return failover(source, Settings(), "host", set("abc"), MoveRules(**rules))
 
     def set_traits(self, **traits):
         self.states = [
@@ -169,7 +169,7 @@ class RulesTest(unittest.TestCase):
         self.assertEqual(["stopped"], list(self.targets()))
         self.assertEqual(["needs_cold"], [one.code for one in self.plan().stuck])
         self.assertEqual(["cold"] * 2, [m.mover.way for m in self.plan(allows_cold=True).moves])
-        self.assertEqual(2, len(self.targets(occasion=Occasion.EVACUATION)))
+        self.assertEqual(2, len(self.targets(purpose=Purpose.EVACUATION)))
 
     def test_a_live_move_keeps_its_cpus_features_where_it_can(self):
         avx = ["HW_CPU_X86_AVX"]
@@ -252,7 +252,7 @@ class RulesTest(unittest.TestCase):
         self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)
         self.boot("1")
         self.assertIn("Use --evacuate", str(self.plan().stuck[0].reason))
-        self.assertTrue(self.plan(occasion=Occasion.EVACUATION).possible)
+        self.assertTrue(self.plan(purpose=Purpose.EVACUATION).possible)
 
     def test_members_that_stay_count_against_anti_affinity(self):
         for uuid, host in (("1", "a"), ("2", "b")):

@@ -189,5 +189,5 @@ class LimitTest(unittest.TestCase):
         size = 300
         needs = (Need((("DISK_GB", 10),), 1, (uuid(str(n + 1)), uuid(str(n)))) for n in range(size))
         room = Counter({(uuid(str(n)), "DISK_GB"): 59 for n in range(size)})
-        found = packing.pack([packing.Demand((Shape((need,)),), 5) for need in needs], room)
+        found = packing.pack([packing.Batch((Shape((need,)),), 5) for need in needs], room)
         self.assertEqual(([5] * size, True), (found.counts, found.exact))

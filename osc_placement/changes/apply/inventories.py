@@ -12,7 +12,7 @@ from osc_placement.changes.apply.wanted import (
     reverted_inventories,
     wanted_inventories,
 )
-from osc_placement.changes.parts import INVENTORIES, Part, ProviderWriter
+from osc_placement.changes.parts import INVENTORIES, ProviderPart, ProviderWriter
 from osc_placement.changes.plan import Change, Overtaken, Plan, Skip, Step, Task
 from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.phrases import some_of
@@ -38,7 +38,7 @@ def fence(uuid: str, leftovers: Sequence[Widening], api: Client) -> None:
 def set_step(
     task: Task,
     writer: ProviderWriter,
-    part: Part[frozenset[str]],
+    part: ProviderPart[frozenset[str]],
     planned: Edit[frozenset[str]],
     change: Callable[[frozenset[str]], frozenset[str]],
     needs: Sequence[Step],

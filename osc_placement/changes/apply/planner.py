@@ -13,7 +13,7 @@ from osc_placement.changes.apply.inventories import InventoryWork, fence, set_st
 from osc_placement.changes.apply.providers import ProviderPlan
 from osc_placement.changes.apply.reading import read_concerned
 from osc_placement.changes.apply.wanted import Options, wanted_set
-from osc_placement.changes.parts import AGGREGATES, TRAITS, Part, ProviderWriter
+from osc_placement.changes.parts import AGGREGATES, TRAITS, ProviderPart, ProviderWriter
 from osc_placement.changes.plan import Change, Plan, Step, Subject, Task
 from osc_placement.model import widening
 from osc_placement.model.cloud import ProviderState
@@ -134,7 +134,7 @@ class _Planner:
             if step.task.kind is Subject.RESOURCE_CLASS:
                 self._plan.add_stage("Defining resource classes", [step])
 
-    def _add_sets(self, part: Part[frozenset[str]]) -> None:
+    def _add_sets(self, part: ProviderPart[frozenset[str]]) -> None:
         steps = []
         for uuid, now in self._now.items():
             planned = Edit(getattr(now, part.key), getattr(self._final[uuid], part.key))

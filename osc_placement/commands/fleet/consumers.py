@@ -179,7 +179,7 @@ class MoveAllocations(Lister):
         add_undo_file(parser)
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.changes.move import Move
+        from osc_placement.changes.move import ClaimMove
         from osc_placement.changes.plan import Result
         from osc_placement.snapshots.writing import in_order
 
@@ -189,7 +189,7 @@ class MoveAllocations(Lister):
         check_undo_file(args)
         live = self.live_source(api)
         source, target = live.find(args.source), live.find(args.target)
-        move = Move(live, source, target)
+        move = ClaimMove(live, source, target)
         plan, moved = move.plan(args.consumer)
         if plan.stages and args.ask_nova:
             self._insist_on_nova(moved.uuid.lower(), source, target)

@@ -14,7 +14,7 @@ from osc_placement.commands.options import names, nova_options, selection, value
 
 if TYPE_CHECKING:
     from osc_placement.planning.failover import Failover
-    from osc_placement.reports.headroom import Room
+    from osc_placement.reports.headroom import FlavorRoom
     from osc_placement.sources.source import Source
 
 _STANDARD_STREAM = "-"
@@ -57,7 +57,7 @@ class _Export(Command):
         )
         return source
 
-    def rooms(self) -> list["Room"]:
+    def rooms(self) -> list["FlavorRoom"]:
         from osc_placement.reports.headroom import of_orders
         from osc_placement.scheduler.order import Order
         from osc_placement.scheduler.scheduling import Scheduler

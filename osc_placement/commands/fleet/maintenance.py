@@ -116,7 +116,7 @@ class PlanDrain(Drawn, ShowOne):
     def take_action(self, args: Args) -> Record:
         from osc_placement.commands.output.answers import caveats_record
         from osc_placement.planning.drain import Planner
-        from osc_placement.planning.movers import Occasion, Rules
+        from osc_placement.planning.movers import MoveRules, Purpose
 
         self._check_options(args)
         settings, source = nova_options.settings(args), selection.open_source(self, args)
@@ -136,9 +136,9 @@ class PlanDrain(Drawn, ShowOne):
         up = [known[root].host for root in self._hosts if root in known and known[root].up]
         if up and args.evacuate:
             self.warn(f"Nova evacuates only a host that is down. Still up: {some_of(up)}.")
-        occasion = Occasion.EVACUATION if args.evacuate else Occasion.DRAIN
-        rules = Rules(barred, allows_cold=args.allow_cold, keeps_zone=args.same_zone)
-        planner = Planner(whole, settings, occasion, rules)
+        purpose = Purpose.EVACUATION if args.evacuate else Purpose.DRAIN
+        rules = MoveRules(barred, allows_cold=args.allow_cold, keeps_zone=args.same_zone)
+        planner = Planner(whole, settings, purpose, rules)
         planner.movers.read_shares(set(self._hosts), source.runner)
         self._plan = plan = planner.plan(set(self._hosts))
         self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
@@ -269,7 +269,7 @@ class CheckFailover(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.planning.failover import failover
-        from osc_placement.planning.movers import Rules
+        from osc_placement.planning.movers import MoveRules
 
         selection.check_selection(self, args, required=False)
         _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
@@ -285,7 +285,7 @@ class CheckFailover(Drawn, Lister):
             asks_nova=not args.placement_only,
             with_servers=True,
         )
-        rules = Rules(what_ifs.excluded(args, source), keeps_zone=args.same_zone)
+        rules = MoveRules(what_ifs.excluded(args, source), keeps_zone=args.same_zone)
         self._found = found = failover(whole, settings, args.by, chosen, rules)
         if not found.verdicts:
             raise InvalidInput(

@@ -14,7 +14,7 @@ from osc_placement.model.phrases import refusal
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
     from osc_placement.model.records import Flavor
-    from osc_placement.reports.headroom import Room
+    from osc_placement.reports.headroom import FlavorRoom
     from osc_placement.reports.projects import ProjectUsage
     from osc_placement.sources.memory import MemorySource
     from osc_placement.sources.source import Source
@@ -129,7 +129,7 @@ class Headroom(Drawn, Lister):
         if args.by == "zone":
             warn_if_no_zones(self)
         scheduler = Scheduler(whole, whole.context, settings)
-        self._rooms: list[Room] = [
+        self._rooms: list[FlavorRoom] = [
             *headroom.of_orders(whole, scheduler, orders, args.by, not args.placement_only),
             *headroom.of_sizes(whole, sizes, args.by, args.zone),
         ]

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from osc_placement.audit.findings import Finding
 from osc_placement.planning.failover import Failover
 from osc_placement.questions.groupings import AGGREGATE, group_hosts
-from osc_placement.reports.headroom import Room
+from osc_placement.reports.headroom import FlavorRoom
 from osc_placement.reports.sums import Sums
 from osc_placement.sources.memory import MemorySource
 
@@ -54,7 +54,7 @@ class Metrics:
         labels_of_info = ("host", "aggregate", "aggregate_uuid")
         self._add("host_aggregate_info", "1 for each aggregate of a host.", labels_of_info, members)
 
-    def add_headroom(self, rooms: Sequence[Room]) -> None:
+    def add_headroom(self, rooms: Sequence[FlavorRoom]) -> None:
         samples = (((room.flavor, room.group.name), room.fits) for room in rooms)
         text = "How many more of a flavor fit in a zone, if nothing else is added."
         self._add("flavor_fits", text, ("flavor", "zone"), samples)

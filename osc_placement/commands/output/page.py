@@ -17,7 +17,7 @@ from osc_placement.model.units import SIZES
 from osc_placement.planning.failover import Failover
 from osc_placement.questions.groupings import HOST, ZONE
 from osc_placement.reports.attention import NEARLY_FULL, concerns, plain_name
-from osc_placement.reports.headroom import Room
+from osc_placement.reports.headroom import FlavorRoom
 from osc_placement.reports.projects import ProjectUsage
 from osc_placement.reports.sums import Sum, Sums
 from osc_placement.sources.memory import MemorySource
@@ -30,7 +30,7 @@ class Report:
     """All that the page shows."""
 
     source: MemorySource
-    rooms: Sequence[Room]
+    rooms: Sequence[FlavorRoom]
     projects: Sequence[ProjectUsage]
     failover: Failover
     #: Where and when the figures are from.
@@ -60,7 +60,7 @@ def render(report: Report) -> str:
     totals, zones = sums.by(None), sums.by(ZONE)
     per_host = [replace(line, name=names.short(line.uuid or "")) for line in sums.by(HOST)]
     hosts = _hosts(source, sums, per_host)
-    rooms: dict[str, dict[str | None, Room]] = defaultdict(dict)
+    rooms: dict[str, dict[str | None, FlavorRoom]] = defaultdict(dict)
     for room in report.rooms:
         rooms[room.flavor][room.group.name] = room
     stranded = [host for host in hosts if host.state == "stranded" and any(_free(host))]

@@ -7,7 +7,7 @@ from osc_placement.commands.output.canvas import Canvas
 from osc_placement.model import units
 from osc_placement.model.naming import Names
 from osc_placement.model.units import SIZES
-from osc_placement.reports.headroom import Room
+from osc_placement.reports.headroom import FlavorRoom
 from osc_placement.reports.projects import ProjectUsage
 
 _LEAST_LIMIT, _WIDEST_COUNT = 14, len("~99,999")
@@ -22,9 +22,11 @@ def _runs(widths: Sequence[int], room: int) -> Iterator[tuple[int, int]]:
             start = end
 
 
-def draw_headroom(canvas: Canvas, rooms: Sequence[Room], names: Names, by: str | None) -> None:
+def draw_headroom(
+    canvas: Canvas, rooms: Sequence[FlavorRoom], names: Names, by: str | None
+) -> None:
     """A flavor on each line. Groups that do not fit side by side go in further tables."""
-    by_flavor: dict[str, list[Room]] = defaultdict(list)
+    by_flavor: dict[str, list[FlavorRoom]] = defaultdict(list)
     for room in rooms:
         by_flavor[room.flavor].append(room)
     groups = list(dict.fromkeys(room.group for room in rooms))
