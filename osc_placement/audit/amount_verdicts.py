@@ -4,9 +4,10 @@ import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from osc_placement.api import RequestGroup
 from osc_placement.api.models import Amounts
 from osc_placement.audit.findings import shares_of
-from osc_placement.model.cloud import ProviderState
+from osc_placement.model.cloud import ProviderState, suppliers_of
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import Flavor, Server, UnusableFlavor
 from osc_placement.model.topology import Claim, Topology
@@ -112,21 +113,22 @@ def against_rewriting(
         lost[root] = extra
     if lost:
         return Phrase("would drop {lost}", lost=shares_of(topology, lost))
-    for name in (name for name in wanted if not _takes(home, name, wanted[name], at_home)):
-        text = "would claim {share} on {host}, which cannot take it"
-        return Phrase(text, share={name: wanted[name]}, host=home.provider)
+    for name, amount in wanted.items():
+        if not home.takes(name, amount, in_place_of=at_home.get(name, 0)):
+            text = "would claim {share} on {host}, which cannot take it"
+            return Phrase(text, share={name: amount}, host=home.provider)
     return None
 
 
 def against_moving(shares: Claim, target: Sequence[ProviderState]) -> str | None:
     """Why ``allocation move`` could not bring these shares to the providers of a host."""
     for name, amount in sum(map(Counter, shares.values()), Counter[str]()).items():
-        able = [state for state in target if name in state.inventories]
+        able = suppliers_of(RequestGroup({name: amount}), target)
         if len(able) > 1:
             return (
                 f"Several providers of its host have {name}, and only that host knows which it uses"
             )
-        if not (able and _takes(able[0], name, amount, {})):
+        if not (able and able[0].takes(name, amount)):
             return f"Its host cannot take {name}={amount}"
     return None
 
@@ -147,10 +149,3 @@ def _beyond(held: Amounts, wanted: Amounts) -> Iterator[tuple[str, int]]:
     for name, amount in held.items():
         if name not in wanted or (_pooled(name) not in _FLAVORS_OWN and amount > wanted[name]):
             yield name, amount
-
-
-def _takes(state: ProviderState, name: str, amount: int, freed: Mapping[str, int]) -> bool:
-    inventory, kept = state.inventories.get(name), freed.get(name, 0)
-    if inventory is None or not inventory.allows(amount):
-        return False
-    return amount <= kept or state.usage[name] - kept + amount <= inventory.capacity

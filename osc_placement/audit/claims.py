@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.request import UNNUMBERED
-from osc_placement.model.cloud import ProviderState
+from osc_placement.model.cloud import ProviderState, suppliers_of
 from osc_placement.model.phrases import some_of
 from osc_placement.model.topology import Claim
 
@@ -43,13 +43,7 @@ def complete(
     for uuid, amounts in kept.items():
         draft.shares[uuid].update(amounts)
     for part in wanted:
-        able = [
-            state.provider
-            for state in reach
-            if part.resources.keys() <= state.inventories.keys()
-            and state.traits.issuperset(part.required)
-            and state.traits.isdisjoint(part.forbidden)
-        ]
+        able = [state.provider for state in suppliers_of(part, reach)]
         classes = some_of(part.resources)
         if len(able) == 1:
             draft.shares[able[0].uuid].update(part.resources)
@@ -70,14 +64,8 @@ def misfit(before: Claim, after: Claim, states: Mapping[str, ProviderState]) -> 
     for uuid in after.keys() & states.keys():
         state = states[uuid]
         for name, amount in after[uuid].items():
-            inventory, more = (
-                state.inventories.get(name),
-                amount - before.get(uuid, {}).get(name, 0),
-            )
-            fits = inventory and inventory.allows(amount)
-            if more > 0 and not (
-                inventory and fits and state.usage[name] + more <= inventory.capacity
-            ):
+            held = before.get(uuid, {}).get(name, 0)
+            if amount > held and not state.takes(name, amount, in_place_of=held):
                 return (
                     f"{state.provider.name} cannot take {name}={amount}; to claim it all the same, "
                     "write the claim in a file, for 'placement apply --allocations'"

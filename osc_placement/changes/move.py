@@ -12,7 +12,7 @@ from osc_placement.changes.consumers import (
     overfull_warnings,
 )
 from osc_placement.changes.plan import Change, Plan, Step, Subject, Task
-from osc_placement.model.cloud import Cloud
+from osc_placement.model.cloud import Cloud, suppliers_of
 from osc_placement.model.ownership import is_nova_host
 from osc_placement.model.phrases import some_of
 from osc_placement.model.topology import Topology
@@ -104,7 +104,8 @@ class ClaimMove:
 
     def _home_of(self, name: str, arriving: Sequence[str], held: Mapping[str, Amounts]) -> str:
         target, name_of = self._target, self._cloud.topology.name_of
-        able = [uuid for uuid in arriving if name in self._cloud.states[uuid].inventories]
+        states = (self._cloud.states[uuid] for uuid in arriving)
+        able = [state.provider.uuid for state in suppliers_of(RequestGroup({name: 1}), states)]
         if not able:
             raise InvalidInput(f"Cannot move to {target.name}: it has no {name} inventory.")
         if len(able) > 1 and target.parent_uuid is not None:
@@ -141,8 +142,8 @@ class ClaimMove:
                         f"{where} breaks its unit limits (min_unit {inventory.min_unit}, "
                         f"max_unit {inventory.max_unit}, step_size {inventory.step_size})."
                     )
-                free = max(0, inventory.capacity - state.usage[name])
-                if amount - old.get(uuid, {}).get(name, 0) > free:
+                if not state.takes(name, amount, in_place_of=old.get(uuid, {}).get(name, 0)):
+                    free = state.free(name)
                     raise InvalidInput(f"{where} is above its capacity: {free} are free.")
 
     def _pools_out_of_reach(self, planned: Edit[Consumer]) -> list[str]:

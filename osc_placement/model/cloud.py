@@ -1,18 +1,20 @@
 """A cloud as one value: its providers, what each has, and who holds what."""
 
+import copy
 import uuid as uuids
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from osc_placement.api import Consumer, Inventory, Provider, Share
+from osc_placement.api import Consumer, Inventory, Provider, RequestGroup, Share
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
-from osc_placement.model.ownership import is_reserved_for_its_user
+from osc_placement.model.overlays import overlay
+from osc_placement.model.ownership import is_reserved_for_its_user, is_segment
 from osc_placement.model.topology import Topology
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ProviderState:
     """All that Placement stores about one provider."""
 
@@ -25,12 +27,37 @@ class ProviderState:
     #: The generation that every part was read at. None if it kept changing, or is from a file.
     generation: int | None = None
 
-    @property
+    @cached_property
     def usage(self) -> Counter[str]:
-        used: Counter[str] = Counter()
+        used: dict[str, int] = {}
         for share in self.shares.values():
-            used.update(share.resources)
-        return used
+            for name, amount in share.resources.items():
+                used[name] = used.get(name, 0) + amount
+        return Counter(used)
+
+    def free(self, resource_class: str) -> int:
+        return max(0, self.inventories[resource_class].capacity - self.usage[resource_class])
+
+    def takes(self, resource_class: str, amount: int, *, in_place_of: int = 0) -> bool:
+        """Whether the service would accept this amount, by its unit limits and its room.
+
+        ``in_place_of`` is how much of the class the same consumer gives up here.
+        """
+        inventory = self.inventories.get(resource_class)
+        if inventory is None or not inventory.allows(amount):
+            return False
+        return amount - in_place_of <= self.free(resource_class)
+
+
+def suppliers_of(group: RequestGroup, states: Iterable[ProviderState]) -> list[ProviderState]:
+    """The providers that have each of the group's classes and meet its traits, however full."""
+    return [
+        state
+        for state in states
+        if group.resources.keys() <= state.inventories.keys()
+        and state.traits.issuperset(group.required)
+        and state.traits.isdisjoint(group.forbidden)
+    ]
 
 
 def _as_new(state: ProviderState) -> ProviderState:
@@ -82,6 +109,16 @@ class Cloud:
         return cls(consumers=by_uuid, traits=traits, resource_classes=classes).with_states(held)
 
     @cached_property
+    def hosts(self) -> list[str]:
+        """The roots that servers could run on: not pools, and not Neutron's segments."""
+        return [
+            root
+            for root in self.topology.hosts
+            if len(self.topology.trees[root]) > 1
+            or not is_segment(self.topology[root], self.states[root].inventories)
+        ]
+
+    @cached_property
     def links(self) -> Mapping[str, list[str]]:
         """The pools outside each tree that it can draw on, by its root."""
         members = members_by_aggregate(self.states)
@@ -121,12 +158,31 @@ class Cloud:
                 copies.append(replace(_as_new(state), provider=copy))
         return self.with_states(copies)
 
-    def with_claim(self, consumer: Consumer) -> "Cloud":
-        """With the consumer holding this in place of what it held, whether or not that fits."""
-        old, states = self.consumers.get(consumer.uuid, consumer), dict(self.states)
-        for uuid in states.keys() & {*old.allocations, *consumer.allocations}:
-            shares = {who: held for who, held in states[uuid].shares.items() if who != old.uuid}
-            if uuid in consumer.allocations:
-                shares[consumer.uuid] = Share(consumer.allocations[uuid])
-            states[uuid] = replace(states[uuid], shares=shares)
-        return replace(self, states=states, consumers={**self.consumers, consumer.uuid: consumer})
+    def with_claims(self, consumers: Iterable[Consumer]) -> "Cloud":
+        """With each consumer holding this in place of what it held, whether or not that fits."""
+        other = self.editable_copy()
+        for consumer in consumers:
+            other.put_claim(consumer)
+        return other
+
+    def editable_copy(self) -> "Cloud":
+        """A copy for ``put_claim``. Making it costs nothing, however large the cloud."""
+        other = copy.copy(self)
+        vars(other).update(states=overlay(self.states), consumers=overlay(self.consumers))
+        return other
+
+    def put_claim(self, consumer: Consumer) -> None:
+        """Change an editable copy, before anyone else sees it."""
+        assert isinstance(self.states, ChainMap) and isinstance(self.consumers, ChainMap)
+        old = self.consumers.get(consumer.uuid)
+        old_claim, new_claim = old.allocations if old else {}, consumer.allocations
+        for uuid in old_claim.keys() | new_claim.keys():
+            state = self.states.get(uuid)
+            if state is None or old_claim.get(uuid) == new_claim.get(uuid):
+                continue
+            shares = dict(state.shares)
+            shares.pop(consumer.uuid, None)
+            if uuid in new_claim:
+                shares[consumer.uuid] = Share(new_claim[uuid])
+            self.states[uuid] = replace(state, shares=shares)
+        self.consumers[consumer.uuid] = consumer

@@ -105,12 +105,7 @@ class MemorySource(Source):
     def _meets(self, state: ProviderState, filters: RequestGroup) -> bool:
         uuid, root_of = state.provider.uuid, self.topology.root_of
         return (
-            all(
-                name in state.inventories
-                and state.inventories[name].allows(amount)
-                and amount <= self.known_usage[uuid][name].free
-                for name, amount in filters.resources.items()
-            )
+            all(state.takes(name, amount) for name, amount in filters.resources.items())
             and state.traits.issuperset(filters.required)
             and state.traits.isdisjoint(filters.forbidden)
             and state.aggregates.isdisjoint(filters.not_member_of)

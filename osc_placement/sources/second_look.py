@@ -39,9 +39,8 @@ def reconciled(cloud: Cloud, source: LiveSource, context: Context) -> Cloud:
     suspects = sorted({*_suspects(cloud, by_uuid, context)})
     looks = source.runner.read("Looking again", suspects, look).values()
     context.correct([one.sighting for one in looks])
-    for claim in (claim for one in looks for claim in one.claims):
-        if _is_news(claim, cloud):
-            cloud = cloud.with_claim(claim)
+    claims = [claim for one in looks for claim in one.claims]
+    cloud = cloud.with_claims(claim for claim in claims if _is_news(claim, cloud))
     holding = {uuid: found for uuid, found in cloud.consumers.items() if found.allocations}
     return replace(cloud, consumers=holding)
 

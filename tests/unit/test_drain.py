@@ -75,7 +75,7 @@ class RandomTest(unittest.TestCase):
             found = plan(cloud)
             self.assertTrue(found.possible, seed)
             for move in found.moves:
-                cloud = cloud.with_claim(Consumer(move.mover.consumer, move.claim))
+                cloud = cloud.with_claims([Consumer(move.mover.consumer, move.claim)])
             for state in cloud.states.values():
                 self.assertTrue(
                     all(state.usage[n] <= i.total for n, i in state.inventories.items())

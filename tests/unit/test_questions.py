@@ -59,7 +59,7 @@ class MatchingTest(unittest.TestCase):
 
 class ExplainTest(unittest.TestCase):
     def test_a_reason_keeps_its_numbers_and_its_command_apart_from_its_words(self):
-        cloud = CLOUD.with_claim(Consumer("vm", {uuid("flat"): {"VCPU": 3}}))
+        cloud = CLOUD.with_claims([Consumer("vm", {uuid("flat"): {"VCPU": 3}})])
         found = explain(MemorySource(cloud), asking({"VCPU": 4}), providers=["flat", "lone"])
         (_, (full,)), (_, (limited,)) = found.nearest
         self.assertEqual(("capacity", (("vm", 3),)), (full.code, full.consumers))
@@ -102,7 +102,7 @@ class FitTest(unittest.TestCase):
             expected, claims = fit(MemorySource(cloud), asking(amounts)).fits, 0
             while room := MemorySource(cloud).list_providers(RequestGroup(amounts)):
                 claims += 1
-                cloud = cloud.with_claim(Consumer(f"vm{claims}", {room[0].uuid: amounts}))
+                cloud = cloud.with_claims([Consumer(f"vm{claims}", {room[0].uuid: amounts})])
             self.assertEqual(expected, claims, seed)
 
 
@@ -111,7 +111,7 @@ class WhatIfTest(unittest.TestCase):
         return fit(MemorySource(cloud), asking({"VGPU": 1, "DISK_GB": 1})).fits
 
     def test_copies_are_empty_whole_trees_that_reach_the_same_pools(self):
-        used = CLOUD.with_claim(Consumer("vm", {uuid("gpu"): {"VGPU": 2}}))
+        used = CLOUD.with_claims([Consumer("vm", {uuid("gpu"): {"VGPU": 2}})])
         grown = used.with_copies(uuid("nested"), 2).with_copies(uuid("nested"), 1)
         self.assertEqual((2, 0, 6), (self.fits(CLOUD), self.fits(used), self.fits(grown)))
         self.assertEqual(len(grown.topology), len(grown.topology.by_name))
@@ -126,6 +126,6 @@ class WhatIfTest(unittest.TestCase):
     def test_a_claim_replaces_what_its_consumer_held(self):
         cloud = CLOUD
         for host in ("flat", "lone"):
-            cloud = cloud.with_claim(Consumer("vm", {uuid(host): {"VCPU": 2}}))
+            cloud = cloud.with_claims([Consumer("vm", {uuid(host): {"VCPU": 2}})])
         usage = [cloud.states[uuid(host)].usage["VCPU"] for host in ("flat", "lone")]
         self.assertEqual([0, 2], usage)
