@@ -13,7 +13,7 @@ from osc_placement.planning.drain import Planner
 from osc_placement.planning.movers import MoveRules, Purpose
 from osc_placement.sandbox import fleet, fleet_context
 from osc_placement.snapshots.writing import dump, save
-from osc_placement.sources.memory import MemorySource, open_snapshot
+from osc_placement.sources.memory import MemorySource, read_snapshot
 from tests.support import drains
 from tests.support.sandbox import clean_environment
 
@@ -67,7 +67,8 @@ def _timed_plan(source, roots):
 
 def _drain_a_rack(bench, fullness):
     cloud = fleet.build(bench.medium, fullness=fullness)
-    source, _ = open_snapshot(str(_saved(bench, cloud, fleet_context.records(cloud))))
+    stored = read_snapshot(str(_saved(bench, cloud, fleet_context.records(cloud))))
+    source = MemorySource(stored.cloud, context=stored.context)
     if source.context.servers is None:
         raise Failed("The snapshot has no servers.")
     plan, spent = _timed_plan(source, source.in_any((fleet.rack_uuid(1),)))

@@ -11,7 +11,7 @@ from osc_placement.questions.explain import Explanation, NearHost, Tally, explai
 from osc_placement.questions.fit import Fit, HostFit, fit
 from osc_placement.questions.reasons import Reason
 from osc_placement.sources.live import LiveSource
-from osc_placement.sources.memory import MemorySource, open_snapshot
+from osc_placement.sources.memory import MemorySource, read_snapshot
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
@@ -54,10 +54,10 @@ class Questions:
 
 def load(path: str | os.PathLike[str]) -> Questions:
     """Ask a snapshot file, which is read once, now."""
-    opened, doubts = open_snapshot(os.fspath(path))
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
-    return Questions(lambda: MemorySource(opened.cloud, opened.version))
+    stored = read_snapshot(os.fspath(path))
+    for warning in stored.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return Questions(lambda: MemorySource(stored.cloud, stored.version))
 
 
 def wrap(client: Client) -> Questions:

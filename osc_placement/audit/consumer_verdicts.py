@@ -17,9 +17,10 @@ from osc_placement.audit.evidence import Case, NovaView, Rules, has_room
 from osc_placement.audit.findings import Finding, Kind, Severity, shares_of
 from osc_placement.audit.remedies import heal, show_claim
 from osc_placement.model.cloud import ProviderState
+from osc_placement.model.migrations import contradicting_move
 from osc_placement.model.ownership import is_foreign
 from osc_placement.model.phrases import Phrase, Words
-from osc_placement.model.records import Migration, Server, contradicting_move
+from osc_placement.model.records import Migration, Server
 from osc_placement.model.remedy import Remedy, openstack, ours
 from osc_placement.model.topology import Claim, Topology
 
@@ -286,7 +287,7 @@ def _stale_share(suspect: _Suspect, root: str) -> Finding:
 def _mismatch(
     suspect: _Suspect, nova: NovaView, server: Server, home: str, kept: Claim
 ) -> Iterator[Finding]:
-    hypervisor, consumer = nova.hypervisor_of(server), suspect.case.consumer
+    hypervisor, consumer = nova.fleet.context.hypervisor_of(server), suspect.case.consumer
     bare_metal = hypervisor is not None and hypervisor.bare_metal
     sentences = []
     faults = list(amount_faults(server, kept, bare_metal=bare_metal))

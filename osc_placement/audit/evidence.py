@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from osc_placement.api import Consumer
-from osc_placement.model.hypervisors import HypervisorIndex
-from osc_placement.model.records import Aggregate, Hypervisor, Migration, Server, migrations_by_uuid
+from osc_placement.model.cloud import Cloud
+from osc_placement.model.context import Context, Records
+from osc_placement.model.fleet import Fleet
+from osc_placement.model.records import Aggregate, Hypervisor, Migration, Server
 from osc_placement.model.topology import Claim, Topology
 from osc_placement.scheduler.release import Release
 from osc_placement.services.ironic import Node
@@ -34,21 +36,26 @@ class NovaView:
     release: Release = field(default_factory=Release)
 
     @cached_property
+    def fleet(self) -> Fleet:
+        """For its hosts and indexes. The servers are left out, as a closer look replaces some."""
+        records = Records(
+            hypervisors=list(self.hypervisors.values()),
+            aggregates=self.aggregates,
+            migrations=self.history,
+        )
+        return Fleet(Cloud(self.topology), Context(lambda: records))
+
+    @property
     def migrations(self) -> Mapping[str, Migration]:
-        return migrations_by_uuid(self.history)
+        return self.fleet.context.migration_index.by_uuid
+
+    def history_of(self, server: str) -> Sequence[Migration]:
+        return self.fleet.context.migration_index.of(server)
 
     @cached_property
     def moves(self) -> Mapping[str, Migration]:
         """An active migration, by its server."""
         return {migration.server: migration for migration in self.history if migration.active}
-
-    @cached_property
-    def histories(self) -> Mapping[str, list[Migration]]:
-        """Each server's migrations, the newest first."""
-        by_server = defaultdict(list)
-        for migration in self.history:
-            by_server[migration.server].append(migration)
-        return dict(by_server)
 
     @cached_property
     def clashes(self) -> Mapping[str, Hypervisor]:
@@ -88,25 +95,16 @@ class NovaView:
         return name.lower() in self._lower_names
 
     def has_drifted(self, server: Server) -> bool:
-        return self._index.has_drifted(server)
+        return self.fleet.context.hypervisor_index.has_drifted(server)
 
     def home_of(self, server: Server) -> str | None:
         """The root of the tree that has the UUID of the server's hypervisor."""
-        hypervisor = self.hypervisor_of(server)
-        known = hypervisor is not None and hypervisor.uuid in self.topology
-        return self.topology.root_of(hypervisor.uuid) if hypervisor and known else None
-
-    def hypervisor_of(self, server: Server) -> Hypervisor | None:
-        return self._index.of(server)
+        host = self.fleet.host_of(server)
+        return host.uuid if host else None
 
     def homes_of(self, server: Server) -> list[str]:
         """The roots of the trees that may stand for the server's host, the likeliest first."""
-        hypervisor, namesake = (
-            self.hypervisor_of(server),
-            self.topology.by_name.get(server.node or ""),
-        )
-        uuids = [found.uuid for found in (hypervisor, namesake) if found]
-        return [self.topology.root_of(uuid) for uuid in uuids if uuid in self.topology]
+        return [host.uuid for host in self.fleet.likely_hosts(server)]
 
     @property
     def is_stranger(self) -> bool:
@@ -129,7 +127,7 @@ class NovaView:
     def unlisted_move(self, project: str | None, rules: "Rules") -> Server | None:
         """A server of the project that is on the move, though no migration in the list says so."""
         for server in self._moving.get(project, ()):
-            ended = (found.changed for found in self.history if found.server == server.uuid)
+            ended = (found.changed for found in self.history_of(server.uuid))
             if all(rules.older_than(_JUST_ENDED_SECONDS, moment) for moment in ended):
                 return server
         return None
@@ -151,10 +149,6 @@ class NovaView:
     def _lower_names(self) -> frozenset[str]:
         # MySQL takes names that differ only in case for one.
         return frozenset(found.name.lower() for found in self.hypervisors.values())
-
-    @cached_property
-    def _index(self) -> HypervisorIndex:
-        return HypervisorIndex(self.hypervisors.values())
 
 
 @dataclass(frozen=True)

@@ -134,16 +134,13 @@ def _missing_provider(hypervisor: Hypervisor) -> Finding:
 
 def _aggregate_drift(states: Mapping[str, ProviderState], nova: NovaView) -> Iterator[Finding]:
     aggregates = {aggregate.uuid: aggregate for aggregate in nova.aggregates}
-    by_host: dict[str, set[str]] = {}
-    for aggregate in nova.aggregates:
-        for host in aggregate.hosts:
-            by_host.setdefault(host, set()).add(aggregate.uuid)
     nodes_of_host = Counter(hypervisor.host for hypervisor in nova.hypervisors.values())
     for uuid, hypervisor in nova.hypervisors.items():
         # Nova mirrors a host's aggregates only where the host is one node.
         if uuid not in states or hypervisor.bare_metal or nodes_of_host[hypervisor.host] > 1:
             continue
-        provider, wanted = states[uuid].provider, by_host.get(hypervisor.host, set())
+        provider = states[uuid].provider
+        wanted = {aggregate.uuid for aggregate in nova.fleet.host(uuid).aggregates}
         for drifted in wanted ^ (aggregates.keys() & states[uuid].aggregates):
             verb, sides = ("add", "Nova, but not in Placement")
             if drifted not in wanted:

@@ -121,5 +121,5 @@ def _as_listed(consumer: Consumer, nova: NovaView, cloud: Cloud) -> Case:
     # A server whose holdings were not read may well hold its host, which makes this a leak.
     if migration and holds is None:
         server = None
-    history = nova.histories.get(subject, ())
+    history = nova.history_of(subject)
     return Case(consumer, server, migration, nova.moves.get(subject), holds, history=history)

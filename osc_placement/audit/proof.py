@@ -14,7 +14,6 @@ from osc_placement.audit import remedies
 from osc_placement.audit.evidence import Case, IronicView, NovaView, Rules, has_room
 from osc_placement.audit.findings import Finding, Kind, Severity, Verdict, Withheld, shares_of
 from osc_placement.model.cloud import ProviderState
-from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import Phrase, Words, counted, some_of
 
 _YOUNG = "younger than --min-age"
@@ -91,10 +90,7 @@ class Proof:
         return sorted(root for root in hosts if not self.nova.owns(root))
 
     def is_bare_metal(self, root: str) -> bool:
-        hypervisor = self.nova.managed.get(root)
-        if root in self.ironic.nodes or (hypervisor and hypervisor.bare_metal):
-            return True
-        return is_node(self.nova.topology[root])
+        return root in self.ironic.nodes or self.nova.fleet.host(root).is_bare_metal
 
     def has_heard_of(self, consumer: str) -> bool:
         case = self.cases.get(consumer)

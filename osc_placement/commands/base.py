@@ -27,6 +27,7 @@ from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
     from osc_placement.model.context import Context
+    from osc_placement.model.settings import Settings
     from osc_placement.sources.live import LiveSource
 
 Args = argparse.Namespace
@@ -114,6 +115,11 @@ class Command(command.Command):
             return contexts.from_file(name, lambda: setattr(self, "_has_context_to_tell", True))
         return self.stored_context or contexts.live(self.manager)
 
+    @functools.cached_property
+    def settings(self) -> "Settings":
+        """Nova's options. Their files are read once, since one may be a pipe."""
+        return contexts.read_settings(self._args)
+
     def tell_context(self) -> None:
         """Say once that a file stood in for Nova. It comes late, so that a refusal is one line."""
         if self._has_context_to_tell:
@@ -147,7 +153,7 @@ class Command(command.Command):
     def live_source(self, api: Client, parallel: int = DEFAULT_PARALLEL) -> "LiveSource":
         from osc_placement.sources.live import LiveSource
 
-        return LiveSource(api, self.runner(api, parallel))
+        return LiveSource(api, self.runner(api, parallel), self.context, lambda: self.settings)
 
     @property
     def on_terminal(self) -> bool:

@@ -1,4 +1,4 @@
-"""Chooses where the other services' side comes from: a file, or the services."""
+"""Chooses where the other services' side comes from, a file or the services, and Nova's options."""
 
 import functools
 import os
@@ -7,13 +7,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput
+from osc_placement.model.phrases import refusal
 from osc_placement.services import endpoints
 
 if TYPE_CHECKING:
     from osc_placement.model.context import Context, Records
+    from osc_placement.model.settings import Settings
     from osc_placement.snapshots.document import Document
 
 VARIABLE = "PLACEMENT_CONTEXT"
+CONF_VARIABLE = "PLACEMENT_NOVA_CONF"
 
 
 def file_in_use(args: Namespace) -> str | None:
@@ -52,3 +55,16 @@ def live(manager: endpoints.Login) -> "Context":
     from osc_placement.services.live_context import LiveContext
 
     return LiveContext(functools.partial(endpoints.peer_transport, manager))
+
+
+def read_settings(args: Namespace) -> "Settings":
+    """Nova's options, from the files of --nova-conf or of the variable."""
+    from osc_placement.model.settings import Settings
+    from osc_placement.scheduler import nova_conf
+
+    paths = getattr(args, "nova_conf", [])
+    if "" in paths:
+        raise refusal("--nova-conf", "", "it is empty")
+    if "nova_conf" in args and not paths and os.environ.get(CONF_VARIABLE):
+        paths = [os.environ[CONF_VARIABLE]]
+    return nova_conf.read_settings(*paths) if paths else Settings()

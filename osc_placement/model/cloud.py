@@ -6,6 +6,7 @@ from collections import ChainMap, Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import MappingProxyType
 
 from osc_placement.api import Consumer, Inventory, Provider, RequestGroup, Share
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
@@ -28,12 +29,13 @@ class ProviderState:
     generation: int | None = None
 
     @cached_property
-    def usage(self) -> Counter[str]:
+    def usage(self) -> Mapping[str, int]:
+        """By class. Any other class gives 0."""
         used: dict[str, int] = {}
         for share in self.shares.values():
             for name, amount in share.resources.items():
                 used[name] = used.get(name, 0) + amount
-        return Counter(used)
+        return MappingProxyType(Counter(used))
 
     def free(self, resource_class: str) -> int:
         return max(0, self.inventories[resource_class].capacity - self.usage[resource_class])

@@ -2,15 +2,17 @@
 
 import copy
 import dataclasses
-from collections import defaultdict
+import functools
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar, overload
 
-from osc_placement.api import Provider
+from osc_placement.api import InvalidInput, Provider
 from osc_placement.model.hypervisors import HypervisorIndex
-from osc_placement.model.ownership import DEFAULT_ZONE
+from osc_placement.model.migrations import MigrationIndex
+from osc_placement.model.overlays import overlay
 from osc_placement.model.records import (
     Aggregate,
     Flavor,
@@ -20,6 +22,8 @@ from osc_placement.model.records import (
     Server,
     ServerGroup,
 )
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,6 @@ class Records:
 
 
 PARTS = tuple(part.name for part in dataclasses.fields(Records))
-_NOVAS_PARTS = ("nova_version", "flavors", "hypervisors", "aggregates", "groups", "servers")
 
 
 class Sighting(NamedTuple):
@@ -52,8 +55,35 @@ class Sighting(NamedTuple):
     migrations: Sequence[Migration]
 
 
+class ContextPart(Generic[T]):
+    """One of the ``Records``, as an attribute of a context. It is read when it is first used.
+
+    With ``by_uuid``, the list becomes a mapping.
+    """
+
+    def __init__(self, *, by_uuid: bool = False) -> None:
+        self._by_uuid = by_uuid
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, context: None, owner: type | None = None) -> "ContextPart[T]": ...
+    @overload
+    def __get__(self, context: "Context", owner: type | None = None) -> T | None: ...
+    def __get__(self, context: "Context | None", owner: type | None = None) -> Any:
+        if context is None:
+            return self
+        value = context.read_part(self.name)
+        if self._by_uuid and value is not None:
+            value = {found.uuid: found for found in value}
+        # From now on Python finds it there, and does not come back here.
+        vars(context)[self.name] = value
+        return value
+
+
 class Context:
-    """The other services' side of a cloud, by UUID.
+    """The other services' side of a cloud.
 
     A part is None if the cloud lacks its service, or if the service hides it from these
     credentials. A service that fails is neither: reading its part raises ``ServiceFailed``.
@@ -65,68 +95,65 @@ class Context:
     #: Whether it is the services themselves that answer, so that asking again can tell more.
     is_live = False
 
-    def __init__(self, load: Callable[[], Records] = Records) -> None:
-        self._load = load
-        #: The zone of a host that no aggregate gives one. Only nova.conf has another name for it.
-        self.default_zone = DEFAULT_ZONE
+    nova_version = ContextPart[str]()
+    flavors = ContextPart[Sequence[Flavor]]()
+    hypervisors = ContextPart[Mapping[str, Hypervisor]](by_uuid=True)
+    aggregates = ContextPart[Mapping[str, Aggregate]](by_uuid=True)
+    groups = ContextPart[Sequence[ServerGroup]]()
+    servers = ContextPart[Mapping[str, Server]](by_uuid=True)
+    migrations = ContextPart[Sequence[Migration]]()
+    projects = ContextPart[Mapping[str, str]]()
+    nodes = ContextPart[Mapping[str, str]]()
 
-    @cached_property
+    def __init__(self, load: Callable[[], Records] = Records) -> None:
+        self._load = functools.cache(load)
+
+    def read_part(self, name: str) -> Any:
+        """As ``Records`` has it."""
+        return getattr(self._load(), name, None)
+
+    @property
     def records(self) -> Records:
-        return self._load()
+        """All of it, with any supposed hosts and moved servers."""
+        return dataclasses.replace(
+            self._load(),
+            hypervisors=_as_list(self.hypervisors),
+            aggregates=_as_list(self.aggregates),
+            servers=_as_list(self.servers),
+        )
+
+    def missing(self, *parts: ContextPart[Any]) -> list[str]:
+        """The names of those that cannot be seen, as in ``missing(Context.servers)``."""
+        return [part.name for part in parts if getattr(self, part.name) is None]
+
+    def require(self, option: str, *parts: ContextPart[Any]) -> None:
+        """Refuse an option that needs these parts of Nova's."""
+        for part in parts:
+            if self.missing(part):
+                raise InvalidInput(f"{option} needs Nova: {self.why_unread(part.name)}.")
 
     def why_unread(self, part: str) -> str:
         """The end of a sentence about one of the ``PARTS``."""
-        if getattr(self.records, part, None) is not None:
+        if self.read_part(part) is not None:
             return f"it is not among the snapshot's {part}"
         return f"the snapshot has no {part}; 'placement snapshot --context' stores them"
 
     @property
     def has_nova(self) -> bool:
         """Whether the cloud has a Nova, however little of it can be seen."""
-        return any(getattr(self.records, part) is not None for part in _NOVAS_PARTS)
+        stored = self._load()
+        lists = (
+            stored.flavors,
+            stored.hypervisors,
+            stored.aggregates,
+            stored.groups,
+            stored.servers,
+        )
+        return stored.nova_version is not None or any(found is not None for found in lists)
 
     def is_unread(self, part: str) -> bool:
         """Whether a look-up in that part may have found nothing only because it was not shown."""
-        return getattr(self.records, part) is None
-
-    @cached_property
-    def nova_version(self) -> str | None:
-        return self.records.nova_version
-
-    @cached_property
-    def flavors(self) -> Sequence[Flavor] | None:
-        return self.records.flavors
-
-    @cached_property
-    def hypervisors(self) -> Mapping[str, Hypervisor] | None:
-        listed = self.records.hypervisors
-        return None if listed is None else {found.uuid: found for found in listed}
-
-    @cached_property
-    def aggregates(self) -> Mapping[str, Aggregate] | None:
-        listed = self.records.aggregates
-        return None if listed is None else {found.uuid: found for found in listed}
-
-    @cached_property
-    def groups(self) -> Sequence[ServerGroup] | None:
-        return self.records.groups
-
-    @cached_property
-    def servers(self) -> Mapping[str, Server] | None:
-        listed = self.records.servers
-        return None if listed is None else {found.uuid: found for found in listed}
-
-    @cached_property
-    def migrations(self) -> Sequence[Migration] | None:
-        return self.records.migrations
-
-    @cached_property
-    def projects(self) -> Mapping[str, str] | None:
-        return self.records.projects
-
-    @cached_property
-    def nodes(self) -> Mapping[str, str] | None:
-        return self.records.nodes
+        return self.read_part(part) is None
 
     def hypervisor(self, uuid: str) -> Hypervisor | None:
         return (self.hypervisors or {}).get(uuid)
@@ -139,7 +166,7 @@ class Context:
 
     def images_like(self, name: str) -> Sequence[Image] | None:
         """All that have this name and, if none has, some that may have been meant."""
-        return self.records.images
+        return self._load().images
 
     def server(self, uuid: str) -> Server | None:
         return (self.servers or {}).get(uuid)
@@ -156,8 +183,7 @@ class Context:
 
     def look_again(self, uuid: str) -> Sighting:
         """Threads may call it. It changes nothing until ``correct`` is given the result."""
-        moves = [move for move in self.migrations or () if move.server == uuid]
-        return Sighting(uuid, self.server(uuid), moves)
+        return Sighting(uuid, self.server(uuid), self.migration_index.of(uuid))
 
     def correct(self, sightings: Collection[Sighting]) -> None:
         """Put these in place of what the lists had."""
@@ -167,6 +193,7 @@ class Context:
         if self.migrations is not None:
             kept = [move for move in self.migrations if move.server not in seen]
             self.migrations = [*kept, *(move for one in sightings for move in one.migrations)]
+            self.migration_index = MigrationIndex(self.migrations)
 
     def with_shares(self, server: Server) -> Server:
         """The server with ``has_shares``, if that can be looked up."""
@@ -178,13 +205,6 @@ class Context:
     def aggregates_of(self, host: str) -> Sequence[Aggregate]:
         return self._aggregates_by_host.get(host, ())
 
-    def zone_of(self, uuid: str) -> str | None:
-        """The zone of the hypervisor with this UUID."""
-        if (hypervisor := (self.hypervisors or {}).get(uuid)) is None or self.aggregates is None:
-            return None
-        zones = (found.zone for found in self.aggregates_of(hypervisor.host))
-        return min(filter(None, zones), default=self.default_zone)
-
     def hypervisor_of(self, server: Server) -> Hypervisor | None:
         return self.hypervisor_index.of(server)
 
@@ -192,26 +212,44 @@ class Context:
         """With a running hypervisor for each copy of a host, in that host's aggregates."""
         if (model := (self.hypervisors or {}).get(host)) is None:
             return self
-        names = frozenset(found.name for found in copies)
-        fresh = dataclasses.replace(model, up=True, enabled=True)
-        other = copy.copy(self)
-        for index in ("_aggregates_by_host", "hypervisor_index"):
-            vars(other).pop(index, None)
-        other.hypervisors = dict(self.hypervisors or {}) | {
-            found.uuid: dataclasses.replace(
-                fresh, uuid=found.uuid, name=found.name, host=found.name
+        hypervisors = dict(self.hypervisors or {})
+        for provider in copies:
+            hypervisors[provider.uuid] = dataclasses.replace(
+                model,
+                uuid=provider.uuid,
+                name=provider.name,
+                host=provider.name,
+                up=True,
+                enabled=True,
             )
-            for found in copies
-        }
-        other.aggregates = self.aggregates and dict(self.aggregates) | {
-            found.uuid: dataclasses.replace(found, hosts=found.hosts | names)
-            for found in self.aggregates_of(model.host)
-        }
+        other = copy.copy(self)
+        other.hypervisors = hypervisors
+        if self.aggregates:
+            names = {provider.name for provider in copies}
+            other.aggregates = dict(self.aggregates) | {
+                found.uuid: dataclasses.replace(found, hosts=found.hosts | names)
+                for found in self.aggregates_of(model.host)
+            }
+        for outdated in ("_aggregates_by_host", "hypervisor_index"):
+            vars(other).pop(outdated, None)
         return other
+
+    def editable_copy(self) -> "Context":
+        """A copy for ``put_server``. Making it costs nothing, once the servers are read."""
+        if self.servers is None:
+            return self
+        other = copy.copy(self)
+        other.servers = overlay(self.servers)
+        return other
+
+    def put_server(self, server: Server) -> None:
+        """Change an editable copy, before anyone else sees it."""
+        assert isinstance(self.servers, ChainMap)
+        self.servers[server.uuid] = server
 
     @cached_property
     def _images(self) -> Mapping[str, Image]:
-        return {found.id: found for found in self.records.images or ()}
+        return {found.id: found for found in self._load().images or ()}
 
     @cached_property
     def _groups_by_member(self) -> Mapping[str, Sequence[ServerGroup]]:
@@ -232,6 +270,14 @@ class Context:
     @cached_property
     def hypervisor_index(self) -> HypervisorIndex:
         return HypervisorIndex((self.hypervisors or {}).values())
+
+    @cached_property
+    def migration_index(self) -> MigrationIndex:
+        return MigrationIndex(self.migrations or ())
+
+
+def _as_list(by_uuid: Mapping[str, T] | None) -> list[T] | None:
+    return None if by_uuid is None else list(by_uuid.values())
 
 
 class LeftOut(Context):

@@ -13,6 +13,7 @@ from osc_placement.model.phrases import closest, either, first_few
 if TYPE_CHECKING:
     from osc_placement.model.context import Context
     from osc_placement.model.records import Aggregate, Flavor, Image, Server
+    from osc_placement.model.settings import Settings
     from osc_placement.model.topology import Topology
 
 _MOST_SUGGESTIONS, _MOST_TWINS = 3, 5
@@ -100,12 +101,12 @@ def aggregate_uuid(context: "Context", name_or_uuid: str) -> str:
     raise _unknown("aggregate", name_or_uuid, names, "placement aggregate list")
 
 
-def zone_aggregates(context: "Context", zone: str) -> list["Aggregate"]:
+def zone_aggregates(context: "Context", settings: "Settings", zone: str) -> list["Aggregate"]:
     """Those that make up the zone. The default zone needs none."""
     if (known := context.aggregates) is None:
         raise InvalidInput(f"--zone needs Nova: {context.why_unread('aggregates')}.")
     matches = [found for found in known.values() if found.zone == zone]
-    if not matches and zone != context.default_zone:
+    if not matches and zone != settings.default_zone:
         zones = {found.zone for found in known.values() if found.zone}
         hint = _hint(zone, zones, "placement aggregate list")
         raise InvalidInput(f"No zone has the name {zone!r}. {hint}")

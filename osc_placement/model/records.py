@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from osc_placement.api import InvalidInput
@@ -157,6 +157,11 @@ class Server:
         return self.status == "DELETED"
 
     @property
+    def needs_a_host(self) -> bool:
+        """A shelved server needs one again as soon as its unshelving begins."""
+        return not (self.deleted or (self.offloaded and self.task is None))
+
+    @property
     def label(self) -> str:
         return self.name or self.uuid
 
@@ -182,23 +187,3 @@ class Migration:
     @property
     def succeeded(self) -> bool:
         return self.status in ("completed", "confirmed", "done")
-
-
-def migrations_by_uuid(history: Iterable[Migration]) -> dict[str, Migration]:
-    """Of two records with one UUID, the active one counts."""
-    ended_first = sorted(history, key=lambda move: move.active)
-    return {move.uuid: move for move in ended_first if move.uuid}
-
-
-def contradicting_move(server: Server, history: Iterable[Migration]) -> Migration | None:
-    """A move that took the server to another node than its record has, and that nothing undid.
-
-    ``history`` has its migrations, the newest first. An unshelving leaves none, so this alone
-    does not prove the record wrong.
-    """
-    for move in history:
-        if move.active or not server.node or move.dest_node == server.node:
-            return None
-        if move.succeeded:
-            return move if move.dest_node else None
-    return None

@@ -74,7 +74,7 @@ class Destinations:
         self.rank = {root: place for place, root in enumerate(by_room)}
         self.meeting = functools.cache(self._meeting)
         self.devices_of = functools.cache(self._devices_of)
-        self.zone_of = functools.cache(source.context.zone_of)
+        self.zone_of = functools.cache(lambda root: source.fleet.host(root).zone)
         self.cpu_of = functools.cache(self._cpu_of)
 
     def _cpu_of(self, root: str) -> frozenset[str]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from osc_placement.model.context import Context
+from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.planning.demands import Destinations
 from osc_placement.planning.movers import Mover, Purpose
 from osc_placement.scheduler.order import Caveats
-from osc_placement.scheduler.ways import Way
 from osc_placement.sources.memory import MemorySource
 
 _NEEDED = ("hypervisors", "servers", "groups", "aggregates")

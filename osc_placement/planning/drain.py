@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, S
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Words
 from osc_placement.model.records import ServerGroup
 from osc_placement.model.settings import Settings
@@ -18,7 +19,7 @@ from osc_placement.planning.movers import Mover, Movers, MoveRules, Purpose, nee
 from osc_placement.planning.search import search
 from osc_placement.planning.seating import Home, MoverKind, Seat, Seating
 from osc_placement.scheduler.order import Caveats
-from osc_placement.scheduler.ways import Obstacle, Way
+from osc_placement.scheduler.ways import Obstacle
 from osc_placement.sources.memory import MemorySource
 
 _OLDER_HYPERVISORS = Obstacle(

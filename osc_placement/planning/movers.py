@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from osc_placement.api import InvalidInput, Request, RequestGroup
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
+from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Server, ServerGroup
 from osc_placement.model.settings import Settings
@@ -21,7 +22,7 @@ from osc_placement.scheduler import devices
 from osc_placement.scheduler.host_filters import unsupported_policy
 from osc_placement.scheduler.request_filters import for_tenants
 from osc_placement.scheduler.scheduling import Scheduler
-from osc_placement.scheduler.ways import STATE, Obstacle, Way
+from osc_placement.scheduler.ways import STATE, Obstacle
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.parallel import Runner
 
@@ -145,7 +146,7 @@ class Movers:
         if home and home.uuid == root:
             return home.up
         is_open = root in self.destinations.running and root not in self._rules.barred
-        return is_open and self._zone_to_keep(mover) in (None, self._context.zone_of(root))
+        return is_open and self._zone_to_keep(mover) in (None, self._source.fleet.host(root).zone)
 
     def _usual_way(self, server: Server) -> Way:
         if self._purpose is Purpose.EVACUATION:
@@ -205,7 +206,7 @@ class Movers:
         return self._demands[key]
 
     def _zone_to_keep(self, mover: Mover) -> str | None:
-        return self._context.zone_of(mover.root) if self._rules.keeps_zone else None
+        return self._source.fleet.host(mover.root).zone if self._rules.keeps_zone else None
 
     def _demand_of_server(self, mover: Mover, way: Way, affinity: ServerGroup | None) -> Demand:
         server, claim = mover.server, mover.claim

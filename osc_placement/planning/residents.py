@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
 from osc_placement.api import Consumer
+from osc_placement.model.migrations import MigrationIndex
 from osc_placement.model.ownership import is_foreign, is_node
 from osc_placement.model.phrases import Phrase, some_of
-from osc_placement.model.records import Migration, Server, migrations_by_uuid
+from osc_placement.model.records import Migration, Server
 from osc_placement.model.topology import Claim
 from osc_placement.scheduler.ways import BUSY, Obstacle
 from osc_placement.sources.memory import MemorySource
@@ -221,7 +222,7 @@ class Residents:
     @functools.cached_property
     def _migrations(self) -> Mapping[str, Migration]:
         moves = self._context.migrations if self.knows_servers else None
-        return migrations_by_uuid(moves or ())
+        return MigrationIndex(moves or ()).by_uuid
 
     @functools.cached_property
     def _active_moves(self) -> Mapping[str, list[Migration]]:

@@ -37,7 +37,7 @@ def _zones(source: MemorySource, hosts: Sequence[str]) -> list[HostGroup]:
     """A host that Nova does not know is in the group that has no name."""
     context, roots = source.context, defaultdict(set)
     for root in hosts:
-        roots[context.zone_of(root)].add(root)
+        roots[source.fleet.host(root).zone].add(root)
     uuids = defaultdict(list)
     for aggregate in (context.aggregates or {}).values():
         uuids[aggregate.zone].append(aggregate.uuid)

@@ -88,7 +88,9 @@ def of_sizes(
             if by == ZONE and zone not in (None, group.name):
                 continue
             wanted = group.name if by == ZONE else zone
-            aggregates = lookup.zone_aggregates(source.context, wanted) if wanted else []
+            aggregates = (
+                lookup.zone_aggregates(source.context, source.settings, wanted) if wanted else []
+            )
             member_of = (tuple(found.uuid for found in aggregates),) if aggregates else ()
             groups = {UNNUMBERED: RequestGroup(amounts, member_of=member_of)}
             found = fit(source, Request(groups, root_forbidden=barred), among=group.roots - off)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from osc_placement.api import InvalidInput, Request, RequestGroup
 from osc_placement.model.context import Context
+from osc_placement.model.moves import Way
 from osc_placement.model.ownership import OWNER_TRAIT
 from osc_placement.model.phrases import Phrase, some_of
 from osc_placement.model.records import Image, Server
@@ -24,7 +25,7 @@ from osc_placement.scheduler.host_filters import (
 from osc_placement.scheduler.order import Caveats, Order, Scheduling
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
-from osc_placement.scheduler.ways import BUSY, STATE, Obstacle, Way
+from osc_placement.scheduler.ways import BUSY, STATE, Obstacle
 from osc_placement.sources.source import Source, classes_of
 
 # Each of these gives a server a NUMA layout, which must fit the host's.

@@ -3,11 +3,11 @@
 Nova checks these rules before it looks for a host, so they hold however much room there is.
 """
 
-import enum
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from osc_placement.model.image_properties import is_true
+from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import Server
 from osc_placement.model.settings import Settings
@@ -17,14 +17,6 @@ from osc_placement.scheduler.release import Release
 
 #: The codes of refusals that pass once the server is in another state.
 BUSY, STATE = "busy", "state"
-
-
-class Way(enum.StrEnum):
-    """How a server leaves its host."""
-
-    LIVE = enum.auto()
-    COLD = enum.auto()
-    EVACUATE = enum.auto()
 
 
 class Obstacle(NamedTuple):

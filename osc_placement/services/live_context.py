@@ -6,7 +6,7 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from osc_placement.api import (
     Forbidden,
@@ -21,7 +21,6 @@ from osc_placement.api.transport import Transport
 from osc_placement.model.context import Context, Records, Sighting
 from osc_placement.model.failures import ServiceFailed, if_available
 from osc_placement.model.records import (
-    Aggregate,
     Flavor,
     Hypervisor,
     Image,
@@ -70,6 +69,20 @@ class LiveContext(Context):
         self._found_images: dict[str, Image | None] = {}
         self._found_shares: dict[str, bool | None] = {}
         self._corrected: set[str] = set()
+        #: The parts that have been read whole.
+        self._parts: dict[str, Any] = {}
+        #: For each part, the service that has it, and how it is read from there.
+        self._readers: dict[str, tuple[type[Peer], Callable[[Any], object]]] = {
+            "nova_version": (Nova, _highest_version),
+            "flavors": (Nova, flavors.list_flavors),
+            "hypervisors": (Nova, lambda nova: [*hypervisors.list_hypervisors(nova)]),
+            "aggregates": (Nova, lambda nova: [*hypervisors.list_aggregates(nova)]),
+            "groups": (Nova, self._list_groups),
+            "servers": (Nova, lambda nova: [*servers.list_servers(self._in_detail(nova))]),
+            "migrations": (Nova, lambda nova: [*servers.list_migrations(nova)]),
+            "projects": (keystone.Keystone, keystone.Keystone.project_names),
+            "nodes": (ironic.Ironic, _node_names),
+        }
 
     def why_unread(self, part: str) -> str:
         return self._why_unread.get(part, "the service gave no whole list").rstrip(".")
@@ -81,71 +94,22 @@ class LiveContext(Context):
     def is_unread(self, part: str) -> bool:
         return part in self._why_unread
 
-    @cached_property
-    def nova_version(self) -> str | None:
-        def read(nova: Nova) -> str | None:
-            # Some proxies pass on Nova's routes, and not its version document.
-            with contextlib.suppress(NotFound):
-                return nova.highest_version()
-            return None
+    def read_part(self, name: str) -> Any:
+        if name not in self._parts:
+            self._parts[name] = self._ask_once(name, *self._readers[name])
+        return self._parts[name]
 
-        return self._ask_once("nova_version", Nova, read)
-
-    @cached_property
-    def flavors(self) -> Sequence[Flavor] | None:
-        return self._ask_once("flavors", Nova, flavors.list_flavors)
-
-    @cached_property
-    def hypervisors(self) -> Mapping[str, Hypervisor] | None:
-        def read(nova: Nova) -> dict[str, Hypervisor]:
-            return {found.uuid: found for found in hypervisors.list_hypervisors(nova)}
-
-        return self._ask_once("hypervisors", Nova, read)
-
-    @cached_property
-    def aggregates(self) -> Mapping[str, Aggregate] | None:
-        def read(nova: Nova) -> dict[str, Aggregate]:
-            return {found.uuid: found for found in hypervisors.list_aggregates(nova)}
-
-        return self._ask_once("aggregates", Nova, read)
-
-    @cached_property
-    def groups(self) -> Sequence[ServerGroup] | None:
-        def read(nova: Nova) -> list[ServerGroup]:
-            if not self._is_admin:
-                raise InvalidInput("it lists every project's groups only for an administrator")
-            return groups.list_groups(nova)
-
-        return self._ask_once("groups", Nova, read)
-
-    @cached_property
-    def servers(self) -> Mapping[str, Server] | None:
-        def read(nova: Nova) -> dict[str, Server]:
-            return {found.uuid: found for found in servers.list_servers(self._in_detail(nova))}
-
-        return self._ask_once("servers", Nova, read)
-
-    @cached_property
-    def migrations(self) -> Sequence[Migration] | None:
-        return self._ask_once("migrations", Nova, lambda nova: [*servers.list_migrations(nova)])
-
-    @cached_property
-    def projects(self) -> Mapping[str, str] | None:
-        return self._ask_once("projects", keystone.Keystone, keystone.Keystone.project_names)
-
-    @cached_property
-    def nodes(self) -> Mapping[str, str] | None:
-        def read(peer: ironic.Ironic) -> dict[str, str]:
-            return {node.uuid: node.name for node in peer.nodes() if node.name}
-
-        return self._ask_once("nodes", ironic.Ironic, read)
+    def _list_groups(self, nova: Nova) -> list[ServerGroup]:
+        if not self._is_admin:
+            raise InvalidInput("it lists every project's groups only for an administrator")
+        return groups.list_groups(nova)
 
     @cached_property
     def _is_admin(self) -> bool:
         return bool(self._ask_once("role", Nova, servers.is_admin))
 
     def hypervisor(self, uuid: str) -> Hypervisor | None:
-        if "hypervisors" in vars(self):
+        if "hypervisors" in self._parts:
             return super().hypervisor(uuid)
         return self._ask("hypervisors", Nova, lambda nova: hypervisors.find_hypervisor(nova, uuid))
 
@@ -163,23 +127,23 @@ class LiveContext(Context):
         return self._ask("images", glance.Glance, lambda g: [*g.images(name)] or [*g.images()])
 
     def server(self, uuid: str) -> Server | None:
+        if self._has_listed_servers():
+            return super().server(uuid)
         if uuid not in self._found_servers:
-            listed = vars(self).get("servers")
-            self._found_servers[uuid] = (
-                listed.get(uuid)
-                if listed
-                else self._ask_of_servers(lambda nova: servers.find_server(nova, uuid))
-            )
+            read = functools.partial(servers.find_server, uuid=uuid)
+            self._found_servers[uuid] = self._ask_of_servers(read)
         return self._found_servers[uuid]
 
     def servers_like(self, name: str) -> Collection[Server] | None:
+        if self._has_listed_servers():
+            return super().servers_like(name)
         return self._ask_of_servers(lambda nova: servers.servers_like(nova, name))
 
     def servers_among(self, consumers: Mapping[str, str]) -> Mapping[str, Server] | None:
         """It asks for each server, for each host's, or for all: whichever takes fewest requests."""
         unread = {u.lower(): root for u, root in consumers.items()}
         unread = {u: root for u, root in unread.items() if u not in self._found_servers}
-        if len(unread) > 1 and "servers" not in vars(self):
+        if len(unread) > 1 and "servers" not in self._parts:
             known = if_available(lambda: self.hypervisors) or {}
             hosts = Counter(known[root].host for root in unread.values() if root in known)
             requests = len(hosts) + len(unread) - hosts.total()
@@ -216,7 +180,6 @@ class LiveContext(Context):
 
     def correct(self, sightings: Collection[Sighting]) -> None:
         super().correct(sightings)
-        self._found_servers |= {sighting.uuid: sighting.server for sighting in sightings}
         self._corrected |= {sighting.uuid for sighting in sightings}
 
     def with_shares(self, server: Server) -> Server:
@@ -231,35 +194,30 @@ class LiveContext(Context):
         return dataclasses.replace(server, has_shares=self._found_shares[server.uuid])
 
     def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
-        if (uuids := server.groups) is None or "groups" in vars(self):
+        if (uuids := server.groups) is None or "groups" in self._parts:
             return super().groups_of(server)
         return self._ask("groups", Nova, lambda nova: [groups.read_group(nova, u) for u in uuids])
 
     def _read_all(self) -> Records:
-        def listed(found: Mapping[str, T] | None) -> list[T] | None:
-            return None if found is None else list(found.values())
-
-        images = self._ask("images", glance.Glance, lambda peer: {i.id: i for i in peer.images()})
-        if images is not None:
-            # A list leaves out hidden and community images.
-            used = {server.image for server in (self.servers or {}).values() if server.image}
-            images |= {found.id: found for found in map(self.image, used - images.keys()) if found}
+        images = self._read_images()
+        records = Records(images=images, **{name: self.read_part(name) for name in self._readers})
+        if self.migrations is None:
+            return records
         # A corrected server's migrations are those that are active, or still hold a claim.
-        moves = self.migrations and [
-            move for move in self.migrations if move.active or move.server in self._corrected
-        ]
-        return Records(
-            self.nova_version,
-            self.flavors,
-            listed(self.hypervisors),
-            listed(self.aggregates),
-            self.groups,
-            listed(self.servers),
-            moves,
-            listed(images),
-            self.projects,
-            self.nodes,
-        )
+        moves = [move for move in self.migrations if move.active or move.server in self._corrected]
+        return dataclasses.replace(records, migrations=moves)
+
+    def _read_images(self) -> list[Image] | None:
+        images = self._ask("images", glance.Glance, lambda peer: {i.id: i for i in peer.images()})
+        if images is None:
+            return None
+        # A list leaves out hidden and community images.
+        used = {server.image for server in (self.servers or {}).values() if server.image}
+        unlisted = map(self.image, used - images.keys())
+        return [*images.values(), *(image for image in unlisted if image)]
+
+    def _has_listed_servers(self) -> bool:
+        return "servers" in self._parts and bool(self.servers)
 
     def _ask_of_servers(self, read: Callable[[Nova], T]) -> T | None:
         return self._ask("servers", Nova, lambda nova: read(self._in_detail(nova)))
@@ -272,7 +230,7 @@ class LiveContext(Context):
         return nova.at(max(nova.version, min(highest, _WITH_HINTS)))
 
     def _ask_once(self, part: str, kind: type[P], read: Callable[[P], T]) -> T | None:
-        """For a whole list, which a cached property would ask for anew after each failure."""
+        """For a whole list, which is not asked for again after a failure."""
         if part not in self._failures:
             try:
                 return self._ask(part, kind, read)
@@ -316,3 +274,14 @@ class LiveContext(Context):
         peer = self._peers.setdefault(kind, kind(transport))
         assert isinstance(peer, kind)
         return peer
+
+
+def _highest_version(nova: Nova) -> str | None:
+    # Some proxies pass on Nova's routes, and not its version document.
+    with contextlib.suppress(NotFound):
+        return nova.highest_version()
+    return None
+
+
+def _node_names(peer: ironic.Ironic) -> dict[str, str]:
+    return {node.uuid: node.name for node in peer.nodes() if node.name}

@@ -4,7 +4,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from osc_placement.api import (
@@ -22,9 +22,12 @@ from osc_placement.api import (
 from osc_placement.api.errors import Gone
 from osc_placement.api.models import SHARING_TRAIT, Amounts, Versioned
 from osc_placement.api.replies import date_in
-from osc_placement.model.cloud import ProviderState, members_by_aggregate
+from osc_placement.model.cloud import Cloud, ProviderState, members_by_aggregate
+from osc_placement.model.context import Context
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.ownership import ADDRESSES, is_segment
+from osc_placement.model.settings import Settings
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.pool_links import HOST_CLASSES, PoolLinks
 from osc_placement.sources.selection import find_provider
@@ -50,8 +53,14 @@ class LiveSource(Source):
 
     name = "the service"
 
-    def __init__(self, api: Client, runner: Runner) -> None:
-        super().__init__(runner)
+    def __init__(
+        self,
+        api: Client,
+        runner: Runner,
+        context: Context | None = None,
+        read_settings: Callable[[], Settings] = Settings,
+    ) -> None:
+        super().__init__(runner, context, read_settings)
         self.api, self.version = api, api.version
         self.known_usage: dict[str, Mapping[str, Usage]] = {}
         self.links: dict[str, list[str]] = {}
@@ -62,6 +71,20 @@ class LiveSource(Source):
         self._inventories: dict[str, InventoryMap] = {}
         self._shares: dict[str, Mapping[str, Share]] = {}
         self._traits: dict[str, Sequence[str]] = {}
+
+    @cached_property
+    def hosts(self) -> Sequence[str]:
+        topology = self.topology
+        lone = {root for root in topology.hosts if len(topology.trees[root]) == 1}
+        segments = {root for root in lone if is_segment(topology[root], ())}
+        with_addresses = self.taking(ADDRESSES, 1) & (lone - segments)
+        read = self.runner.read("Reading segments", with_addresses, self.inventories)
+        segments.update(root for root in read if is_segment(topology[root], read[root]))
+        return [root for root in topology.hosts if root not in segments]
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        return Fleet(Cloud(self.topology), self.context, self.settings)
 
     def list_providers(self, filters: RequestGroup | None = None) -> Sequence[Provider]:
         return self.api.providers.list(filters)
@@ -208,12 +231,6 @@ class LiveSource(Source):
             used = self._part(self._used, uuid, self.api.usages.of_provider) if inventories else {}
             self.known_usage[uuid] = usage_of(inventories, used or {})
         return self.known_usage[uuid]
-
-    def _segments_among(self, roots: Sequence[str]) -> Set[str]:
-        named = {root for root in roots if is_segment(self.topology[root], ())}
-        others = self.taking(ADDRESSES, 1) & (set(roots) - named)
-        self.runner.read("Reading segments", others, self.inventories)
-        return named | super()._segments_among(list(others))
 
     def _part(self, known: dict[str, T], uuid: str, read: Callable[[str], Any]) -> T | None:
         if uuid not in known and uuid not in self.gone:

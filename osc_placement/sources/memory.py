@@ -2,7 +2,9 @@
 
 import itertools
 import uuid as uuids
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from functools import cached_property
+from typing import NamedTuple
 
 from osc_placement.api import (
     Consumer,
@@ -19,8 +21,10 @@ from osc_placement.api import (
 from osc_placement.api.versions import NEWEST
 from osc_placement.model.cloud import Cloud, ProviderState, members_by_aggregate
 from osc_placement.model.context import Context
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.phrases import either, refusal
+from osc_placement.model.settings import Settings
 from osc_placement.snapshots.context import context_of
 from osc_placement.snapshots.document import KEEP, read_document
 from osc_placement.snapshots.overlay import load
@@ -40,15 +44,32 @@ class MemorySource(Source):
     can_change = False
 
     def __init__(
-        self, cloud: Cloud, version: Version = NEWEST, context: Context | None = None
+        self,
+        cloud: Cloud,
+        version: Version = NEWEST,
+        context: Context | None = None,
+        read_settings: Callable[[], Settings] = Settings,
     ) -> None:
-        super().__init__(Runner(parallel=1))
+        super().__init__(Runner(parallel=1), context, read_settings)
         self.cloud, self.version = cloud, version
-        #: The other services' side, as far as the same file has it.
-        self.context = context or Context()
         self.topology, self.links = cloud.topology, cloud.links
         self.stand_ins = cloud.stand_ins
         self.known_usage = {u: usage_of(s.inventories, s.usage) for u, s in cloud.states.items()}
+
+    @classmethod
+    def of(cls, fleet: Fleet, version: Version = NEWEST) -> "MemorySource":
+        source = cls(fleet.cloud, version, fleet.context, lambda: fleet.settings)
+        # The same object, so that its indexes are built once.
+        source.fleet = fleet
+        return source
+
+    @property
+    def hosts(self) -> Sequence[str]:
+        return self.cloud.hosts
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        return Fleet(self.cloud, self.context, self.settings)
 
     def list_providers(self, filters: RequestGroup | None = None) -> Sequence[Provider]:
         if filters is None:
@@ -132,8 +153,16 @@ class MemorySource(Source):
             raise InvalidInput(f"The amount of {name} must be at least 1.")
 
 
-def open_snapshot(name: str) -> tuple[MemorySource, list[str]]:
-    """The cloud in a file, at the version whose facts the file has, and warnings."""
+class StoredCloud(NamedTuple):
+    """The cloud in a file, and the version of the API whose facts the file has."""
+
+    cloud: Cloud
+    version: Version
+    context: Context
+    warnings: list[str]
+
+
+def read_snapshot(name: str) -> StoredCloud:
     document = read_document(FileText.of_file(name))
     name, entries = document.text.name, document.consumers or ()
     if document.is_guarded:
@@ -147,7 +176,7 @@ def open_snapshot(name: str) -> tuple[MemorySource, list[str]]:
                 why = f"provider {cloud.topology.name_of(uuid)} has no {lacking} inventory"
                 raise document.text.refusal((*entry.place, "allocations"), why)
     version = Since.CONSUMER_TYPES.previous() if any(e.type is KEEP for e in entries) else NEWEST
-    warning = f"{name} has no consumers section, so every provider counts as empty"
-    return MemorySource(cloud, version, context_of(document)), [warning] * (
-        document.consumers is None
-    )
+    warnings = []
+    if document.consumers is None:
+        warnings.append(f"{name} has no consumers section, so every provider counts as empty")
+    return StoredCloud(cloud, version, context_of(document), warnings)

@@ -21,10 +21,13 @@ from osc_placement.api import (
     Version,
 )
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
-from osc_placement.model.cloud import ProviderState
+from osc_placement.model import lookup
+from osc_placement.model.cloud import Cloud, ProviderState
+from osc_placement.model.context import Context
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.inventories import InventoryMap
-from osc_placement.model.ownership import is_segment
 from osc_placement.model.phrases import closest, either
+from osc_placement.model.settings import Settings
 from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import Runner
 from osc_placement.sources.selection import Selection, matching
@@ -59,10 +62,25 @@ class Source(abc.ABC):
     #: Whether a standard trait or class that it doesn't list is sure not to exist.
     knows_standard_names = True
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(
+        self, runner: Runner, context: Context | None, read_settings: Callable[[], Settings]
+    ) -> None:
         self.runner = runner
+        #: The other services' side.
+        self.context = context or Context()
+        self._read_settings = read_settings
         self._answers: dict[tuple[object, ...], Set[str]] = {}
         self._unknown: set[str] = set()
+
+    @property
+    @abc.abstractmethod
+    def hosts(self) -> Sequence[str]:
+        """The roots that servers could run on: not pools, and not Neutron's segments."""
+
+    @property
+    @abc.abstractmethod
+    def fleet(self) -> Fleet:
+        """A live service's has the providers, but not their states. ``read_whole`` reads those."""
 
     @abc.abstractmethod
     def list_providers(self, filters: RequestGroup | None = None) -> Sequence[Provider]: ...
@@ -154,15 +172,9 @@ class Source(abc.ABC):
         return Topology(self.providers, self.having(SHARING_TRAIT))
 
     @cached_property
-    def hosts(self) -> Sequence[str]:
-        """The roots that servers could run on: not pools, and not Neutron's segments."""
-        topology = self.topology
-        lone = [root for root in topology.hosts if len(topology.trees[root]) == 1]
-        segments = self._segments_among(lone)
-        return [root for root in topology.hosts if root not in segments]
-
-    def _segments_among(self, roots: Sequence[str]) -> Set[str]:
-        return {root for root in roots if is_segment(self.topology[root], self.inventories(root))}
+    def settings(self) -> Settings:
+        """Nova's options. A question that has no use for them never opens their files."""
+        return self._read_settings()
 
     @cached_property
     def known_traits(self) -> frozenset[str]:
@@ -185,6 +197,16 @@ class Source(abc.ABC):
             trees = Topology(self.providers)
             return [trees[uuid] for uuid in trees.with_descendants(p.uuid for p in chosen)]
         return chosen
+
+    def in_zone(self, zone: str) -> frozenset[str]:
+        """Nova says where its hypervisors are, and Placement where any other provider is."""
+        aggregates = lookup.zone_aggregates(self.context, self.settings, zone)
+        members = self.in_any(tuple(found.uuid for found in aggregates))
+        known = self.context.hypervisors or {}
+        # The providers play no part in this, and listing them would cost requests.
+        novas_side = Fleet(Cloud(), self.context, self.settings)
+        hypervisors = {uuid for uuid in known if novas_side.host(uuid).zone == zone}
+        return frozenset(members - known.keys()) | hypervisors
 
     def reach(self, root: str) -> list[str]:
         """Every provider that a candidate on this tree may use."""

@@ -24,7 +24,7 @@ def read_whole(
     ``with_servers`` reads Nova's servers too, and makes sure that the claims are of their moment.
     """
     if isinstance(source, MemorySource):
-        return MemorySource(source.cloud, source.version, context)
+        return MemorySource(source.cloud, source.version, context, lambda: source.settings)
     states = source.with_traits(source.holdings(source.providers))
     wanted = None
     if not every_aggregate:
@@ -37,7 +37,7 @@ def read_whole(
     cloud = replace(cloud, resource_classes=source.list_classes())
     if with_servers and isinstance(source, LiveSource):
         cloud = reconciled(cloud, source, context)
-    return MemorySource(cloud, source.version, context)
+    return MemorySource(cloud, source.version, context, lambda: source.settings)
 
 
 def read_consumers(source: Source) -> Mapping[str, Consumer]:

@@ -2,11 +2,12 @@
 
 import unittest
 
+from osc_placement.model.moves import Way
 from osc_placement.model.records import Flavor, Image, Server
 from osc_placement.model.settings import Settings
 from osc_placement.scheduler.order import Order
 from osc_placement.scheduler.release import Release
-from osc_placement.scheduler.ways import Way, refusal
+from osc_placement.scheduler.ways import refusal
 
 CARD = {"pci_passthrough:alias": "card:1"}
 HOSTS_TPM = {"hw:tpm_version": "2.0", "hw:tpm_secret_security": "host"}

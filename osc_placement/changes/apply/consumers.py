@@ -106,7 +106,7 @@ class ConsumerPlan:
         self.obstacles: list[str] = []
         #: What each provider will hold in the end.
         self.usage: dict[str, Counter[str]] = defaultdict(Counter)
-        self.usage.update({uuid: state.usage for uuid, state in cloud.states.items()})
+        self.usage.update({uuid: Counter(state.usage) for uuid, state in cloud.states.items()})
         #: By provider and class.
         self.demands: dict[str, dict[str, Demand]] = defaultdict(dict)
         if options.allocations:

@@ -31,7 +31,7 @@ from osc_placement.commands.fleet.plans import (
     confirm,
     run_with_undo,
 )
-from osc_placement.commands.options import nova_options, selection, values
+from osc_placement.commands.options import selection, values
 from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.pasting import command_line
 from osc_placement.model import lookup
@@ -136,7 +136,7 @@ class Audit(Drawn, Lister):
         self._check_options(args)
         self._repairs = args.fix or args.heal
         self.only_reads = not self._repairs
-        self._settings = nova_options.settings(args) if args.heal else None
+        self._settings = self.settings if args.heal else None
         for text in args.consumer if self._repairs else ():
             values.uuid("--consumer", text)
         auditor = make_auditor(self, selection.open_source(self, args), args)

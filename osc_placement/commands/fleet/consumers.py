@@ -208,7 +208,7 @@ class MoveAllocations(Lister):
         return allocation_table(api, replace(moved, allocations=in_order(moved.allocations)))
 
     def _insist_on_nova(self, uuid: str, source: Provider, target: Provider) -> None:
-        from osc_placement.model.records import contradicting_move
+        from osc_placement.model.migrations import contradicting_move
         from osc_placement.services.hypervisors import find_hypervisor
         from osc_placement.services.servers import find_server, list_migrations
 

@@ -46,7 +46,7 @@ class _Export(Command):
                 destination or ""
             ):
                 raise InvalidInput(f"Cannot write {destination}: it is the snapshot.")
-        self.settings, source = nova_options.settings(args), selection.open_source(self, args)
+        source = selection.open_source(self, args)
         self.moment = datetime.datetime.now(datetime.UTC)
         if args.snapshot not in (None, _STANDARD_STREAM):
             self.moment = datetime.datetime.fromtimestamp(

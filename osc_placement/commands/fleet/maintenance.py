@@ -16,7 +16,7 @@ from osc_placement.commands.base import (
     ShowOne,
     Table,
 )
-from osc_placement.commands.options import names, nova_options, selection, what_ifs
+from osc_placement.commands.options import names, selection, what_ifs
 from osc_placement.commands.output.cells import Shown
 from osc_placement.commands.output.pasting import command_line, openstack_line
 from osc_placement.model.naming import Names
@@ -119,7 +119,7 @@ class PlanDrain(Drawn, ShowOne):
         from osc_placement.planning.movers import MoveRules, Purpose
 
         self._check_options(args)
-        settings, source = nova_options.settings(args), selection.open_source(self, args)
+        settings, source = self.settings, selection.open_source(self, args)
         self._hosts = _chosen_hosts(self, args, source)
         if args.same_zone:
             _need_zones(self, "--same-zone")
@@ -220,7 +220,7 @@ class PlanDrain(Drawn, ShowOne):
             for uuid, found in source.read_consumers(holders).items()
         }
         cloud = dataclasses.replace(cloud, consumers={**cloud.consumers, **typed})
-        return MemorySource(cloud, whole.version, whole.context)
+        return MemorySource.of(whole.fleet.with_cloud(cloud), whole.version)
 
     def _who(self, mover: "Mover") -> dict[str, object]:
         server, host = (
@@ -273,7 +273,7 @@ class CheckFailover(Drawn, Lister):
 
         selection.check_selection(self, args, required=False)
         _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
-        settings, source = nova_options.settings(args), selection.open_source(self, args)
+        settings, source = self.settings, selection.open_source(self, args)
         chosen = set(_chosen_hosts(self, args, source))
         if args.by == "zone" or args.same_zone:
             _need_zones(self, "--same-zone" if args.same_zone else "--by zone")

@@ -139,7 +139,7 @@ class CountFits(Drawn, ShowOne):
         whole = what_ifs.without(what_ifs.excluded(args, source), whole)
         if nova and nova.filters:
             # They must know the supposed hosts too.
-            scheduler = Scheduler(whole, whole.context, nova_options.settings(args))
+            scheduler = Scheduler(whole, whole.context, self.settings)
             nova = dataclasses.replace(nova, filters=scheduler.schedule(nova.order).filters)
         return request_options.Question(whole, request, nova)
 

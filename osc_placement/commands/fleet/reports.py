@@ -108,7 +108,7 @@ class Headroom(Drawn, Lister):
 
         for option in ("image", "project", "zone"):
             values.not_empty(f"--{option}", getattr(args, option))
-        sizes, settings = _sizes(args.size), nova_options.settings(args)
+        sizes, settings = _sizes(args.size), self.settings
         source = selection.open_source(self, args)
         flavors = [nova_options.read_flavor(self, name) for name in dict.fromkeys(args.flavor)]
         if not (flavors or sizes or (flavors := usable_flavors(self))):

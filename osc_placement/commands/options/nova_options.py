@@ -2,13 +2,13 @@
 
 import argparse
 import dataclasses
-import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, Request, RequestGroup, Since, UnsupportedVersion
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
+from osc_placement.commands import contexts
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import names, values
 from osc_placement.model import lookup
@@ -17,14 +17,10 @@ from osc_placement.model.phrases import refusal
 from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
-    from osc_placement.model.context import Context
     from osc_placement.model.records import Flavor
-    from osc_placement.model.settings import Settings
     from osc_placement.scheduler.order import Order, Scheduling
     from osc_placement.scheduler.scheduling import Scheduler
     from osc_placement.sources.source import Source
-
-_CONF_VARIABLE = "PLACEMENT_NOVA_CONF"
 
 
 class _Flavor(argparse.Action):
@@ -79,7 +75,7 @@ def add_nova_conf(parser: Parser) -> None:
         action="append",
         default=[],
         help="Read Nova's options from this nova.conf, or from the *.conf files of this folder; "
-        f"repeat to layer several (default: ${_CONF_VARIABLE}, or else Nova's defaults).",
+        f"repeat to layer several (default: ${contexts.CONF_VARIABLE}, or else Nova's defaults).",
     )
 
 
@@ -89,29 +85,6 @@ def add_placement_only(parser: Parser) -> None:
         action="store_true",
         help="Send Nova's request, but apply none of its scheduler's filters to the answer.",
     )
-
-
-def settings(args: Args) -> "Settings":
-    """The files are read once, since one may be a pipe."""
-    if "nova_settings" not in args:
-        args.nova_settings = _read_settings(args)
-    return cast("Settings", args.nova_settings)
-
-
-def _read_settings(args: Args) -> "Settings":
-    from osc_placement.model.settings import Settings
-    from osc_placement.scheduler.nova_conf import read_settings
-
-    for path in args.nova_conf:
-        values.not_empty("--nova-conf", path)
-    paths = args.nova_conf or [*filter(None, [os.environ.get(_CONF_VARIABLE)])]
-    return read_settings(*paths) if paths else Settings()
-
-
-def zoned_context(command: Command, args: Args) -> "Context":
-    """The command's context, which from now on calls the default zone as nova.conf does."""
-    command.context.default_zone = settings(args).default_zone
-    return command.context
 
 
 def is_novas(command: Command, args: Args) -> bool:
@@ -134,7 +107,7 @@ def zone_request(command: Command, args: Args) -> Request:
     """What --zone adds to amounts that were given one by one."""
     if args.zone is None:
         return Request({})
-    found = lookup.zone_aggregates(zoned_context(command, args), args.zone)
+    found = lookup.zone_aggregates(command.context, command.settings, args.zone)
     if not found:
         command.warn(f"No aggregate has the zone {args.zone!r}, so Nova takes a host of any zone.")
     uuids = tuple(sorted(aggregate.uuid for aggregate in found))
@@ -145,7 +118,7 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
     """For the flavor or the server of the options, in a form that the source takes."""
     from osc_placement.scheduler.scheduling import Scheduler
 
-    scheduler = Scheduler(source, zoned_context(command, args), settings(args))
+    scheduler = Scheduler(source, command.context, command.settings)
     if args.flavor:
         (order,) = boot_orders(command, args, [read_flavor(command, args.flavor)])
         is_bare = not (args.zone or args.image or args.project)
@@ -168,7 +141,7 @@ def schedule(command: Command, args: Args, source: "Source", *, with_filters: bo
 def boot_orders(command: Command, args: Args, flavors: Sequence["Flavor"]) -> list["Order"]:
     from osc_placement.scheduler.order import Order
 
-    context = zoned_context(command, args)
+    context = command.context
     image = lookup.find_image(context, args.image) if args.image else None
     fault = context.why_unread("images") if args.image and not image else None
     project = args.project and lookup.project_id(context, args.project)
@@ -176,11 +149,11 @@ def boot_orders(command: Command, args: Args, flavors: Sequence["Flavor"]) -> li
         why = context.why_unread("projects")
         command.warn_all([f"{project!r} is taken for a project's ID, since {why}"])
     if args.zone:
-        lookup.zone_aggregates(context, args.zone)
+        lookup.zone_aggregates(context, command.settings, args.zone)
     zone = args.zone
     # Where flavors are counted zone by zone, each boot names its zone.
     if zone is None and getattr(args, "by", None) != "zone":
-        zone = settings(args).schedule_zone
+        zone = command.settings.schedule_zone
     return [Order(f, image, fault, args.boot_from_volume, zone, project) for f in flavors]
 
 
@@ -202,7 +175,7 @@ def _server_order(args: Args, scheduler: "Scheduler") -> "Order":
     consumer = scheduler.source.read_consumers([server.uuid]).get(server.uuid)
     order = scheduler.order_of(server, consumer.allocations if consumer else {})
     if args.zone:
-        lookup.zone_aggregates(context, args.zone)
+        lookup.zone_aggregates(context, scheduler.settings, args.zone)
     return dataclasses.replace(order, zone=args.zone or order.zone)
 
 

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 from osc_placement.api import Since, Version
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import filters, names, nova_options, values
-from osc_placement.model import lookup
 from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import DEFAULT_PARALLEL
 from osc_placement.sources.selection import Selection
 
 if TYPE_CHECKING:
-    from osc_placement.model.context import Context
     from osc_placement.sources.source import Source
 
 _MOST_PARALLEL = 64
@@ -89,15 +87,8 @@ def parse_selection(command: Command, source: "Source", args: Args) -> Selection
 
     group = words.parse(values.filter_amounts, find, names.aggregates(command))
     zone = values.not_empty("--zone", args.zone)
-    among = _in_zone(nova_options.zoned_context(command, args), source, zone) if zone else None
+    among = source.in_zone(zone) if zone else None
     return Selection(tuple(map(find, args.providers)), group, globs, among, args.with_children)
-
-
-def _in_zone(context: "Context", source: "Source", zone: str) -> frozenset[str]:
-    """Nova says where its hypervisors are, and Placement where any other provider is."""
-    members = source.in_any(tuple(found.uuid for found in lookup.zone_aggregates(context, zone)))
-    known = context.hypervisors or {}
-    return frozenset(members - known.keys()).union(u for u in known if context.zone_of(u) == zone)
 
 
 def add_snapshot(parser: Parser) -> None:
@@ -113,9 +104,9 @@ def open_source(command: Command, args: Args, *needs: Version) -> "Source":
     """The snapshot that was named, or else the service, at a version that meets ``needs``."""
     if values.not_empty("--snapshot", args.snapshot) is None:
         return command.live_source(command.connect(*needs), args.parallel)
-    from osc_placement.sources.memory import open_snapshot
+    from osc_placement.sources.memory import MemorySource, read_snapshot
 
-    source, warnings = open_snapshot(args.snapshot)
-    command.warn_all(warnings)
-    command.stored_context = source.context
-    return source
+    stored = read_snapshot(args.snapshot)
+    command.warn_all(stored.warnings)
+    command.stored_context = stored.context
+    return MemorySource(stored.cloud, stored.version, command.context, lambda: command.settings)

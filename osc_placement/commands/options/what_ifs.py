@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import names, nova_options, values
+from osc_placement.commands.options import names, values
 from osc_placement.model.phrases import refusal
 from osc_placement.sources.selection import matching
 
@@ -67,7 +67,7 @@ def suppose(
 
     copies = [_copies(command, source, value) for value in getattr(args, "add_like", ())]
     disks = [_sharing(command, source, value) for value in args.shared_disk]
-    context = nova_options.zoned_context(command, args) if asks_nova else LeftOut()
+    context = command.context if asks_nova else LeftOut()
     whole = read_whole(source, context, every_aggregate=every_aggregate, with_servers=with_servers)
     cloud = whole.cloud
     for root, count in copies:
@@ -77,7 +77,11 @@ def suppose(
         disks = [roots | {p.uuid for p in new} if root in roots else roots for roots in disks]
     for value, roots in zip(args.shared_disk, disks, strict=True):
         cloud = _sharing_a_disk(cloud, value, roots)
-    return MemorySource(cloud, whole.version, context) if copies or disks else whole
+    return (
+        MemorySource(cloud, whole.version, context, lambda: command.settings)
+        if copies or disks
+        else whole
+    )
 
 
 def excluded(args: Args, source: "Source") -> frozenset[str]:
@@ -90,7 +94,7 @@ def without(hosts: frozenset[str], whole: "MemorySource") -> "MemorySource":
 
     if not hosts:
         return whole
-    return MemorySource(whole.cloud.without(hosts), whole.version, whole.context)
+    return MemorySource.of(whole.fleet.without(hosts), whole.version)
 
 
 def hosts_matching(source: "Source", option: str, patterns: Sequence[str]) -> frozenset[str]:

@@ -27,16 +27,16 @@ class Metrics:
         return generate_latest(self._registry).decode()
 
     def add_capacity(self, source: MemorySource, sums: Sums) -> None:
-        topology, zone_of = source.topology, source.context.zone_of
+        topology, fleet = source.topology, source.fleet
         zones: dict[str, set[str | None]] = {pool: set() for pool in topology.pools}
         for root in source.hosts:
             for pool in zones.keys() & source.reach(root):
-                zones[pool].add(zone_of(root))
+                zones[pool].add(fleet.host(root).zone)
         rows = []
         for uuid, lines in sums.lines.items():
             root = uuid if uuid in zones else topology.root_of(uuid)
             # A pool that several zones share is in none, so that no sum counts it twice.
-            zone, *others = zones.get(uuid) or [zone_of(root)]
+            zone, *others = zones.get(uuid) or [fleet.host(root).zone]
             place = topology.name_of(root), topology.name_of(uuid), None if others else zone
             rows += [((*place, line.resource_class), line) for line in lines]
         labels = ("host", "provider", "zone", "resource_class")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from osc_placement.commands.output.answers import draw_caveats
 from osc_placement.commands.output.canvas import Canvas
+from osc_placement.model.moves import Way
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed
 from osc_placement.planning.drain import Drain, Move
 from osc_placement.planning.failover import Failover
-from osc_placement.scheduler.ways import Way
 
 _MOST_ROWS, _MOST_MOVES, _MOST_NAMES, _MOST_REASONS = 30, 24, 6, 8
 _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "yellow")}

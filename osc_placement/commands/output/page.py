@@ -116,6 +116,6 @@ def _hosts(source: MemorySource, sums: Sums, lines: Sequence[Sum]) -> list[_Host
             fullest = max(sizes, key=lambda line: line.percent or 0)
             state = "offline" if root in sums.offline else "stranded" * (root in sums.stranded)
             share = 100 * fullest.used // fullest.capacity if fullest.capacity else 100
-            zone = source.context.zone_of(root)
+            zone = source.fleet.host(root).zone
             hosts.append(_Host(fullest.name or "", zone, state, share, fullest.resource_class, its))
     return sorted(hosts, key=lambda host: (-host.percent, host.name))

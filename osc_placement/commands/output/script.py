@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from importlib import resources
 
 from osc_placement.api.text import printable
+from osc_placement.model.moves import Way
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.remedy import Remedy, openstack
 from osc_placement.planning.drain import Drain, Move
-from osc_placement.scheduler.ways import Way
 
 # The first that takes a host for each kind of move. From 2.95 an evacuated guest is left stopped.
 _VERSION = "--os-compute-api-version=2.56"

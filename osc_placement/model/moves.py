@@ -1,0 +1,27 @@
+"""One server's change of host, as a value."""
+
+import enum
+from dataclasses import dataclass
+
+from osc_placement.model.topology import Claim
+
+
+class Way(enum.StrEnum):
+    """How a server leaves its host."""
+
+    LIVE = enum.auto()
+    COLD = enum.auto()
+    EVACUATE = enum.auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A consumer leaves the host ``origin`` for the host ``to``. Hosts go by their roots' UUIDs."""
+
+    consumer: str
+    origin: str
+    to: str
+    #: What it holds afterwards, on its new host and on pools.
+    claim: Claim
+    #: None where Nova is not known, so that only the claim moves.
+    way: Way | None
