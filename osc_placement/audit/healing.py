@@ -20,7 +20,7 @@ from osc_placement.model.records import Server
 from osc_placement.model.remedy import Blank, Remedy, ours
 from osc_placement.scheduler import devices
 from osc_placement.scheduler.order import Order
-from osc_placement.scheduler.scheduling import Scheduler
+from osc_placement.scheduler.scheduler import Scheduler
 from osc_placement.services import servers
 from osc_placement.services.nova import Nova
 
@@ -108,7 +108,7 @@ class Healer:
         self, server: Server, reach: Sequence[ProviderState], held: Set[str], nova: Nova
     ) -> tuple[Order, list[str]]:
         """What the server was built from, and what it may have beyond that."""
-        order, doubts = self._scheduler.order_of(server, {}), []
+        order, doubts = self._scheduler.order_of(server, {}, with_groups=False), []
         offered = {name for state in reach for name in state.inventories} - held
         if server.has_image and server.has_volumes:
             order = replace(order, from_volume=servers.root_is_volume(nova, server.uuid))

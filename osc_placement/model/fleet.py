@@ -22,12 +22,12 @@ from osc_placement.model.settings import Settings
 
 
 class Whereabouts(NamedTuple):
-    """Where some servers are. Both mappings have their names, by the service's host."""
+    """Where some servers are. Both mappings go from a service's host to names by UUID."""
 
     #: Where Nova's record has each one.
-    recorded: Mapping[str, Sequence[str]]
+    recorded: Mapping[str, Mapping[str, str]]
     #: Also where one may be arriving, or may be in spite of its record.
-    possible: Mapping[str, Sequence[str]]
+    possible: Mapping[str, Mapping[str, str]]
     #: Whether Nova showed them all.
     is_whole: bool
 
@@ -169,16 +169,18 @@ class Fleet:
         return roots
 
     def _look_up(self, uuids: frozenset[str]) -> Whereabouts:
-        recorded, possible, is_whole = defaultdict(list), defaultdict(list), True
+        recorded: dict[str, dict[str, str]] = defaultdict(dict)
+        possible: dict[str, dict[str, str]] = defaultdict(dict)
+        is_whole = True
         for uuid in sorted(uuids):
             server = self.context.server(uuid)
             is_hidden = server.unreachable if server else self.context.is_unread("servers")
             if is_hidden:
                 is_whole = False
             if server and server.host:
-                recorded[server.host].append(server.label)
+                recorded[server.host][uuid] = server.label
             for service in self._possible_services(uuid, server):
-                possible[service].append(server.label if server else uuid)
+                possible[service][uuid] = server.label if server else uuid
         return Whereabouts(dict(recorded), dict(possible), is_whole)
 
     def _possible_services(self, uuid: str, server: Server | None) -> set[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from osc_placement.api import Consumer
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.ownership import is_cpu_feature, is_node
-from osc_placement.model.records import Aggregate, Hypervisor, Server
+from osc_placement.model.records import Aggregate, Hypervisor, Server, ServerGroup
 
 if TYPE_CHECKING:
     from osc_placement.model.fleet import Fleet
@@ -109,3 +109,7 @@ class Host:
         tree = cloud.topology.trees[self.uuid]
         uuids = {consumer for provider in tree for consumer in cloud.states[provider].shares}
         return [cloud.consumers[uuid] for uuid in sorted(uuids)]
+
+    def members_of(self, group: ServerGroup) -> dict[str, str]:
+        """The names, by UUID, of the group's servers that are here or may be arriving."""
+        return dict(self.fleet.whereabouts(group.members).possible.get(self.service or "", {}))

@@ -9,7 +9,7 @@ from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.planning.demands import Demand, Destinations, Step, Zone
 from osc_placement.planning.seating import MoverKind, Seating
 from osc_placement.questions.constraints import Constraint, ConstraintKind
-from osc_placement.scheduler.host_filters import GROUP_FILTERS
+from osc_placement.scheduler.filters.neighbours import GROUP_FILTERS
 
 # To tell why hosts refuse, so many are enough.
 _SAMPLE = 50

@@ -17,7 +17,8 @@ from osc_placement.questions.matching import Matcher
 from osc_placement.questions.shapes import ISOLATION, Cell, Need, Shape
 from osc_placement.questions.ties import MOST_SHAPES
 from osc_placement.scheduler import devices
-from osc_placement.scheduler.order import Caveats, Scheduling
+from osc_placement.scheduler.order import Caveats
+from osc_placement.scheduler.scheduling import Scheduling
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.source import classes_of, traits_of
 
@@ -194,7 +195,7 @@ class Demand:
 
     def objection(self, root: str) -> tuple[str, Phrase] | None:
         """What Nova has against the host: a filter's name, and its reason."""
-        for name, found in self.nova.objections(root) if self.nova else ():
+        for name, found in self.nova.objections(self._source.fleet.host(root)) if self.nova else ():
             return name, found.detail
         known: Mapping[str, Hypervisor] = self._source.context.hypervisors or {}
         if self._live_from and root in known and not known[root].takes_live(self._live_from):

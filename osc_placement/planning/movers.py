@@ -19,9 +19,9 @@ from osc_placement.model.units import SIZES
 from osc_placement.planning.demands import Demand, Destinations
 from osc_placement.planning.residents import Resident, Residents
 from osc_placement.scheduler import devices
-from osc_placement.scheduler.host_filters import unsupported_policy
+from osc_placement.scheduler.filters.neighbours import unsupported_policy
 from osc_placement.scheduler.request_filters import for_tenants
-from osc_placement.scheduler.scheduling import Scheduler
+from osc_placement.scheduler.scheduler import Scheduler
 from osc_placement.scheduler.ways import STATE, Obstacle
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.parallel import Runner
@@ -82,7 +82,7 @@ class Movers:
     ) -> None:
         self._source, self._context, self._topology = source, source.context, source.topology
         self._settings, self._purpose, self._rules = settings, purpose, rules
-        self._scheduler = Scheduler(source, source.context, settings)
+        self._scheduler = Scheduler(source)
         self.residents, self.destinations = Residents(source), Destinations(source)
         self._demands: dict[Hashable, Demand] = {}
         self._refusals: dict[Hashable, Obstacle | None] = {}
@@ -194,7 +194,7 @@ class Movers:
         classes = frozenset(name for amounts in claim.values() for name in amounts)
         key = way, _build_of(server), classes, server.status, server.task, server.has_shares
         if key not in self._refusals:
-            order = self._scheduler.order_of(server, claim)
+            order = self._scheduler.order_of(server, claim, with_groups=False)
             self._refusals[key] = self._scheduler.refusal(way, order)
         return self._refusals[key]
 
@@ -223,9 +223,13 @@ class Movers:
             affinity,
         )
         if key not in self._demands:
-            # Anti-affinity depends on the plan, so only a server with affinity keeps its identity.
-            like = server if affinity else dataclasses.replace(server, uuid="", groups=())
-            nova = self._scheduler.schedule(self._scheduler.order_of(like, claim))
+            # Servers of different anti-affinity groups share a demand. The seating counts members.
+            order = self._scheduler.order_of(
+                dataclasses.replace(server, hints=None if server.hints is None else hints), claim
+            )
+            if order.groups:
+                order = dataclasses.replace(order, groups=[affinity] if affinity else [])
+            nova = self._scheduler.schedule(order)
             # There is a fallback only for a pinned server that holds VCPU, and so needs it again.
             request = nova.fallback or nova.request
             pooled = self._pooled(claim)

@@ -19,7 +19,9 @@ from osc_placement.questions.matching import Matcher, mishandles_mix, service_ma
 from osc_placement.questions.nearness import nearest_hosts
 from osc_placement.questions.reasons import Reason, Reasoner
 from osc_placement.questions.shortages import Shortages
-from osc_placement.scheduler.order import Scheduling
+from osc_placement.scheduler.filters.base import Objection
+from osc_placement.scheduler.filters.compute import DISABLED
+from osc_placement.scheduler.scheduling import Scheduling
 from osc_placement.sources.source import Source, classes_of
 
 DEFAULT_NEAREST = 5
@@ -96,7 +98,7 @@ def explain(
     tallies = [Tally(c.label, len(alone[c]), inquiry.count_without(c)) for c in judge.constraints]
     blocking = [] if matching else judge.smallest_conflict(judge.constraints, hosts)
     offered = matching | inquiry.fallback_hosts()
-    usable, left = nova.sift(offered) if nova else (list(offered), [])
+    usable, left = nova.sift(map(source.fleet.host, offered)) if nova else (list(offered), [])
     if nova and usable:
         nova.note_useless_candidates(inquiry.candidates_beside(usable, offered))
     if nearest is None:
@@ -247,17 +249,20 @@ class _Inquiry:
             "topology", self.judge.constraints[-1].label, _NOT_OFFERED, _ASK_OTHERWISE
         )
         reasons = [] if missed is None else self._reasoner.reasons(root, missed) or [unoffered]
-        # Being disabled in Placement too is the same fact.
-        told = {reason.constraint for reason in reasons}
-        for name, (detail, remedy) in self._nova.objections(root) if self._nova else ():
-            if f"!{DISABLED_TRAIT}" not in told or "disabled" not in detail.template:
-                reasons.append(Reason("filter", name, detail, remedy))
+        is_disabled_in_placement = any(one.constraint == f"!{DISABLED_TRAIT}" for one in reasons)
+        for name, objection in self._objections(root):
+            # Nova sets that trait when it disables a host, so the two are one fact.
+            if not (objection.code == DISABLED and is_disabled_in_placement):
+                reasons.append(Reason("filter", name, objection.detail, objection.remedy))
         return NearHost(self._topology[root], tuple(reasons))
+
+    def _objections(self, root: str) -> list[tuple[str, Objection]]:
+        return self._nova.objections(self._source.fleet.host(root)) if self._nova else []
 
     def nearest(self, misses: Mapping[str, list[Constraint]], count: int) -> list[NearHost]:
         if not count:
             return []
-        refused = set(filter(self._nova.objections, misses)) if self._nova else ()
+        refused = set(filter(self._objections, misses))
         roots = nearest_hosts(misses, count, self.judge, self._shortages, refused)
         found = [self.look_at(root, misses[root]) for root in roots]
         return [host for host in found if host.provider.uuid not in self._source.gone]

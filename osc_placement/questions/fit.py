@@ -15,7 +15,7 @@ from osc_placement.questions.matching import Matcher, service_may_find_fewer
 from osc_placement.questions.packing import Batch, pack
 from osc_placement.questions.shapes import ENDLESS, Cell, Need, Shape
 from osc_placement.questions.ties import MOST_SHAPES, Choices, Slot, TiedSlots
-from osc_placement.scheduler.order import Scheduling
+from osc_placement.scheduler.scheduling import Scheduling
 from osc_placement.sources.source import Source
 
 Shapes = tuple[Shape, ...]
@@ -79,7 +79,7 @@ def _fit(source: Source, request: Request, nova: Scheduling | None, among: Set[s
     left_out: tuple[tuple[str, int], ...] = ()
     if nova and (nova.filters or nova.refusal):
         with_room = served.keys() - topology.pools
-        passed, left = nova.sift(with_room)
+        passed, left = nova.sift(map(source.fleet.host, with_room))
         steps = itertools.pairwise([("", len(with_room)), *left])
         left_out = tuple((name, was - now) for (_, was), (name, now) in steps if was > now)
         if with_room and not passed:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge
-from osc_placement.scheduler.order import Scheduling
+from osc_placement.scheduler.scheduling import Scheduling
 
 
 class Funnel(NamedTuple):

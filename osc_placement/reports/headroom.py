@@ -10,9 +10,9 @@ from osc_placement.model import lookup
 from osc_placement.model.ownership import ADDRESSES
 from osc_placement.questions.fit import Fit, fit
 from osc_placement.questions.groupings import ZONE, HostGroup, group_hosts
-from osc_placement.scheduler.host_filters import TENANCY
+from osc_placement.scheduler.filters.aggregates import AggregateMultiTenancyIsolation
 from osc_placement.scheduler.order import Caveats, Order
-from osc_placement.scheduler.scheduling import Scheduler
+from osc_placement.scheduler.scheduler import Scheduler
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.source import classes_of, traits_of
 
@@ -73,7 +73,12 @@ def of_orders(
                 else fit(source, nova.request, nova, group.roots)
             )
             answer = found.fits, found.exact, found.limited_by, nova.caveats
-            yield FlavorRoom(order.flavor.name, group, *answer, TENANCY in dict(found.left_out))
+            yield FlavorRoom(
+                order.flavor.name,
+                group,
+                *answer,
+                AggregateMultiTenancyIsolation.__name__ in dict(found.left_out),
+            )
 
 
 def of_sizes(

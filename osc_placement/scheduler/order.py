@@ -1,13 +1,10 @@
-"""What Nova is asked to place, and what it makes of that."""
+"""What Nova is asked to place, and the limits of an answer about it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from osc_placement.api import Request
-from osc_placement.model.phrases import Phrase, Words
-from osc_placement.model.records import Flavor, Image, Server
-from osc_placement.model.remedy import Remedy
+from osc_placement.model.phrases import Words
+from osc_placement.model.records import Flavor, Image, Server, ServerGroup
 from osc_placement.model.topology import Claim
 
 
@@ -30,6 +27,11 @@ class Order:
     may_guess: bool = True
     #: Properties that its image must have had, to judge by what it holds.
     implied: Mapping[str, str] = field(default_factory=dict)
+    #: The server's groups. None if Nova does not show them.
+    groups: Sequence[ServerGroup] | None = ()
+
+    def group(self, policy: str) -> ServerGroup | None:
+        return next((group for group in self.groups or () if group.policy == policy), None)
 
     @property
     def specs(self) -> Mapping[str, str]:
@@ -56,6 +58,9 @@ class Caveats:
     #: What this request is seen to ask for, and could not be judged.
     unjudged: list[Words] = field(default_factory=list)
 
+    def without_repeats(self) -> "Caveats":
+        return Caveats(list(dict.fromkeys(self.assumed)), list(dict.fromkeys(self.unjudged)))
+
     @classmethod
     def joined(cls, every: Iterable["Caveats"]) -> "Caveats":
         """Each sentence once."""
@@ -63,68 +68,3 @@ class Caveats:
         assumed = dict.fromkeys(str(text) for some in found for text in some.assumed)
         unjudged = dict.fromkeys(str(text) for some in found for text in some.unjudged)
         return cls([*assumed], [*unjudged])
-
-
-class Objection(NamedTuple):
-    """Why a filter refuses one host."""
-
-    detail: Phrase
-    remedy: Remedy
-
-
-class HostFilter(NamedTuple):
-    """One of Nova's filters, for one order. It takes a host's UUID."""
-
-    name: str
-    objection: Callable[[str], Objection | None]
-
-
-@dataclass(frozen=True)
-class Scheduling:
-    """Nova's request for an order, and the filters that it then applies."""
-
-    order: Order
-    request: Request
-    #: For pinned CPUs, the second request, with VCPU for PCPU.
-    fallback: Request | None = None
-    #: None where none was judged.
-    filters: tuple[HostFilter, ...] | None = None
-    caveats: Caveats = field(default_factory=Caveats)
-    #: Where a trait or an aggregate of the request comes from, if not from the flavor.
-    origins: Mapping[str, str] = field(default_factory=dict)
-    #: Why Nova finds no host, whatever the hosts have.
-    refusal: Words | None = None
-    #: For a server that has a host, that host.
-    own_host: str | None = None
-    #: What is amiss with the flavor, though Nova goes on.
-    warnings: tuple[str, ...] = ()
-    #: The extra specs that the request does not express.
-    other_specs: tuple[str, ...] = ()
-    #: The traits that Nova would both require and forbid.
-    clashes: tuple[str, ...] = ()
-    #: How many candidates it asks Placement for; None for all.
-    limit: int | None = None
-    #: Sentences on the ways in which Nova does not move the server as it is now.
-    refused_ways: str = ""
-
-    def note_useless_candidates(self, count: int) -> None:
-        """Placement cuts its answer before the filters run, and those may then leave nothing."""
-        if self.limit is not None and count >= self.limit:
-            text = (
-                "Nova asks Placement for only {limit:#candidate}, and that many are on hosts that "
-                "it then refuses. So max_placement_results can hide every usable host."
-            )
-            if (sentence := Phrase(text, limit=self.limit)) not in self.caveats.unjudged:
-                self.caveats.unjudged.append(sentence)
-
-    def objections(self, root: str) -> list[tuple[str, Objection]]:
-        """By the filter's name."""
-        return [(f.name, found) for f in self.filters or () if (found := f.objection(root))]
-
-    def sift(self, roots: Collection[str]) -> tuple[list[str], list[tuple[str, int]]]:
-        """The hosts that pass, and how many are left after each filter."""
-        left, counts = [] if self.refusal else list(roots), []
-        for name, objection in self.filters or ():
-            left = [root for root in left if objection(root) is None]
-            counts.append((name, len(left)))
-        return left, counts

@@ -5,7 +5,7 @@ import urllib.parse
 
 from osc_placement.api import Request
 from osc_placement.api.request import UNNUMBERED
-from osc_placement.scheduler.order import Scheduling
+from osc_placement.scheduler.scheduling import Scheduling
 
 
 def query_string(request: Request, nova: Scheduling | None) -> str:

@@ -27,16 +27,21 @@ _DEVICE_TRAITS = {
 
 
 def is_on(
-    given: bool, name: str, evidence: Words | None, order: Order, settings: Settings, told: Caveats
+    given: bool,
+    name: str,
+    evidence: Words | None,
+    order: Order,
+    settings: Settings,
+    caveats: Caveats,
 ) -> bool:
     """Whether an optional rule applies. Without nova.conf, ``evidence`` is the data for it."""
     if settings.are_given or not evidence:
         return given
     if order.may_guess:
-        told.assumed.append(Phrase("{name} counts as on, since {why}.", name=name, why=evidence))
+        caveats.assumed.append(Phrase("{name} counts as on, since {why}.", name=name, why=evidence))
     else:
         text = "{name} was not judged, though {why}. --nova-conf, --project or --zone applies it."
-        told.unjudged.append(Phrase(text, name=name, why=evidence))
+        caveats.unjudged.append(Phrase(text, name=name, why=evidence))
     return order.may_guess
 
 
@@ -57,12 +62,10 @@ def for_tenants(context: Context) -> list[Aggregate]:
 class RequestFilters:
     """Applies them all to one order. ``origins`` and ``refusal`` are those of a ``Scheduling``."""
 
-    def __init__(
-        self, order: Order, context: Context, settings: Settings, source: Source, caveats: Caveats
-    ) -> None:
-        self._order, self._context, self._settings = order, context, settings
-        self._source, self._caveats = source, caveats
-        self._aggregates = list((context.aggregates or {}).values())
+    def __init__(self, order: Order, source: Source, caveats: Caveats) -> None:
+        self._order, self._source, self._caveats = order, source, caveats
+        self._context, self._settings = source.context, source.settings
+        self._aggregates = list((source.context.aggregates or {}).values())
         self.origins: dict[str, str] = {}
         self.refusal: Words | None = None
 

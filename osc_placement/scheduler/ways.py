@@ -51,6 +51,13 @@ class _Equipment(NamedTuple):
     doubt: str = "That depends on its release, which is not known."
 
 
+def to_try(server: Server, *, evacuates: bool) -> tuple[Way, ...]:
+    """The ways in which an operator would try to move the server, the gentlest first."""
+    if evacuates:
+        return (Way.EVACUATE,)
+    return (Way.COLD,) if server.status == "SHUTOFF" else (Way.LIVE, Way.COLD)
+
+
 def refusal(way: Way, order: Order, release: Release, settings: Settings) -> Obstacle | None:
     """Why Nova does not move the order's server in this way. What lasts is named first."""
     assert order.server

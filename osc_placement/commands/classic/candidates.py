@@ -9,7 +9,7 @@ from osc_placement.commands.options import nova_options, request_options, values
 from osc_placement.commands.output.cells import Row, Shown
 
 if TYPE_CHECKING:
-    from osc_placement.scheduler.order import Scheduling
+    from osc_placement.scheduler.scheduling import Scheduling
 
 
 class ListCandidates(Lister):

@@ -205,9 +205,9 @@ class Audit(Drawn, Lister):
         repairs = Repairs(findings if args.fix else (), evidence, rechecker)
         if self._settings and auditor.nova:
             from osc_placement.audit.healing import Healer
-            from osc_placement.scheduler.scheduling import Scheduler
+            from osc_placement.scheduler.scheduler import Scheduler
 
-            scheduler = Scheduler(auditor.source, self.context, self._settings)
+            scheduler = Scheduler(auditor.source)
             healer = Healer(repairs, evidence, rechecker, scheduler)
             healer.plan(findings, auditor.nova)
             self._lines = healer.lines

@@ -60,9 +60,9 @@ class _Export(Command):
     def rooms(self) -> list["FlavorRoom"]:
         from osc_placement.reports.headroom import of_orders
         from osc_placement.scheduler.order import Order
-        from osc_placement.scheduler.scheduling import Scheduler
+        from osc_placement.scheduler.scheduler import Scheduler
 
-        scheduler = Scheduler(self.whole, self.whole.context, self.settings)
+        scheduler = Scheduler(self.whole)
         return list(of_orders(self.whole, scheduler, map(Order, usable_flavors(self)), "zone"))
 
     def failover(self) -> "Failover":

@@ -1,7 +1,6 @@
 """The commands ``allocation candidate explain`` and ``placement fit``."""
 
 import argparse
-import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -129,7 +128,6 @@ class CountFits(Drawn, ShowOne):
         return list(record), list(record.values())
 
     def _supposed(self, args: Args, asked: request_options.Question) -> request_options.Question:
-        from osc_placement.scheduler.scheduling import Scheduler
 
         source, request, nova = asked
         is_grouped = any(g.member_of or g.not_member_of for g in request.groups.values())
@@ -137,10 +135,6 @@ class CountFits(Drawn, ShowOne):
             self, args, source, every_aggregate=is_grouped, asks_nova=nova is not None
         )
         whole = what_ifs.without(what_ifs.excluded(args, source), whole)
-        if nova and nova.filters:
-            # They must know the supposed hosts too.
-            scheduler = Scheduler(whole, whole.context, self.settings)
-            nova = dataclasses.replace(nova, filters=scheduler.schedule(nova.order).filters)
         return request_options.Question(whole, request, nova)
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:

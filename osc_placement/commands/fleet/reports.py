@@ -104,11 +104,11 @@ class Headroom(Drawn, Lister):
         from osc_placement.model.inventories import refuse_unknown_classes
         from osc_placement.reports import headroom
         from osc_placement.scheduler.order import Caveats
-        from osc_placement.scheduler.scheduling import Scheduler
+        from osc_placement.scheduler.scheduler import Scheduler
 
         for option in ("image", "project", "zone"):
             values.not_empty(f"--{option}", getattr(args, option))
-        sizes, settings = _sizes(args.size), self.settings
+        sizes = _sizes(args.size)
         source = selection.open_source(self, args)
         flavors = [nova_options.read_flavor(self, name) for name in dict.fromkeys(args.flavor)]
         if not (flavors or sizes or (flavors := usable_flavors(self))):
@@ -128,7 +128,7 @@ class Headroom(Drawn, Lister):
         whole = what_ifs.without(what_ifs.excluded(args, source), whole)
         if args.by == "zone":
             warn_if_no_zones(self)
-        scheduler = Scheduler(whole, whole.context, settings)
+        scheduler = Scheduler(whole)
         self._rooms: list[FlavorRoom] = [
             *headroom.of_orders(whole, scheduler, orders, args.by, not args.placement_only),
             *headroom.of_sizes(whole, sizes, args.by, args.zone),

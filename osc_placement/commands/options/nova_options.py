@@ -18,8 +18,9 @@ from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
     from osc_placement.model.records import Flavor
-    from osc_placement.scheduler.order import Order, Scheduling
-    from osc_placement.scheduler.scheduling import Scheduler
+    from osc_placement.scheduler.order import Order
+    from osc_placement.scheduler.scheduler import Scheduler
+    from osc_placement.scheduler.scheduling import Scheduling
     from osc_placement.sources.source import Source
 
 
@@ -116,15 +117,15 @@ def zone_request(command: Command, args: Args) -> Request:
 
 def schedule(command: Command, args: Args, source: "Source", *, with_filters: bool) -> "Scheduling":
     """For the flavor or the server of the options, in a form that the source takes."""
-    from osc_placement.scheduler.scheduling import Scheduler
+    from osc_placement.scheduler.scheduler import Scheduler
 
-    scheduler = Scheduler(source, command.context, command.settings)
+    scheduler = Scheduler(source)
     if args.flavor:
         (order,) = boot_orders(command, args, [read_flavor(command, args.flavor)])
         is_bare = not (args.zone or args.image or args.project)
         order = dataclasses.replace(order, may_guess=not is_bare)
     else:
-        order = _server_order(args, scheduler)
+        order = _server_order(args, scheduler, with_groups=with_filters)
     found = scheduler.schedule(order, with_filters=with_filters)
     if with_filters:
         found = scheduler.with_refusals(found)
@@ -168,12 +169,14 @@ def read_flavor(command: Command, name_or_id: str) -> "Flavor":
     return found
 
 
-def _server_order(args: Args, scheduler: "Scheduler") -> "Order":
+def _server_order(args: Args, scheduler: "Scheduler", *, with_groups: bool) -> "Order":
     context = scheduler.context
     if (server := lookup.find_server(context, args.server)) is None:
         raise InvalidInput(f"--server needs Nova: {context.why_unread('servers')}.")
     consumer = scheduler.source.read_consumers([server.uuid]).get(server.uuid)
-    order = scheduler.order_of(server, consumer.allocations if consumer else {})
+    order = scheduler.order_of(
+        server, consumer.allocations if consumer else {}, with_groups=with_groups
+    )
     if args.zone:
         lookup.zone_aggregates(context, scheduler.settings, args.zone)
     return dataclasses.replace(order, zone=args.zone or order.zone)

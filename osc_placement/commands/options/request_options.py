@@ -19,7 +19,7 @@ from osc_placement.model.topology import Topology
 from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
-    from osc_placement.scheduler.order import Scheduling
+    from osc_placement.scheduler.scheduling import Scheduling
     from osc_placement.sources.source import Source
 
 

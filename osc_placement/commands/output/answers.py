@@ -14,8 +14,9 @@ from osc_placement.model.phrases import readable
 from osc_placement.model.topology import Topology
 from osc_placement.questions.explain import Explanation
 from osc_placement.questions.reasons import Reason
-from osc_placement.scheduler.order import Caveats, Scheduling
+from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.query import query_string
+from osc_placement.scheduler.scheduling import Scheduling
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Command

@@ -5,7 +5,8 @@ from osc_placement.commands.output.canvas import Canvas
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import Words, counted, listed
 from osc_placement.questions.fit import Fit
-from osc_placement.scheduler.order import Caveats, Scheduling
+from osc_placement.scheduler.order import Caveats
+from osc_placement.scheduler.scheduling import Scheduling
 
 _MOST_HOSTS = 20
 

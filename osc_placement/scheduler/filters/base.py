@@ -1,0 +1,57 @@
+"""What every filter does.
+
+A filter has no state. It judges the host that it is handed, and reads all else from that host's
+fleet. So the same filter serves the real cloud, a supposed one, and each step of a plan.
+"""
+
+import abc
+from dataclasses import dataclass
+
+from osc_placement.model.context import Context
+from osc_placement.model.fleet import Fleet
+from osc_placement.model.host import Host
+from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.remedy import Remedy
+from osc_placement.scheduler.order import Caveats, Order
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    """Why a filter refuses one host."""
+
+    #: A fixed word, for programs.
+    code: str
+    detail: Phrase
+    remedy: Remedy
+    #: The UUIDs of the servers whose moves could lift the objection.
+    lifted_by: frozenset[str] = frozenset()
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether it holds wherever other servers move."""
+        return not self.lifted_by
+
+
+class HostFilter(abc.ABC):
+    """One of Nova's filters."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @abc.abstractmethod
+    def objection(self, order: Order, host: Host) -> Objection | None:
+        """None if the host passes. The host always has a hypervisor."""
+
+    def can_judge(self, order: Order, fleet: Fleet, caveats: Caveats) -> bool:
+        """Whether the data for this order can be seen. What cannot be seen goes in ``caveats``."""
+        return True
+
+    def evidence(self, order: Order, context: Context) -> Words | None:
+        """A sign that the cloud has turned this filter on, for when no nova.conf says."""
+        return None
+
+
+def note_hidden_data(what: Words, caveats: Caveats) -> None:
+    text = "{what} was not judged: Nova does not show the data for it."
+    caveats.unjudged.append(Phrase(text, what=what))

@@ -1,0 +1,262 @@
+"""Rebuilds what Nova's scheduler would do with an order, as the cloud's own release would.
+
+Nova works in three steps, and so does this: it translates the flavor and the image into a request,
+its request filters add aggregates and traits, and its host filters judge Placement's answer.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from osc_placement.api import InvalidInput, Request, RequestGroup
+from osc_placement.model.moves import Way
+from osc_placement.model.ownership import OWNER_TRAIT
+from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.records import Image, Server
+from osc_placement.model.settings import Settings
+from osc_placement.model.topology import Claim
+from osc_placement.scheduler import devices, ways
+from osc_placement.scheduler.combining import combine
+from osc_placement.scheduler.filters.aggregates import SPECS_SCOPE
+from osc_placement.scheduler.filters.enabled import filters_for
+from osc_placement.scheduler.filters.neighbours import (
+    DifferentHostFilter,
+    SameHostFilter,
+    unsupported_policy,
+)
+from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
+from osc_placement.scheduler.holdings import as_held
+from osc_placement.scheduler.order import Caveats, Order
+from osc_placement.scheduler.release import TRAIT_SINCE, Release
+from osc_placement.scheduler.request_filters import RequestFilters
+from osc_placement.scheduler.scheduling import Scheduling
+from osc_placement.scheduler.ways import BUSY, STATE, Obstacle
+from osc_placement.sources.source import Source, classes_of
+
+# Each of these gives a server a NUMA layout, which must fit the host's.
+_NUMA = ("numa_", "mem_page_size", "pmem", "cpu_realtime")
+_DEFAULTS = "The scheduler has Nova's default options and filters; --nova-conf reads the real ones."
+_NO_FILTERS = "Nova's scheduler filters were not applied, as --placement-only asks."
+
+
+class Scheduler:
+    """Nova's scheduler, as far as it can be seen from outside."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.context, self.settings = source, source.context, source.settings
+
+    def order_of(self, server: Server, held: Claim, *, with_groups: bool = True) -> Order:
+        """``held`` is the server's claim. Only the host filters need its groups."""
+        if server.flavor is None:
+            state = "in a cell that is down" if server.unreachable else server.status
+            raise InvalidInput(f"Nova shows no flavor of server {server.label}, which is {state}.")
+        image = self.context.image(server.image) if server.image else None
+        fault = self.context.why_unread("images") if server.image and not image else None
+        if server.image and server.image_properties is not None:
+            # Glance's image may have changed since, but only it has the traits.
+            image = image or Image(server.image)
+            traits = {k: value for k, value in image.properties.items() if k.startswith("trait:")}
+            image = replace(image, properties={**server.image_properties, **traits})
+        order = Order(
+            flavor=server.flavor,
+            image=image,
+            image_fault=fault,
+            from_volume=not server.image,
+            zone=server.zone,
+            project=server.project_id,
+            server=server,
+            held=held,
+            groups=self.context.groups_of(server) if with_groups else (),
+        )
+        return as_held(order)
+
+    def schedule(self, order: Order, *, with_filters: bool = True) -> Scheduling:
+        caveats = Caveats(assumed=list(_defaults_in_use(order, self.settings)))
+
+        translation = translate(order.flavor, order.properties, boot_from_volume=order.from_volume)
+        for_devices = self._devices(order, translation.request, caveats)
+        request = combine(translation.request, for_devices)
+        request, origins = self._as_released(order, request, caveats)
+
+        request_filters = RequestFilters(order, self.source, caveats)
+        additions = request_filters.additions(request, translation.clashes)
+        fallback = self._fallback(order, translation, for_devices)
+        _note_hidden_needs(order, translation, self.settings, caveats)
+
+        filters = filters_for(order, self.source.fleet, caveats) if with_filters else None
+        caveats.assumed += _blind_spots(order, self.settings)
+        if not with_filters:
+            caveats.assumed.append(_NO_FILTERS)
+
+        refusal = request_filters.refusal or _clash(translation)
+        return Scheduling(
+            order=order,
+            request=combine(request, additions),
+            fallback=combine(fallback, additions) if fallback else None,
+            filters=filters,
+            caveats=caveats.without_repeats(),
+            origins=origins | request_filters.origins,
+            refusal=refusal or unsupported_policy(order.groups or (), self.settings),
+            own_host=self._own_host(order),
+            warnings=tuple(_warnings(order, translation)),
+            other_specs=translation.unjudged,
+            clashes=translation.clashes,
+            limit=_limit(order, self.settings),
+        )
+
+    def refusal(self, way: Way, order: Order) -> Obstacle | None:
+        return ways.refusal(way, order, Release.of(self.context.nova_version), self.settings)
+
+    def with_refusals(self, found: Scheduling) -> Scheduling:
+        """With what Nova has against moving its server at all, if that has a host."""
+        server = found.order.server
+        home = server and self.context.hypervisor_of(server)
+        if not (server and home) or home.bare_metal or server.offloaded:
+            return found
+        order = replace(found.order, server=self.context.with_shares(server))
+        tried = ways.to_try(server, evacuates=not home.up)
+        refused = [obstacle for way in tried if (obstacle := self.refusal(way, order))]
+        if len(refused) < len(tried):
+            # That a paused server is not moved cold is no news.
+            refused = [one for one in refused if one.code != STATE]
+        reasons = " ".join(dict.fromkeys(str(obstacle.reason) for obstacle in refused))
+        lasting = [one for one in refused if one.is_sure and one.code not in (BUSY, STATE)]
+        if len(lasting) == len(tried):
+            return replace(found, refusal=reasons)
+        if refused and Way.LIVE in tried and not self.refusal(Way.COLD, order):
+            reasons += " A cold migration, which restarts it, is allowed."
+        return replace(found, refused_ways=reasons)
+
+    def _fallback(self, order: Order, first: Translation, for_devices: Request) -> Request | None:
+        """For pinned CPUs Nova asks a second time, with VCPU in place of PCPU."""
+        if not (first.is_dedicated and self.settings.falls_back_to_vcpu) or order.holds("PCPU"):
+            return None
+        second = translate(
+            order.flavor, order.properties, boot_from_volume=order.from_volume, pins=False
+        )
+        request, _ = self._as_released(order, combine(second.request, for_devices), Caveats())
+        return request
+
+    def _devices(self, order: Order, request: Request, caveats: Caveats) -> Request:
+        """The groups that the flavor's specs alone do not give."""
+        aliased = devices.alias_groups(order, self.settings)
+        asked = {*classes_of(request), *(name for g in aliased or () for name in g.resources)}
+        shares = devices.held_groups(order, asked, self.source)
+        held = {f"_held{number}": share for number, share in enumerate(shares)}
+        names = {name for share in held.values() for name in share.group.resources}
+        if aliased is None and all(name.startswith(devices.PORT_CLASSES) for name in names):
+            devices.note_unknown_alias(order, self.settings, caveats)
+        if held:
+            text = "A server needs as much {names} as it holds now, of any device that has it."
+            caveats.assumed.append(Phrase(text, names=some_of(names)))
+        owned = (replace(g, required=(*g.required, OWNER_TRAIT)) for g in aliased or ())
+        groups = {f"_pci{n}": group for n, group in enumerate(owned)}
+        groups |= {name: share.group for name, share in held.items()}
+        subtrees = devices.port_subtrees(held, self.source.topology) if held else ()
+        return Request(groups, root_required=(OWNER_TRAIT,), same_subtree=subtrees)
+
+    def _as_released(
+        self, order: Order, request: Request, caveats: Caveats
+    ) -> tuple[Request, dict[str, str]]:
+        """Without the traits that this Nova does not yet ask for, and with their origins."""
+        release = Release.of(self.context.nova_version)
+        origins = dict.fromkeys(image_traits(order.properties), "the image")
+        stated = {key.partition(":")[2] for key in order.specs if key.startswith("trait")}
+
+        def is_asked(trait: str, *, on_root: bool = False) -> bool:
+            if trait not in TRAIT_SINCE or (not on_root and trait in {*stated, *origins}):
+                return True
+            if (is_known := release.has(TRAIT_SINCE[trait])) is not None:
+                return is_known
+            is_had = bool(self.source.marked(trait))
+            text = "This Nova's release is not known for sure. It is taken {verb} for {trait}, "
+            text += "which {who} provider has."
+            verb, who = ("to ask", "some") if is_had else ("not to ask", "no")
+            caveats.assumed.append(Phrase(text, verb=verb, trait=trait, who=who))
+            return is_had
+
+        def trimmed(group: RequestGroup) -> RequestGroup:
+            return replace(group, required=tuple(filter(is_asked, group.required)))
+
+        groups = {name: trimmed(group) for name, group in request.groups.items()}
+        roots = tuple(trait for trait in request.root_required if is_asked(trait, on_root=True))
+        origins = {trait: origin for trait, origin in origins.items() if trait not in stated}
+        origins |= dict.fromkeys([OWNER_TRAIT, *request.root_forbidden], "Nova itself")
+        return replace(request, groups=groups, root_required=roots), origins
+
+    def _own_host(self, order: Order) -> str | None:
+        if not (order.server and order.server.node):
+            return None
+        if likely := self.source.fleet.likely_hosts(order.server):
+            return likely[0].uuid
+        return next(iter(self.source.topology.hosts_of(order.held)), None)
+
+
+def _defaults_in_use(order: Order, settings: Settings) -> Iterable[Words]:
+    if not settings.are_given:
+        yield _DEFAULTS
+    if order.zone and order.zone == settings.schedule_zone and not order.server:
+        text = "The zone is {zone}, which default_schedule_zone gives a boot that names none."
+        yield Phrase(text, zone=order.zone)
+
+
+def _limit(order: Order, settings: Settings) -> int | None:
+    """Nova asks for every candidate if a group or a hint ties the server to others."""
+    tying_hints = ("group", SameHostFilter.hint, DifferentHostFilter.hint)
+    is_tied = order.groups or any(hint in order.hints for hint in tying_hints)
+    return None if is_tied else settings.most_candidates
+
+
+def _clash(translation: Translation) -> Phrase | None:
+    text = "The image requires {traits:and}, which the flavor forbids, so Placement refuses "
+    text += "Nova's request. Choose another image or flavor."
+    return Phrase(text, traits=translation.clashes) if translation.clashes else None
+
+
+def _note_hidden_needs(
+    order: Order, first: Translation, settings: Settings, caveats: Caveats
+) -> None:
+    if order.image_fault:
+        text = "What the image asks for was not judged: {why}."
+        caveats.unjudged.append(Phrase(text, why=order.image_fault))
+    asked: Mapping[str, str] = {**order.properties, **order.specs}
+    numa = [key for key in asked if key[:3] in ("hw:", "hw_") and key[3:].startswith(_NUMA)]
+    if "PCPU" in classes_of(first.request):
+        numa.append("pinned CPUs")
+    if numa:
+        text = "The NUMA layout ({what}) was not judged: Nova does not show the hosts' own."
+        caveats.unjudged.append(Phrase(text, what=some_of(numa)))
+    if profile := order.specs.get("accel:device_profile"):
+        text = "The device profile {name} was not judged: only Cyborg knows what it asks for."
+        caveats.unjudged.append(Phrase(text, name=profile))
+    loose = [key for key in first.unjudged if ":" not in key]
+    is_guessed = any(key.startswith(SPECS_SCOPE) for key in order.specs)
+    if loose and not (settings.are_given or is_guessed):
+        text = (
+            "The extra spec {keys} was not judged: only nova.conf says whether a filter reads it."
+        )
+        caveats.unjudged.append(Phrase(text, keys=some_of(loose)))
+
+
+def _blind_spots(order: Order, settings: Settings) -> Iterable[str]:
+    server = order.server
+    if order.image is None and not order.image_fault:
+        yield f"The {'boot volume' if order.from_volume else 'image'} asks for nothing."
+    if server and server.host:
+        yield "Any host is in the server's cell, and has a CPU and storage that suit it."
+    else:
+        yield "The server names no host, and its ports need no bandwidth or device."
+    if settings.asks_routed_networks:
+        yield "Every host reaches its networks."
+    if server and server.hints is None:
+        yield "The server has no scheduler hints, which this Nova does not show."
+    if server and server.zone and not server.zone_is_sure:
+        yield "The server is pinned to its zone, which this Nova does not show."
+
+
+def _warnings(order: Order, translation: Translation) -> Iterable[str]:
+    name = order.flavor.name
+    for key, fault in translation.ignored.items():
+        yield f"Nova ignores the extra spec {key} of flavor {name!r}: {fault}."
+    if translation.image_needs and not order.server:
+        properties = "; ".join(translation.image_needs)
+        yield f"Nova boots flavor {name!r} only from an image with {properties}."
