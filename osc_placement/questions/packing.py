@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from osc_placement.questions import shapes
+from osc_placement.questions.encoding import Problem
 from osc_placement.questions.shapes import ENDLESS, ISOLATION, Cell, Need, Room, Shape
-from osc_placement.questions.solver import Column, maximise
 
 _MOST_WAYS = 2_000
 
@@ -109,34 +109,16 @@ def _bound(batches: Sequence[Batch], room: Room) -> int:
 
 
 def _solve(batches: Sequence[Batch], room: Room) -> Packing:
-    """A column counts the claims of one shape, or the groups of one need on one provider."""
-    columns: list[Column] = []
-    limits: dict[Hashable, int] = {index: batch.most for index, batch in enumerate(batches)}
-    options = [(index, shape) for index, batch in enumerate(batches) for shape in batch.shapes]
-    for number, (index, shape) in enumerate(options):
-        most = shapes.bound(shape, batches[index].most, room)
-        steps, highest = shapes.steps_of([shape]), shapes.limits_of(shape, most, room)
-        limits.update((cell, room[cell]) for cell in _cells([shape]))
-        ceilings = {cell: top // steps[cell] * steps[cell] for cell, top in shape.ceilings}
-        takes: dict[Hashable, int] = {("ceiling", number, c): -n for c, n in ceilings.items()}
-        takes |= {("need", number, n): need.groups for n, need in enumerate(shape.needs)}
-        columns.append(Column(1, most, {index: 1, **takes}))
-        for n, need in enumerate(shape.needs):
-            for provider in need.providers:
-                cells = {(provider, name): amount for name, amount in need.amounts}
-                takes = {("ceiling", number, c): cells[c] for c in cells if c in ceilings}
-                takes |= {cell: amount for cell, amount in cells.items() if cell in limits}
-                units = min(most * need.groups, need.units(provider, highest))
-                columns.append(Column(0, units, {("need", number, n): -1, **takes}))
-    solution = maximise(columns, limits)
-    found, values = Packing([0] * len(batches), Counter(), solution.exact), iter(solution.counts)
-    for index, shape in options:
-        found.counts[index] += (claims := next(values))
-        for need in shape.needs:
-            wanted = claims * need.groups
-            for provider in need.providers:
-                wanted -= (placed := min(wanted, next(values)))
-                found.taken.update({(provider, name): placed * n for name, n in need.amounts})
+    problem, owners = Problem(room), []
+    for index, batch in enumerate(batches):
+        for shape in batch.shapes:
+            problem.add(shape, shapes.bound(shape, batch.most, room), quotas={index: batch.most})
+            owners.append(index)
+    blocks, exact = problem.solve()
+    found = Packing([0] * len(batches), Counter(), exact)
+    for index, block in zip(owners, blocks, strict=True):
+        found.counts[index] += block.claims
+        found.taken.update(block.taken())
     return found
 
 

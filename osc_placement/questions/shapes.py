@@ -31,12 +31,29 @@ class Need(NamedTuple):
         """How many such groups the provider has room for."""
         return min((room[provider, name] // n for name, n in self.amounts), default=ENDLESS)
 
+    def takes_of(self, provider: str) -> dict[Cell, int]:
+        """What one such group takes of the provider's inventories."""
+        return {(provider, name): amount for name, amount in self.amounts if name != ISOLATION}
+
 
 class Shape(NamedTuple):
     """One claim's needs, and the most that one claim may take from certain cells."""
 
     needs: tuple[Need, ...]
     ceilings: tuple[tuple[Cell, int], ...] = ()
+
+    @property
+    def has_choice(self) -> bool:
+        """Whether a claim could be spread over the providers in more than one way, or in none."""
+        return bool(self.ceilings) or any(len(need.providers) != 1 for need in self.needs)
+
+    def takes_without_choice(self) -> dict[Cell, int]:
+        """What one claim takes, where the shape leaves no choice."""
+        takes: dict[Cell, int] = {}
+        for need in self.needs:
+            for cell, amount in need.takes_of(need.providers[0]).items():
+                takes[cell] = takes.get(cell, 0) + amount * need.groups
+        return takes
 
     def totals(self) -> Counter[str]:
         """What one claim takes of each class."""

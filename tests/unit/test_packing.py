@@ -9,7 +9,7 @@ from collections import Counter
 from unittest import mock
 
 from osc_placement.api import Inventory, Request, RequestGroup
-from osc_placement.questions import packing, ties
+from osc_placement.questions import encoding, packing, ties
 from osc_placement.questions.explain import explain
 from osc_placement.questions.fit import fit
 from osc_placement.questions.shapes import Need, Shape
@@ -103,7 +103,7 @@ def counted(cloud, request):
 class RandomTest(unittest.TestCase):
     def test_fit_finds_the_most_whatever_the_order_of_the_groups(self):
         seen = Counter()
-        with mock.patch.object(packing, "maximise", wraps=packing.maximise) as solver:
+        with mock.patch.object(encoding, "maximise", wraps=encoding.maximise) as solver:
             for seed in range(600):
                 rng = random.Random(seed)
                 cloud, request = random_cloud(rng), random_request(rng)
@@ -127,7 +127,7 @@ class RandomTest(unittest.TestCase):
             rng = random.Random(seed)
             cloud, request = random_cloud(rng), random_request(rng)
             most, _ = counted(cloud, request)
-            with mock.patch.object(packing, "maximise", give_up):
+            with mock.patch.object(encoding, "maximise", give_up):
                 fits, exact = counted(cloud, request)
                 found = explain(MemorySource(cloud), request, nearest=0)
             self.assertTrue(fits == most or (fits < most and not exact), seed)
@@ -136,7 +136,7 @@ class RandomTest(unittest.TestCase):
         self.assertGreater(doubted, 0)
 
 
-@mock.patch.object(packing, "maximise", mock.Mock(side_effect=AssertionError("greedy would do")))
+@mock.patch.object(encoding, "maximise", mock.Mock(side_effect=AssertionError("greedy would do")))
 class WithoutTheSolverTest(unittest.TestCase):
     def test_many_one_unit_devices(self):
         for count, groups, expected in ((32, 4, 8), (64, 2, 32), (64, 40, 1), (39, 40, 0)):
