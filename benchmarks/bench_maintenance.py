@@ -8,9 +8,8 @@ from benchmarks import flat
 from benchmarks.harness import Command, Target
 from benchmarks.process import Failed
 from benchmarks.report import cost, seconds, verdict
-from osc_placement.model.settings import Settings
 from osc_placement.planning.drain import Planner
-from osc_placement.planning.movers import MoveRules, Purpose
+from osc_placement.planning.plans import MoveRules, Purpose
 from osc_placement.sandbox import fleet, fleet_context
 from osc_placement.snapshots.writing import dump, save
 from osc_placement.sources.memory import MemorySource, read_snapshot
@@ -61,7 +60,7 @@ def _failover(bench, path):
 
 def _timed_plan(source, roots):
     started = time.process_time()
-    plan = Planner(source, Settings(), Purpose.DRAIN, MoveRules()).plan(roots)
+    plan = Planner(source.fleet, Purpose.DRAIN, MoveRules()).plan(roots)
     return plan, time.process_time() - started
 
 

@@ -12,7 +12,7 @@ from osc_placement.api import Consumer, Inventory, Provider, RequestGroup, Share
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
 from osc_placement.model.overlays import overlay
 from osc_placement.model.ownership import is_reserved_for_its_user, is_segment
-from osc_placement.model.topology import Topology
+from osc_placement.model.topology import Claim, Topology
 
 
 @dataclass(frozen=True)
@@ -159,6 +159,13 @@ class Cloud:
                 copy = Provider(new[old.uuid], f"{old.name}+new{number}", 0, parent, new[host])
                 copies.append(replace(_as_new(state), provider=copy))
         return self.with_states(copies)
+
+    def in_real_terms(self, claim: Claim, host: str) -> Claim:
+        """A share of a supposed pool is, in Placement, a share of the host's own disk."""
+        real: dict[str, dict[str, int]] = defaultdict(dict)
+        for uuid, amounts in claim.items():
+            real[self.stand_ins.get(uuid, {}).get(host, uuid)].update(amounts)
+        return dict(real)
 
     def with_claims(self, consumers: Iterable[Consumer]) -> "Cloud":
         """With each consumer holding this in place of what it held, whether or not that fits."""

@@ -9,7 +9,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from osc_placement.api import Consumer
 from osc_placement.model.cloud import Cloud
@@ -19,6 +19,8 @@ from osc_placement.model.moves import Move, Way
 from osc_placement.model.overlays import overlay
 from osc_placement.model.records import Server
 from osc_placement.model.settings import Settings
+
+M = TypeVar("M", bound=Move)
 
 
 class Whereabouts(NamedTuple):
@@ -107,7 +109,7 @@ class Fleet:
         return Fleet(cloud, self.context.with_copies(host, new), self.settings)
 
     def after(
-        self, moves: Iterable[Move], *, only_if: Callable[["Fleet", Move], bool] | None = None
+        self, moves: Iterable[M], *, only_if: Callable[["Fleet", M], bool] | None = None
     ) -> "Fleet":
         """The fleet once Nova has made these moves, whether or not they fit.
 

@@ -28,7 +28,7 @@ class HypervisorIndex:
         """Whether the server's host and its node are two different machines."""
         if not (server.host and server.node):
             return False
-        hypervisor, on_host = self.of(server), self._on_host_of(server)
+        hypervisor, on_host = self.of(server), self.on_service(server.host)
         # Bare-metal nodes pass from one nova-compute to another.
         if any(found and found.bare_metal for found in (hypervisor, *on_host[:1])):
             return False
@@ -38,8 +38,13 @@ class HypervisorIndex:
         """Each one that Nova's record may mean."""
         hypervisor = self.of(server)
         if hypervisor is None:
-            return [found for found in self._on_host_of(server) if not found.bare_metal]
-        return [hypervisor, *self._on_host_of(server)] if self.has_drifted(server) else [hypervisor]
+            return [found for found in self.on_service(server.host) if not found.bare_metal]
+        return (
+            [hypervisor, *self.on_service(server.host)]
+            if self.has_drifted(server)
+            else [hypervisor]
+        )
 
-    def _on_host_of(self, server: Server) -> Sequence[Hypervisor]:
-        return self._by_host.get((server.host or "").lower(), ())
+    def on_service(self, host: str | None) -> Sequence[Hypervisor]:
+        """Those that the nova-compute of this host manages."""
+        return self._by_host.get((host or "").lower(), ())

@@ -1,4 +1,8 @@
-"""What like servers need of a destination, and the ways in which each host could give it."""
+"""What like servers need of a destination, and the ways in which each host could give it.
+
+Servers that would send Nova the same request share one ``Demand``, so each host is judged once for
+all of them. A demand judges the fleet as it is before the plan.
+"""
 
 import functools
 import itertools
@@ -7,110 +11,37 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from osc_placement.api import Request
-from osc_placement.model.ownership import is_cpu_feature
-from osc_placement.model.phrases import Phrase
-from osc_placement.model.records import Hypervisor
+from osc_placement.api.request import UNNUMBERED
+from osc_placement.model.host import Host
+from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.records import AFFINITY, Hypervisor
 from osc_placement.model.topology import Claim
 from osc_placement.model.units import SIZES
+from osc_placement.planning.destinations import Condition, Destinations, InZone, ReachesPool
 from osc_placement.questions.constraints import Constraint, ConstraintKind, constraints_of
 from osc_placement.questions.matching import Matcher
 from osc_placement.questions.shapes import ISOLATION, Cell, Need, Shape
 from osc_placement.questions.ties import MOST_SHAPES
-from osc_placement.scheduler import devices
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.scheduling import Scheduling
-from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.source import classes_of, traits_of
+
+_OLDER_HYPERVISOR = "hypervisor", Phrase("its hypervisor is older, or of another type")
 
 
 class Option(NamedTuple):
-    """One way for a host to take a server. Where it leaves no choice, ``takes`` is all of it."""
+    """One way for a host to take a server."""
 
     shape: Shape
-    takes: tuple[tuple[Cell, int], ...] | None
-
-
-class Zone(NamedTuple):
-    """A zone that the operator keeps a server in."""
-
-    name: str
-
-
-#: A condition on a destination: a constraint, a zone, or the UUID of a pool that it must reach.
-Step = Constraint | Zone | str
-
-
-class Destinations:
-    """The hosts of a cloud, with what is free on them before any move."""
-
-    def __init__(self, source: MemorySource) -> None:
-        self.source, self.topology = source, source.topology
-        usage = source.known_usage.items()
-        self.room = Counter(
-            {(u, name): use.free for u, uses in usage for name, use in uses.items()}
-        )
-        hypervisors = source.context.hypervisors
-        self.running = frozenset(
-            root
-            for root in source.hosts
-            if hypervisors is None
-            or (root in hypervisors and hypervisors[root].up and hypervisors[root].enabled)
-        )
-        self.free: dict[str, Counter[str]] = defaultdict(Counter)
-        self.capacity: dict[str, Counter[str]] = defaultdict(Counter)
-        for uuid, uses in usage:
-            for name, use in uses.items():
-                self.free[self.topology.root_of(uuid)][name] += use.free
-                self.capacity[self.topology.root_of(uuid)][name] += use.capacity
-        self.users: dict[str, set[str]] = defaultdict(set)
-        for root, pools in source.links.items():
-            for pool in pools:
-                self.users[pool].add(root)
-        for pool in self.topology.pools:
-            self.users[pool].add(self.topology.root_of(pool))
-        by_room = sorted(
-            self.running, key=lambda r: (-self.free[r]["MEMORY_MB"], source.topology[r].name)
-        )
-        #: The roomiest first.
-        self.rank = {root: place for place, root in enumerate(by_room)}
-        self.meeting = functools.cache(self._meeting)
-        self.devices_of = functools.cache(self._devices_of)
-        self.zone_of = functools.cache(lambda root: source.fleet.host(root).zone)
-        self.cpu_of = functools.cache(self._cpu_of)
-
-    def _cpu_of(self, root: str) -> frozenset[str]:
-        return frozenset(filter(is_cpu_feature, self.source.traits(root)))
-
-    def _devices_of(self, root: str) -> frozenset[str]:
-        """The classes of its devices, which a plain server should not crowd out."""
-        names = self.capacity[root].keys() - set(SIZES)
-        return frozenset(name for name in names if not name.startswith(devices.PORT_CLASSES))
-
-    def _meeting(self, steps: tuple[Step, ...]) -> Set[str]:
-        """The hosts that may meet each of these."""
-        if not steps:
-            return self.running
-        left, step, source = self.meeting(steps[:-1]), steps[-1], self.source
-        if isinstance(step, str):
-            return left & self.users[step]
-        if isinstance(step, Zone):
-            return {root for root in left if self.zone_of(root) == step.name}
-        if step.kind is ConstraintKind.FORBIDDEN:
-            return left - source.having(step.names[0])
-        if step.kind is ConstraintKind.NOT_MEMBER_OF:
-            return left - source.in_any(step.names)
-        if step.kind is ConstraintKind.RESOURCE:
-            holders = source.taking(step.names[0], step.amount) - self.topology.pools
-        else:
-            is_trait = step.kind is ConstraintKind.REQUIRED
-            holders = source.having_any(step.names) if is_trait else source.in_any(step.names)
-        return {root for root in left if not holders.isdisjoint(source.reach(root))}
+    #: All that the server then takes. None where the shape leaves a choice of providers.
+    takes: Mapping[Cell, int] | None
 
 
 class Demand:
     """A request, whose shares on pools stay where they are. The rest must come from the host.
 
-    While a server moves it holds its pool twice. Moves go one at a time, so that does not add up.
+    While a server moves, it holds its pool twice. Moves are made one at a time, so the pool needs
+    room for only one more such share.
     """
 
     def __init__(
@@ -118,75 +49,80 @@ class Demand:
         destinations: Destinations,
         request: Request,
         pooled: Claim,
+        *,
         nova: Scheduling | None = None,
         live_from: Hypervisor | None = None,
         zone: str | None = None,
     ) -> None:
-        self._all, self._source = destinations, destinations.source
-        self.request, self.nova, self._live_from = request, nova, live_from
-        self._zones = [Zone(zone)] if zone else []
-        #: Whether Nova must pick its host. To name one would shut its pool out of the request.
-        self.is_unnamed = bool(nova and pooled.keys() - set(self._source.stand_ins))
-        self._pool_of = {name: pool for pool, amounts in pooled.items() for name in amounts}
-        #: What it takes of the host, by class.
-        self.amounts: Counter[str] = Counter()
-        asked: dict[str, Counter[str]] = defaultdict(Counter)
-        for name, amount in (a for g in request.groups.values() for a in g.resources.items()):
-            (asked[self._pool_of[name]] if name in self._pool_of else self.amounts)[name] += amount
-        #: What it holds on pools afterwards.
-        self.pooled: Claim = {pool: {**held, **asked[pool]} for pool, held in pooled.items()}
-        #: False if some host has too many ways to list them all.
+        """``pooled`` is what the server holds on pools. ``zone`` is one that it must stay in."""
+        self._destinations, self._source = destinations, destinations.source
+        self.request, self.nova, self._live_from, self._zone = request, nova, live_from, zone
+        #: Whether Nova must pick the host. To name one would shut the pool out of the request.
+        self.nova_picks_host = bool(nova and pooled.keys() - set(self._source.stand_ins))
+        #: False if some host has too many options to list them all.
         self.is_whole = True
         self._options: dict[str, Sequence[Option]] = {}
 
-    @functools.cached_property
-    def steps(self) -> tuple[Step, ...]:
-        """Conditions that a destination must meet, the lasting ones first."""
-        constraints = constraints_of(self.request, self._all.topology)
-        # In a named group, these two bar one provider and not the host.
-        lasting = [
-            c
-            for c in constraints
-            if c.kind in (ConstraintKind.REQUIRED, ConstraintKind.MEMBER_OF)
-            or (c.kind is ConstraintKind.FORBIDDEN and c.group is None)
-            or (c.kind is ConstraintKind.NOT_MEMBER_OF and c.group == "")
-        ]
-        amounts = [
-            c
-            for c in constraints
-            if c.kind is ConstraintKind.RESOURCE and c.names[0] in self.amounts
-        ]
-        amounts.sort(key=lambda c: c.names[0] in SIZES)
-        return (*self._zones, *sorted(self.pooled), *lasting, *amounts)
+        self._pool_of = {name: pool for pool, amounts in pooled.items() for name in amounts}
+        #: What it takes of the host, by class.
+        self.amounts: Counter[str] = Counter()
+        asked_of_pools: dict[str, Counter[str]] = defaultdict(Counter)
+        for group in request.groups.values():
+            for name, amount in group.resources.items():
+                if name in self._pool_of:
+                    asked_of_pools[self._pool_of[name]][name] += amount
+                else:
+                    self.amounts[name] += amount
+        #: What it holds on pools afterwards.
+        self.pooled: Claim = {p: {**held, **asked_of_pools[p]} for p, held in pooled.items()}
 
     @functools.cached_property
-    def refusal(self) -> Phrase | None:
-        """Why no host would do, however empty."""
+    def conditions(self) -> tuple[Condition, ...]:
+        """What a destination must meet. Amounts come last, since freeing room could mend those."""
+        constraints = constraints_of(self.request, self._source.topology)
+        amounts = [
+            constraint
+            for constraint in constraints
+            if constraint.kind is ConstraintKind.RESOURCE and constraint.names[0] in self.amounts
+        ]
+        amounts.sort(key=lambda constraint: constraint.names[0] in SIZES)
+        zones = [InZone(self._zone)] if self._zone else []
+        pools = map(ReachesPool, sorted(self.pooled))
+        return (*zones, *pools, *filter(_rules_out_hosts, constraints), *amounts)
+
+    @functools.cached_property
+    def refusal(self) -> Words | None:
+        """Why no host would do, however empty it was."""
         source = self._source
         if self.nova and self.nova.refusal:
-            return Phrase("{why}", why=self.nova.refusal)
+            return self.nova.refusal
         unknown = set(traits_of(self.request)) - source.known_traits
-        for name in sorted(unknown | (set(classes_of(self.request)) - source.list_classes())):
-            return Phrase("It asks for {name}, which Placement does not know.", name=name)
+        unknown |= set(classes_of(self.request)) - source.list_classes()
+        if unknown:
+            return Phrase("It asks for {name}, which Placement does not know.", name=min(unknown))
         for pool, amounts in self.pooled.items():
-            for name in (
-                name for name in amounts if pool not in source.taking(name, amounts[name])
-            ):
-                return Phrase(
-                    "While it moves it needs {share} on {pool} once more, and {free:unit} is free "
-                    "there. Free some of that pool, or enlarge it.",
-                    share={name: amounts[name]},
-                    pool=self._all.topology[pool],
-                    free=self._all.room[pool, name],
-                    name=name,
-                )
+            for name, amount in amounts.items():
+                if not source.cloud.states[pool].takes(name, amount):
+                    return Phrase(
+                        "While it moves it needs {share} on {pool} once more, and {free:unit} is "
+                        "free there. Free some of that pool, or enlarge it.",
+                        share={name: amount},
+                        pool=source.topology[pool],
+                        free=self._destinations.room[pool, name],
+                        name=name,
+                    )
         return None
 
     @functools.cached_property
     def candidates(self) -> Sequence[str]:
         """Every host that has an option is among these. The roomiest come first."""
-        found = () if self.refusal else self._all.meeting(self.steps)
-        return sorted(found, key=self._all.rank.__getitem__)
+        destinations = self._destinations
+        if self.refusal:
+            return []
+        if (with_its_group := self._hosts_of_affinity_group()) is None:
+            return destinations.ranked(self.conditions)
+        roots = with_its_group & destinations.meeting(self.conditions)
+        return sorted(roots, key=destinations.rank.__getitem__)
 
     def options(self, root: str) -> Sequence[Option]:
         if root not in self._options:
@@ -194,70 +130,106 @@ class Demand:
         return self._options[root]
 
     def objection(self, root: str) -> tuple[str, Phrase] | None:
-        """What Nova has against the host: a filter's name, and its reason."""
-        for name, found in self.nova.objections(self._source.fleet.host(root)) if self.nova else ():
-            return name, found.detail
-        known: Mapping[str, Hypervisor] = self._source.context.hypervisors or {}
-        if self._live_from and root in known and not known[root].takes_live(self._live_from):
-            return "hypervisor", Phrase("its hypervisor is older, or of another type")
-        return None
+        """The first thing that Nova has against the host: a filter's name, and its reason."""
+        host = self._destinations.hosts[root]
+        if self.nova and (objections := self.nova.objections(host)):
+            name, objection = objections[0]
+            return name, objection.detail
+        return _OLDER_HYPERVISOR if self._is_too_old(host) else None
 
-    @functools.cached_property
-    def caveats(self) -> Caveats:
-        if self.nova is None:
-            return Caveats()
-        # Only a request that names no host can be cut short.
-        if self.is_unnamed and self.nova.limit and not self.refusal:
-            refused = [root for root in self._source.hosts if self.objection(root)]
-            if len(refused) >= self.nova.limit:
-                self.nova.note_useless_candidates(sum(map(self._matcher.matches, refused)))
-        return self.nova.caveats
+    def could_follow(self, leaving: Set[str]) -> bool:
+        """Whether a host that refuses it might take it after one of these servers has moved."""
+        if not (self.nova and self.nova.order.hints):
+            return False
+        for root in self.candidates:
+            for _, objection in self.nova.objections(self._destinations.hosts[root]):
+                if not objection.lifted_by.isdisjoint(leaving):
+                    return True
+        return False
 
     def nova_may_pick(self, root: str) -> bool:
         """Left to itself, Nova also takes a host that has a disk of its own, or another pool."""
         return self._matcher.matches(root) and not self.objection(root)
 
     @functools.cached_property
+    def caveats(self) -> Caveats:
+        if self.nova is None:
+            return Caveats()
+        # Only a request that names no host can be cut short.
+        if self.nova_picks_host and self.nova.limit and not self.refusal:
+            refused = [root for root in self._source.hosts if self.objection(root)]
+            if len(refused) >= self.nova.limit:
+                self.nova.note_useless_candidates(sum(map(self._matcher.matches, refused)))
+        return self.nova.caveats
+
+    @functools.cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self._source, self.request)
 
+    def _is_too_old(self, host: Host) -> bool:
+        if self._live_from is None or host.hypervisor is None:
+            return False
+        return not host.hypervisor.takes_live(self._live_from)
+
+    def _hosts_of_affinity_group(self) -> Set[str] | None:
+        """A short cut, since the filter refuses every other host. None if no group binds it."""
+        group = self.nova.order.group(AFFINITY) if self.nova else None
+        fleet = self._source.fleet
+        if group is None or not (services := fleet.whereabouts(group.members).recorded):
+            return None
+        on_service = fleet.context.hypervisor_index.on_service
+        return {hypervisor.uuid for service in services for hypervisor in on_service(service)}
+
     def _list_options(self, root: str) -> Iterator[Option]:
-        matcher, pools = self._matcher, self._all.topology.pools
-        if (offered := matcher.choices(root)) is None:
+        matcher = self._matcher
+        choices = self._choices(root)
+        split = matcher.ties.split(choices) if choices is not None else None
+        if split is None:
             return
-        choices = []
-        for slot, able in zip(matcher.slots, offered, strict=True):
-            kept = {self._pool_of[name] for name in slot.amounts if name in self._pool_of}
-            choices.append([p for p in able if (p in kept if kept else p not in pools)])
-        if not all(choices) or (split := matcher.ties.split(choices)) is None:
-            return
-        left, parts = split
-        tied = {index for part in parts for index in part.slots}
-        apart = tuple(
-            Need(tuple(slot.amounts.items()), 1, tuple(left[index]))
+        able, tied_parts = split
+        tied = {index for part in tied_parts for index in part.slots}
+        untied_needs = [
+            Need(tuple(slot.amounts.items()), 1, tuple(able[index]))
             for index, slot in enumerate(matcher.slots)
             if index not in tied
-        )
-        picks = itertools.product(*(part.shapes() for part in parts))
-        self.is_whole &= all(part.is_whole for part in parts)
+        ]
+        picks = itertools.product(*(part.shapes() for part in tied_parts))
+        self.is_whole &= all(part.is_whole for part in tied_parts)
         for pick in itertools.islice(picks, MOST_SHAPES):
-            every = (*apart, *(need for shape in pick for need in shape.needs))
-            needs = tuple(need for need in every if need.amounts and need.providers[0] not in pools)
-            ceilings = tuple(
-                (cell, most)
-                for shape in pick
-                for cell, most in shape.ceilings
-                if cell[1] == ISOLATION or most < self._all.room[cell]
-            )
-            yield _option(Shape(needs, ceilings))
+            yield self._option(untied_needs, pick)
         self.is_whole &= next(picks, None) is None
 
+    def _choices(self, root: str) -> list[list[str]] | None:
+        """For each slot, the providers that could serve it without a change of pool."""
+        if (offered := self._matcher.choices(root)) is None:
+            return None
+        choices = []
+        for slot, able in zip(self._matcher.slots, offered, strict=True):
+            if its_pools := {self._pool_of[name] for name in slot.amounts if name in self._pool_of}:
+                choices.append([uuid for uuid in able if uuid in its_pools])
+            else:
+                choices.append([uuid for uuid in able if uuid not in self._source.topology.pools])
+        return choices if all(choices) else None
 
-def _option(shape: Shape) -> Option:
-    if shape.ceilings or any(len(need.providers) > 1 for need in shape.needs):
-        return Option(shape, None)
-    takes: Counter[Cell] = Counter()
-    for need in shape.needs:
-        for name, amount in need.amounts:
-            takes[need.providers[0], name] += amount * need.groups
-    return Option(shape, tuple(takes.items()))
+    def _option(self, untied_needs: Sequence[Need], tied_shapes: Sequence[Shape]) -> Option:
+        every_need = [*untied_needs, *(need for shape in tied_shapes for need in shape.needs)]
+        pools = self._source.topology.pools
+        of_host = [need for need in every_need if need.amounts and need.providers[0] not in pools]
+        # A ceiling that is higher than the free room can never be reached.
+        ceilings = [
+            (cell, most)
+            for shape in tied_shapes
+            for cell, most in shape.ceilings
+            if cell[1] == ISOLATION or most < self._destinations.room[cell]
+        ]
+        shape = Shape(tuple(of_host), tuple(ceilings))
+        return Option(shape, None if shape.has_choice else shape.takes_without_choice())
+
+
+def _rules_out_hosts(constraint: Constraint) -> bool:
+    """A named group's prohibitions bar one provider, and another of the host's may still serve."""
+    if constraint.kind is ConstraintKind.FORBIDDEN:
+        return constraint.group is None
+    if constraint.kind is ConstraintKind.NOT_MEMBER_OF:
+        return constraint.group == UNNUMBERED
+    return constraint.kind in (ConstraintKind.REQUIRED, ConstraintKind.MEMBER_OF)

@@ -1,15 +1,17 @@
-"""Whether the servers of each host, aggregate or zone would fit on the rest."""
+"""Whether the servers of each host, aggregate or zone would fit on the rest.
 
-from collections.abc import Iterable, Sequence, Set
+Each of these failure domains is evacuated on paper, from the fleet as it is now.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.phrases import Phrase, Words, some_of
-from osc_placement.model.settings import Settings
-from osc_placement.planning.drain import Drain, Planner
-from osc_placement.planning.movers import Mover, MoveRules, Purpose
-from osc_placement.questions.groupings import HostGroup, group_hosts
+from osc_placement.planning.drain import Planner
+from osc_placement.planning.plans import Drain, Mover, MoveRules, Purpose
+from osc_placement.questions.groupings import HostGroup
 from osc_placement.scheduler.order import Caveats
-from osc_placement.sources.memory import MemorySource
 
 _NO_RULES = MoveRules()
 
@@ -31,37 +33,42 @@ class Failover:
     """The verdicts, worst first."""
 
     verdicts: Sequence[Verdict]
-    #: How many bare-metal nodes were left out.
-    nodes: int
     caveats: Caveats
 
 
-def failover(
-    source: MemorySource,
-    settings: Settings,
-    by: str,
-    chosen: Set[str],
-    rules: MoveRules = _NO_RULES,
-) -> Failover:
-    """For each domain that has one of the ``chosen`` hosts. Each is lost whole."""
-    planner = Planner(source, settings, Purpose.FAILOVER, rules)
-    nodes = set(filter(planner.movers.residents.is_bare_metal, source.hosts))
-    verdicts, caveats, to_reset = [], Caveats(), dict[str, Mover]()
-    for domain in group_hosts(source, by):
-        if not chosen.isdisjoint(roots := domain.roots - nodes):
-            plan = planner.plan(roots)
-            if domain.name is None and not plan.movers:
-                # Empty hosts that Nova does not know are no zone.
-                continue
-            counts = len(plan.movers), plan.possible, len(plan.stuck)
-            verdicts.append(Verdict(domain, *counts, plan.limited_by, _detail(plan)))
-            to_reset |= {m.consumer: m for m in plan.movers if m.needs_reset}
-            caveats = Caveats.joined([caveats, plan.caveats])
-    caveats.assumed += _of_resets(to_reset.values())
-    caveats.assumed += _of_down_hosts(source, nodes)
-    order = {False: 0, None: 1, True: 2}
-    verdicts.sort(key=lambda found: (order[found.survives], -found.stuck, -found.servers))
-    return Failover(verdicts, len(nodes & chosen), caveats)
+def failover(fleet: Fleet, domains: Iterable[HostGroup], rules: MoveRules = _NO_RULES) -> Failover:
+    """Each domain is lost whole, apart from its bare-metal nodes."""
+    planner = Planner(fleet, Purpose.FAILOVER, rules)
+    nodes = {host.uuid for host in fleet.hosts if host.is_bare_metal}
+    verdicts, caveats = [], Caveats()
+    to_reset: dict[str, Mover] = {}
+    for domain in domains:
+        if not (roots := domain.roots - nodes):
+            continue
+        plan = planner.plan(roots)
+        if domain.name is None and not plan.movers:
+            # Empty hosts that Nova does not know are no zone.
+            continue
+        verdicts.append(_verdict(domain, plan))
+        to_reset |= {mover.consumer: mover for mover in plan.movers if mover.needs_reset}
+        caveats = Caveats.joined([caveats, plan.caveats])
+    caveats.assumed += [*_of_resets(to_reset.values()), *_of_down_hosts(fleet)]
+    return Failover(sorted(verdicts, key=_worst_first), caveats)
+
+
+def _verdict(domain: HostGroup, plan: Drain) -> Verdict:
+    return Verdict(
+        domain=domain,
+        servers=len(plan.movers),
+        survives=plan.possible,
+        stuck=len(plan.stuck),
+        limited_by=plan.limited_by,
+        detail=_detail(plan),
+    )
+
+
+def _worst_first(verdict: Verdict) -> tuple[int, int, int]:
+    return [False, None, True].index(verdict.survives), -verdict.stuck, -verdict.servers
 
 
 def _of_resets(movers: Iterable[Mover]) -> list[Words]:
@@ -70,10 +77,12 @@ def _of_resets(movers: Iterable[Mover]) -> list[Words]:
     return [Phrase(text, names=some_of(names))] if names else []
 
 
-def _of_down_hosts(source: MemorySource, nodes: Set[str]) -> list[Words]:
-    context = source.context
-    homes = map(context.hypervisor_of, (context.servers or {}).values())
-    down = {home.name for home in homes if home and not home.up and home.uuid not in nodes}
+def _of_down_hosts(fleet: Fleet) -> list[Words]:
+    down = [
+        host.hypervisor.name
+        for host in fleet.hosts
+        if host.hypervisor and host.is_down and host.servers and not host.is_bare_metal
+    ]
     text = "The servers of hosts that are down already ({names}) need no room when another fails."
     return [Phrase(text, names=some_of(down))] if down else []
 

@@ -4,19 +4,17 @@ Where the two disagree, nobody knows what a move would do. That is an obstacle, 
 is under way explains it.
 """
 
-import functools
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from osc_placement.api import Consumer
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.migrations import MigrationIndex
-from osc_placement.model.ownership import is_foreign, is_node
+from osc_placement.model.ownership import is_foreign
 from osc_placement.model.phrases import Phrase, some_of
-from osc_placement.model.records import Migration, Server
+from osc_placement.model.records import Server
 from osc_placement.model.topology import Claim
 from osc_placement.scheduler.ways import BUSY, Obstacle
-from osc_placement.sources.memory import MemorySource
 
 _AUDIT = "'placement audit' tells whether it has leaked."
 _BARE_METAL = Obstacle("bare_metal", "It is on bare metal, which cannot be moved.")
@@ -52,18 +50,16 @@ class Resident(NamedTuple):
 class Residents:
     """Without Nova's servers, each consumer is taken for one that can move."""
 
-    def __init__(self, source: MemorySource) -> None:
-        self._cloud, self._context, self._topology = source.cloud, source.context, source.topology
-        context = source.context
-        self.knows_servers = context.hypervisors is not None and context.servers is not None
-
-    def is_bare_metal(self, root: str) -> bool:
-        hypervisor = (self._context.hypervisors or {}).get(root)
-        return is_node(self._topology[root]) or bool(hypervisor and hypervisor.bare_metal)
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet, self._context, self._topology = fleet, fleet.context, fleet.topology
+        # Without the servers, a migration's record could not be matched to anything.
+        self._migrations = (
+            fleet.context.migration_index if fleet.knows_servers else MigrationIndex(())
+        )
 
     def to_drain(self, root: str, *, evacuates: bool) -> Iterator[Resident]:
         """Each consumer of the host, and each server that Nova has there without a claim."""
-        holders = self._holders(root)
+        holders = self._fleet.host(root).consumers
         for consumer in holders:
             server = self._server_of(consumer)
             obstacle = self._against_consumer(consumer, root)
@@ -71,9 +67,9 @@ class Residents:
                 if evacuates and self._has_left(server, root):
                     continue
                 obstacle = self._against_draining(server, root, evacuates=evacuates)
-            yield Resident(consumer.uuid, root, server, self._on(root, consumer), obstacle)
+            yield Resident(consumer.uuid, root, server, self._shares_on(root, consumer), obstacle)
         holding = {consumer.uuid.lower() for consumer in holders}
-        for server in self._listed_on.get(root, ()):
+        for server in self._fleet.host(root).servers:
             if server.uuid not in holding:
                 obstacle = self._against_draining(server, root, evacuates=evacuates)
                 yield Resident(server.uuid, root, server, obstacle=obstacle)
@@ -82,27 +78,31 @@ class Residents:
         """Those that would need another host. A server counts once, however many claims it has."""
         found: dict[str, tuple[Server, str]] = {}
         for root in sorted(roots, key=self._topology.name_of):
-            for consumer in self._holders(root):
+            for consumer in self._fleet.host(root).consumers:
                 if server := self._server_of(consumer):
                     found.setdefault(server.uuid, (server, root))
                 elif not self._is_migration(consumer):
                     obstacle = self._against_consumer(consumer, root)
-                    yield Resident(consumer.uuid, root, None, self._on(root, consumer), obstacle)
-            for server in self._listed_on.get(root, ()):
+                    yield Resident(
+                        consumer.uuid, root, None, self._shares_on(root, consumer), obstacle
+                    )
+            for server in self._fleet.host(root).servers:
                 found[server.uuid] = server, root
         for server, root in found.values():
             if resident := self._when_lost(server, root, roots):
                 yield resident
 
     def _when_lost(self, server: Server, root: str, lost: Set[str]) -> Resident | None:
-        if _needs_no_host(server):
+        if not server.needs_a_host:
             return None
-        own = self._consumers.get(server.uuid) or Consumer(server.uuid, {})
-        claim = self._on(root, own)
+        own = self._claim_of(server)
+        claim = self._shares_on(root, own)
         if self._is_moving(server):
             claims = [own, *self._claims_of_moves(server)]
             hosts = {host for one in claims for host in self._topology.hosts_of(one.allocations)}
-            claim = next((self._on(root, one) for one in claims if self._holds(one, root)), claim)
+            claim = next(
+                (self._shares_on(root, one) for one in claims if self._holds(one, root)), claim
+            )
             return Resident(own.uuid, root, server, claim, refuges=hosts - lost)
         if self._has_left(server, root):
             return None
@@ -112,15 +112,15 @@ class Residents:
         return Resident(own.uuid, root, server, claim, obstacle)
 
     def _against_consumer(self, consumer: Consumer, root: str) -> Obstacle | None:
-        if self.is_bare_metal(root):
+        if self._fleet.host(root).is_bare_metal:
             return _BARE_METAL
         if self._is_migration(consumer):
-            move = self._migrations.get(consumer.uuid.lower())
+            move = self._migrations.by_uuid.get(consumer.uuid.lower())
             return _MOVE_ENDED if move and not move.active else _MOVING
         if is_foreign(consumer):
             text = "Its type is {type}, so it is not Nova's. Its own service must move it."
             return Obstacle("other_service", Phrase(text, type=consumer.consumer_type))
-        if not self.knows_servers:
+        if not self._fleet.knows_servers:
             return self._against_two_hosts(consumer)
         return None if self._server_of(consumer) else _UNKNOWN
 
@@ -133,23 +133,22 @@ class Residents:
             return Obstacle(BUSY, Phrase(text, it=server.task or server.status))
         if obstacle or evacuates:
             return obstacle
-        if not (self._context.hypervisors or {})[root].up:
+        if self._fleet.host(root).is_down:
             text = "Its host is down, so it can only be evacuated. Use --evacuate."
             return Obstacle("host_down", text)
-        return self._against_two_hosts(self._consumers[server.uuid])
+        return self._against_two_hosts(self._claim_of(server))
 
     def _against_record(self, server: Server, root: str) -> Obstacle | None:
         """Unless Nova has the server on this host, and it holds this host."""
         if server.unreachable:
             return _UNREACHABLE
-        if _needs_no_host(server):
+        if not server.needs_a_host:
             return _GONE
         if self._context.hypervisor_index.has_drifted(server):
             text = "Nova has it on host {it.host} but on node {it.node}, so where it runs is "
             text += "unknown. Correct Nova's record first."
             return Obstacle("host_drift", Phrase(text, it=server))
-        own = self._consumers.get(server.uuid)
-        hosts = self._topology.hosts_of(own.allocations if own else {})
+        hosts = self._topology.hosts_of(self._claim_of(server).allocations)
         home = self._context.hypervisor_of(server)
         if not hosts:
             return _UNCLAIMED
@@ -171,42 +170,40 @@ class Residents:
 
     def _has_left(self, server: Server, root: str) -> bool:
         """Whether it is on another host and holds that, as after an evacuation from this one."""
-        home, own = self._context.hypervisor_of(server), self._consumers.get(server.uuid)
-        if home is None or own is None or self._context.hypervisor_index.has_drifted(server):
+        host = self._fleet.host_of(server)
+        if host is None or host.uuid == root or self._context.hypervisor_index.has_drifted(server):
             return False
-        return home.uuid != root and self._holds(own, home.uuid) and not self._is_moving(server)
+        return self._holds(self._claim_of(server), host.uuid) and not self._is_moving(server)
 
     def _is_moving(self, server: Server) -> bool:
         """Nova leaves some migrations active for ever, so the server must show a sign of it."""
-        if server.uuid not in self._active_moves:
+        if not self._active_moves(server):
             return False
-        own = self._consumers.get(server.uuid)
-        hosts = self._topology.hosts_of(own.allocations if own else {})
+        hosts = self._topology.hosts_of(self._claim_of(server).allocations)
         return not server.at_rest or len(hosts) > 1 or bool(self._claims_of_moves(server))
 
     def _claims_of_moves(self, server: Server) -> list[Consumer]:
-        uuids = (move.uuid or "" for move in self._active_moves.get(server.uuid, ()))
-        return [self._consumers[uuid] for uuid in uuids if uuid in self._consumers]
+        claims = map(self._fleet.consumer, self._active_moves(server))
+        return [consumer for consumer in claims if consumer]
 
     def _is_migration(self, consumer: Consumer) -> bool:
-        return consumer.consumer_type == "MIGRATION" or consumer.uuid.lower() in self._migrations
+        return (
+            consumer.consumer_type == "MIGRATION"
+            or consumer.uuid.lower() in self._migrations.by_uuid
+        )
 
     def _server_of(self, consumer: Consumer) -> Server | None:
         """The server that the consumer is, or that it moves."""
-        if not self.knows_servers or is_foreign(consumer):
+        if not self._fleet.knows_servers or is_foreign(consumer):
             return None
-        move = self._migrations.get(consumer.uuid.lower())
+        move = self._migrations.by_uuid.get(consumer.uuid.lower())
         return (self._context.servers or {}).get(move.server if move else consumer.uuid.lower())
-
-    def _holders(self, root: str) -> list[Consumer]:
-        states, tree = self._cloud.states, self._topology.trees[root]
-        uuids = {consumer for provider in tree for consumer in states[provider].shares}
-        return [self._cloud.consumers[uuid] for uuid in sorted(uuids)]
 
     def _holds(self, consumer: Consumer, root: str) -> bool:
         return root in self._topology.hosts_of(consumer.allocations)
 
-    def _on(self, root: str, consumer: Consumer) -> Claim:
+    def _shares_on(self, root: str, consumer: Consumer) -> Claim:
+        """What it holds of that host, and of pools."""
         topology = self._topology
         return {
             uuid: amounts
@@ -214,44 +211,14 @@ class Residents:
             if uuid in topology.pools or topology.root_of(uuid) == root
         }
 
-    @functools.cached_property
-    def _consumers(self) -> Mapping[str, Consumer]:
-        # Placement keeps the case of a UUID as it was first written.
-        return {uuid.lower(): consumer for uuid, consumer in self._cloud.consumers.items()}
+    def _claim_of(self, server: Server) -> Consumer:
+        return self._fleet.consumer(server.uuid) or Consumer(server.uuid, {})
 
-    @functools.cached_property
-    def _migrations(self) -> Mapping[str, Migration]:
-        moves = self._context.migrations if self.knows_servers else None
-        return MigrationIndex(moves or ()).by_uuid
-
-    @functools.cached_property
-    def _active_moves(self) -> Mapping[str, list[Migration]]:
-        by_server = defaultdict(list)
-        for move in self._migrations.values():
-            if move.active:
-                by_server[move.server].append(move)
-        return dict(by_server)
-
-    @functools.cached_property
-    def _listed_on(self) -> Mapping[str, list[Server]]:
-        """The servers that Nova has on each host."""
-        by_root = defaultdict(list)
-        servers = self._context.servers if self.knows_servers else None
-        for server in (servers or {}).values():
-            if _needs_no_host(server):
-                continue
-            roots = {found.uuid for found in self._context.hypervisor_index.may_run(server)}
-            # Its hypervisor may be gone, or have another UUID than the provider of that name.
-            namesake = self._topology.by_name.get(server.node or "")
-            if namesake and self._topology.trees.keys().isdisjoint(roots):
-                roots.add(namesake.uuid)
-            for root in roots:
-                by_root[root].append(server)
-        return dict(by_root)
-
-
-def _needs_no_host(server: Server) -> bool:
-    return server.deleted or (server.offloaded and server.task is None)
+    def _active_moves(self, server: Server) -> list[str]:
+        """Their UUIDs, which are also those of their claims."""
+        return list(
+            {move.uuid: None for move in self._migrations.active_of(server.uuid) if move.uuid}
+        )
 
 
 def _may_be_arriving(server: Server, obstacle: Obstacle) -> bool:

@@ -1,20 +1,21 @@
-"""Seats as many movers as can be: greedily first, and with HiGHS for those that compete."""
+"""Seats as many movers as it can, and proves where it can that no plan seats more.
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
+It tries the cheap ways first, and stops as soon as everyone has a seat: one greedy seating, then
+tighter ones, and then the solver for those movers that compete for room.
+"""
+
 from typing import NamedTuple
 
-from osc_placement.planning.demands import Destinations, Option
-from osc_placement.planning.seating import MoverKind, Seat, Seating
-from osc_placement.questions.shapes import ISOLATION, Cell, bound, steps_of
-from osc_placement.questions.solver import Column, Solution, maximise
+from osc_placement.planning import greedy
+from osc_placement.planning.seating import Counts, Seating
+from osc_placement.planning.solving import pairs_in, solve
+from osc_placement.planning.tight import tight_seatings
 
-# Up to the first, the solver gets all movers at once. Past the second, it gets none.
-_FEW_PAIRS, _MOST_PAIRS = 1_500, 8_000
+#: Up to this size of problem the solver gets all movers at once.
+FEW_PAIRS = 1_500
+# Past this size it gets none.
+_MOST_PAIRS = 8_000
 _MOST_ROUNDS = 6
-
-#: What it is worth to seat one mover of a kind on a host.
-Gain = Callable[[MoverKind, str], int]
 
 
 class SearchResult(NamedTuple):
@@ -28,142 +29,94 @@ class SearchResult(NamedTuple):
 
 
 def search(
-    counts: Mapping[MoverKind, int],
-    start: Seating,
-    destinations: Destinations,
-    *,
-    spreads: bool,
-    is_lost: bool = False,
+    counts: Counts, start: Seating, *, verdict_only: bool = False, is_lost: bool = False
 ) -> SearchResult:
-    """Unless it ``spreads``, it wants only a verdict, and stops once a no is sure (``is_lost``).
+    """Seat the movers.
 
-    The kinds that greedy seating leaves over are solved by themselves. If all the others still fit
-    beside that answer, it is the best. Otherwise those that do not are solved with them.
+    With ``verdict_only``, hosts are not filled evenly, and little more is tried once the answer is
+    sure to be no. ``is_lost`` says that it is no already, because of some other mover.
     """
-
-    def greedily(seating: Seating, kinds: Mapping[MoverKind, int]) -> Seating:
-        (seating.spread if spreads else seating.fill_in_turn)(hardest_first(kinds))
-        return seating
-
-    best = seating = greedily(start.empty(), counts)
-    if not best.left_of(counts):
-        return SearchResult(best, exact=True, is_short=False)
-    is_short = _exceeds_sums(counts, start, destinations)
-    pairs = {kind: len(kind.demand.candidates) for kind in counts}
-    hard = dict(counts) if sum(pairs.values()) <= _FEW_PAIRS else {}
-    for _ in range(_MOST_ROUNDS):
-        hard |= {kind: counts[kind] for kind in seating.left_of(counts)}
-        size = sum(pairs[kind] for kind in hard)
-        if size > (_FEW_PAIRS // 10 if (is_lost or is_short) and not spreads else _MOST_PAIRS):
-            break
-        seating, exact = _solve(hard, start.empty())
-        is_short |= exact and bool(seating.left_of(hard))
-        rest = {kind: count for kind, count in counts.items() if kind not in hard}
-        greedily(seating, rest)
-        best = max(best, seating, key=lambda found: found.count)
-        if not seating.left_of(rest):
-            if exact or not best.left_of(counts):
-                return SearchResult(best, exact=True, is_short=is_short)
-            break
-    smallest_first = start.empty()
-    smallest_first.fill_in_turn(sorted(counts.items(), key=lambda pair: -_ease(pair[0])[1]))
-    best = max(best, smallest_first, key=lambda found: found.count)
-    return SearchResult(best, not best.left_of(counts), is_short)
+    return _Search(counts, start, verdict_only=verdict_only, is_lost=is_lost).run()
 
 
-def hardest_first(counts: Mapping[MoverKind, int]) -> list[tuple[MoverKind, int]]:
-    return sorted(counts.items(), key=lambda pair: _ease(pair[0]))
+class _Search:
+    """One search, with the best seating so far."""
 
+    def __init__(
+        self, counts: Counts, start: Seating, *, verdict_only: bool, is_lost: bool
+    ) -> None:
+        self._counts, self._start = counts, start
+        self._verdict_only, self._is_lost = verdict_only, is_lost
+        self._best = self._greedily(start.empty(), counts)
+        self._is_short = False
 
-def best_if_small(counts: Mapping[MoverKind, int], start: Seating, gain: Gain) -> Seating:
-    """The seating with the greatest gain. It is empty if the solver would take long."""
-    if sum(len(kind.demand.candidates) for kind in counts) > _FEW_PAIRS:
-        return start.empty()
-    return _solve(counts, start.empty(), gain)[0]
+    def run(self) -> SearchResult:
+        if not self._seats_all:
+            self._is_short = self._exceeds_sums()
+            is_small = pairs_in(self._counts) <= FEW_PAIRS
+            if not is_small:
+                self._pack_tightly()
+            if not self._seats_all and self._solve_in_rounds():
+                return SearchResult(self._best, exact=True, is_short=self._is_short)
+            if is_small:
+                self._pack_tightly()
+        if not self._seats_all:
+            # Some must stay. The most can move if the largest are those that stay.
+            smallest_first = greedy.smallest_first(self._counts)
+            self._consider(greedy.fill_in_turn(self._start.empty(), smallest_first))
+        return SearchResult(self._best, exact=self._seats_all, is_short=self._is_short)
 
+    @property
+    def _seats_all(self) -> bool:
+        return not self._best.left_of(self._counts)
 
-def _ease(kind: MoverKind) -> tuple[int, int, bool]:
-    demand = kind.demand
-    return len(demand.candidates), -demand.amounts["MEMORY_MB"], kind.group is None
+    @property
+    def _has_its_verdict(self) -> bool:
+        return self._verdict_only and (self._is_lost or self._is_short)
 
+    def _consider(self, seating: Seating) -> None:
+        if seating.count > self._best.count:
+            self._best = seating
 
-def _exceeds_sums(
-    counts: Mapping[MoverKind, int], start: Seating, destinations: Destinations
-) -> bool:
-    """Whether the movers need more of some class than all their hosts have together."""
-    roots = set(filter(start.is_open, set().union(*(kind.demand.candidates for kind in counts))))
-    needed: Counter[str] = Counter()
-    for kind, count in counts.items():
-        needed.update({name: amount * count for name, amount in kind.demand.amounts.items()})
-    return any(
-        n > sum(destinations.free[root][name] for root in roots) for name, n in needed.items()
-    )
+    def _greedily(self, seating: Seating, counts: Counts) -> Seating:
+        seat = greedy.fill_in_turn if self._verdict_only else greedy.spread
+        return seat(seating, greedy.hardest_first(counts))
 
+    def _exceeds_sums(self) -> bool:
+        """Whether the movers need more of some class than all their hosts have together."""
+        roots = greedy.open_candidates(self._start, self._counts)
+        free = self._start.destinations.free
+        return any(
+            needed > sum(free[root][name] for root in roots)
+            for name, needed in greedy.needs_of(self._counts).items()
+        )
 
-class _Block(NamedTuple):
-    """The columns of some movers of one kind that take one option: a count, and then providers."""
+    def _pack_tightly(self) -> None:
+        """These seat the largest first, which helps only where everyone may fit."""
+        if self._seats_all or self._is_short or self._has_its_verdict:
+            return
+        for seating in tight_seatings(self._start, self._counts):
+            self._consider(seating)
+            if self._seats_all:
+                return
 
-    kind: MoverKind
-    root: str
-    option: Option
-    first: int
+    def _solve_in_rounds(self) -> bool:
+        """Returns whether the best seating is then proven to be the best.
 
-
-def _solve(
-    counts: Mapping[MoverKind, int], seating: Seating, gain: Gain = lambda _kind, _root: 1
-) -> tuple[Seating, bool]:
-    columns: list[Column] = []
-    limits: dict[Hashable, int] = dict(counts.items())
-    blocks = []
-    for kind, count in counts.items():
-        for root in seating.hosts_for(kind):
-            takes: dict[Hashable, int] = {kind: 1}
-            if kind.group:
-                takes[kind.group, root] = 1
-                limits[kind.group, root] = max(0, seating.group_room(kind.group, root))
-            for option in kind.demand.options(root):
-                limits |= {cell: seating.room[cell] for cell in steps_of([option.shape])}
-                most = bound(option.shape, count, seating.room)
-                # A ceiling holds for one claim, so each then needs columns of its own.
-                for size in [1] * most if option.shape.ceilings else [most] * bool(most):
-                    blocks.append(_Block(kind, root, option, len(columns)))
-                    columns += _columns(option, len(blocks), Column(gain(kind, root), size, takes))
-    found = maximise(columns, limits) if columns else Solution([], exact=True)
-    for block in (block for block in blocks if found.counts[block.first]):
-        for takes_of_one in _deal(block.option, iter(found.counts[block.first :])):
-            seating.add(block.kind, Seat(block.root, takes_of_one))
-    return seating, found.exact and all(kind.demand.is_whole for kind in counts)
-
-
-def _columns(option: Option, block: int, movers: Column) -> list[Column]:
-    """``movers`` counts them, and has what each takes beside the option."""
-    gain, most, takes = movers
-    if option.takes is not None:
-        return [Column(gain, most, {**takes, **dict[Hashable, int](option.takes)})]
-    needs, ceilings = option.shape.needs, dict(option.shape.ceilings)
-    wants: dict[Hashable, int] = {(block, index): need.groups for index, need in enumerate(needs)}
-    wants |= {(block, cell): -ceiling for cell, ceiling in ceilings.items()}
-    columns = [Column(gain, most, {**takes, **wants})]
-    for index, need in enumerate(needs):
-        for uuid in need.providers:
-            gives: dict[Hashable, int] = {(block, index): -1}
-            gives |= {(uuid, name): n for name, n in need.amounts if name != ISOLATION}
-            gives |= {
-                (block, (uuid, name)): n for name, n in need.amounts if (uuid, name) in ceilings
-            }
-            columns.append(Column(0, most * need.groups, gives))
-    return columns
-
-
-def _deal(option: Option, values: Iterator[int]) -> list[Mapping[Cell, int]]:
-    """What each mover of a block takes, from the values of the block's columns."""
-    count = next(values)
-    if option.takes is not None:
-        return [dict(option.takes)] * count
-    dealt: list[Counter[Cell]] = [Counter() for _ in range(count)]
-    for need in option.shape.needs:
-        units = [uuid for uuid in need.providers for _ in range(next(values))]
-        for number, uuid in enumerate(units[: count * need.groups]):
-            amounts = {(uuid, name): n for name, n in need.amounts if name != ISOLATION}
-            dealt[number // need.groups].update(amounts)
-    return list(dealt)
+        The kinds that have been left over are solved by themselves. If all the others still fit
+        beside that answer, no plan is better. Otherwise those that do not fit join the next round.
+        """
+        counts, seating = self._counts, self._best
+        hard = dict(counts) if pairs_in(counts) <= FEW_PAIRS else {}
+        for _ in range(_MOST_ROUNDS):
+            hard |= {kind: counts[kind] for kind in seating.left_of(counts)}
+            if pairs_in(hard) > (FEW_PAIRS // 10 if self._has_its_verdict else _MOST_PAIRS):
+                return False
+            seating, exact = solve(self._start, hard)
+            if exact and seating.left_of(hard):
+                self._is_short = True
+            others = {kind: count for kind, count in counts.items() if kind not in hard}
+            self._consider(self._greedily(seating, others))
+            if not seating.left_of(others):
+                return exact
+        return False

@@ -1,17 +1,17 @@
-"""Seats movers on hosts one at a time, and keeps count of what that takes."""
+"""The ledger of a plan in the making: who has a seat where, and what room that leaves.
 
-import heapq
+It keeps plain counts, because a search tries many seatings. ``checking`` judges the one that wins.
+"""
+
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from osc_placement.model.records import ServerGroup
-from osc_placement.planning.demands import Demand, Destinations, Option
+from osc_placement.planning.demands import Demand, Option
+from osc_placement.planning.destinations import Destinations
 from osc_placement.questions import shapes
 from osc_placement.questions.shapes import ISOLATION, Cell
-
-#: How many more of a group's servers a host may take, before any move.
-GroupRoom = Callable[[ServerGroup, str], int]
 
 
 class Home(NamedTuple):
@@ -36,8 +36,13 @@ class MoverKind(NamedTuple):
     """Movers that are interchangeable."""
 
     demand: Demand
-    group: ServerGroup | None
+    #: Their anti-affinity group.
+    group: ServerGroup | None = None
     home: Home = Home()
+
+
+#: How many movers there are of each kind.
+Counts = Mapping[MoverKind, int]
 
 
 class Seat(NamedTuple):
@@ -59,7 +64,7 @@ class _Room(dict[Cell, int]):
 
 
 class Seating:
-    """A plan in the making. ``is_open`` tells the hosts that may take anything.
+    """Seats on hosts that are neither ``drained`` nor ``barred``.
 
     It seats nobody where they would lose more than ``tolerated``.
     """
@@ -67,112 +72,92 @@ class Seating:
     def __init__(
         self,
         destinations: Destinations,
-        is_open: Callable[[str], bool],
-        group_room: GroupRoom,
+        drained: Set[str],
+        barred: Set[str],
         tolerated: Losses = ANY_LOSS,
     ) -> None:
-        self.tolerated = tolerated
-        self._all, self.is_open, self._group_room = destinations, is_open, group_room
+        self.destinations, self.tolerated = destinations, tolerated
+        self._drained, self._barred = drained, barred
         self.room = _Room(destinations.room)
         self.seats: dict[MoverKind, list[Seat]] = {}
-        self._members: Counter[tuple[str, str]] = Counter()
-        self._taken: Counter[tuple[str, str]] = Counter()
+        #: By a group's UUID and a host.
+        self._new_members: Counter[tuple[str, str]] = Counter()
+        #: By class, for each host that has been given a seat.
+        self._free: dict[str, Counter[str]] = {}
 
     def empty(self) -> "Seating":
-        return Seating(self._all, self.is_open, self._group_room, self.tolerated)
+        """Another seating on the same terms, with no seats yet."""
+        return Seating(self.destinations, self._drained, self._barred, self.tolerated)
 
     @property
     def count(self) -> int:
         return sum(map(len, self.seats.values()))
 
-    def left_of(self, counts: Mapping[MoverKind, int]) -> dict[MoverKind, int]:
+    def left_of(self, counts: Counts) -> dict[MoverKind, int]:
         """The movers that have no seat."""
         left = {kind: count - len(self.seats.get(kind, ())) for kind, count in counts.items()}
         return {kind: count for kind, count in left.items() if count}
 
-    def losses(self, kind: MoverKind, root: str) -> Losses:
-        zone, cpu = kind.home
-        leaves_zone = zone is not None and self._all.zone_of(root) != zone
-        return Losses(leaves_zone, not cpu <= self._all.cpu_of(root))
+    def is_open(self, root: str) -> bool:
+        return root not in self._drained and root not in self._barred
+
+    def free_on(self, root: str) -> Mapping[str, int]:
+        """What is left of each class, summed over the host's tree."""
+        return self._free.get(root) or self.destinations.free[root]
+
+    def losses(self, home: Home, root: str) -> Losses:
+        host = self.destinations.hosts[root]
+        leaves_zone = home.zone is not None and host.zone != home.zone
+        return Losses(leaves_zone, not home.cpu <= host.cpu_features)
 
     def candidates_for(self, kind: MoverKind) -> Iterator[str]:
-        """Each host that may take it is among these."""
+        """Every host that may take this kind is among these. Its group plays no part."""
         roots = filter(self.is_open, kind.demand.candidates)
         if self.tolerated == ANY_LOSS:
             return roots
-        return (root for root in roots if self.losses(kind, root) <= self.tolerated)
+        return (root for root in roots if self.losses(kind.home, root) <= self.tolerated)
 
     def hosts_for(self, kind: MoverKind) -> Iterator[str]:
+        """The hosts that would take one such mover, if it had no group and nobody else moved."""
         return filter(kind.demand.options, self.candidates_for(kind))
 
-    def group_room(self, group: ServerGroup, root: str) -> int:
-        return self._group_room(group, root) - self._members[group.uuid, root]
+    def places_left(self, group: ServerGroup, root: str) -> int:
+        """How many more members of an anti-affinity group the host may take."""
+        members = len(self.destinations.hosts[root].members_of(group))
+        return max(0, group.most_per_host - members - self._new_members[group.uuid, root])
+
+    def group_allows(self, kind: MoverKind, root: str) -> bool:
+        return kind.group is None or self.places_left(kind.group, root) > 0
+
+    def lacks(self, kind: MoverKind, root: str) -> Sequence[str]:
+        """The classes of which the host has too little left for one more such mover."""
+        free = self.free_on(root)
+        return [name for name, amount in kind.demand.amounts.items() if free[name] < amount]
+
+    def seat_if_it_fits(self, kind: MoverKind, root: str) -> bool:
+        """The caller has made sure that the group allows the host."""
+        if self.lacks(kind, root):
+            return False
+        for option in kind.demand.options(root):
+            if (takes := self._takes(option)) is not None:
+                self.add(kind, Seat(root, takes))
+                return True
+        return False
 
     def add(self, kind: MoverKind, seat: Seat) -> None:
         self.seats.setdefault(kind, []).append(seat)
-        for cell, amount in seat.takes.items():
-            self.room[cell] -= amount
-            self._taken[seat.root, cell[1]] += amount
+        if seat.root not in self._free:
+            self._free[seat.root] = self.destinations.free[seat.root].copy()
+        for (provider, name), amount in seat.takes.items():
+            self.room[provider, name] -= amount
+            self._free[seat.root][name] -= amount
         if kind.group:
-            self._members[kind.group.uuid, seat.root] += 1
-
-    def fill_in_turn(self, counts: Iterable[tuple[MoverKind, int]]) -> None:
-        """Each host takes all that it can, the roomiest first. This looks at few hosts."""
-        for kind, count in counts:
-            for root in self.hosts_for(kind):
-                while count and (seat := self._seat(kind, root)):
-                    self.add(kind, seat)
-                    count -= 1
-                if not count:
-                    break
-
-    def spread(self, counts: Iterable[tuple[MoverKind, int]]) -> None:
-        """Each goes where it loses least, and there to the host that is then least full.
-
-        A host with devices that it does not use comes last among equals.
-        """
-        for kind, count in counts:
-            heap = [self._cost(kind, root) for root in self.candidates_for(kind)]
-            heapq.heapify(heap)
-            while count and heap:
-                root = heap[0][-1]
-                if seat := self._seat(kind, root):
-                    self.add(kind, seat)
-                    count -= 1
-                    heapq.heapreplace(heap, self._cost(kind, root))
-                else:
-                    heapq.heappop(heap)
-
-    def lacks(self, kind: MoverKind, root: str) -> Sequence[str]:
-        """The classes of which the host has too little left for one more."""
-        free = self._all.free[root]
-        amounts = kind.demand.amounts.items()
-        return [name for name, n in amounts if free[name] - self._taken[root, name] < n]
-
-    def _cost(self, kind: MoverKind, root: str) -> tuple[Losses, bool, float, int, str]:
-        demand = kind.demand
-        free, capacity = self._all.free[root], self._all.capacity[root]
-        left = min(
-            (
-                (free[name] - self._taken[root, name] - amount) / capacity[name]
-                for name, amount in demand.amounts.items()
-            ),
-            default=0,
-        )
-        is_waste = not self._all.devices_of(root) <= demand.amounts.keys()
-        return self.losses(kind, root), is_waste, -left, self._all.rank[root], root
-
-    def _seat(self, kind: MoverKind, root: str) -> Seat | None:
-        if kind.group and self.group_room(kind.group, root) < 1:
-            return None
-        for option in kind.demand.options(root):
-            if (takes := self._takes(option)) is not None:
-                return Seat(root, takes)
-        return None
+            self._new_members[kind.group.uuid, seat.root] += 1
 
     def _takes(self, option: Option) -> Mapping[Cell, int] | None:
         if option.takes is not None:
-            fits = all(self.room[cell] >= amount for cell, amount in option.takes)
-            return dict(option.takes) if fits else None
-        takes = shapes.fill(option.shape, 1, self.room)
-        return takes and {cell: amount for cell, amount in takes.items() if cell[1] != ISOLATION}
+            fits = all(self.room[cell] >= amount for cell, amount in option.takes.items())
+            return option.takes if fits else None
+        if (takes := shapes.fill(option.shape, 1, self.room)) is None:
+            return None
+        return {cell: amount for cell, amount in takes.items() if cell[1] != ISOLATION}

@@ -54,7 +54,11 @@ class MemorySource(Source):
         self.cloud, self.version = cloud, version
         self.topology, self.links = cloud.topology, cloud.links
         self.stand_ins = cloud.stand_ins
-        self.known_usage = {u: usage_of(s.inventories, s.usage) for u, s in cloud.states.items()}
+
+    @cached_property
+    def known_usage(self) -> Mapping[str, Mapping[str, Usage]]:  # type: ignore[override]
+        states = self.cloud.states.items()
+        return {uuid: usage_of(state.inventories, state.usage) for uuid, state in states}
 
     @classmethod
     def of(cls, fleet: Fleet, version: Version = NEWEST) -> "MemorySource":

@@ -8,21 +8,24 @@ from unittest import mock
 from osc_placement.api import Consumer, Inventory, Provider
 from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Context, Records
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.records import Flavor, Hypervisor, Migration, Server, ServerGroup
-from osc_placement.model.settings import Settings
 from osc_placement.planning import search
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import failover
-from osc_placement.planning.movers import MoveRules, Purpose
-from osc_placement.sources.memory import MemorySource
+from osc_placement.planning.plans import MoveRules, Purpose
+from osc_placement.questions.groupings import HostGroup
 from tests.support import drains
 
 
 def plan(cloud, context=None, roots=None, purpose=Purpose.DRAIN, **rules):
-    source = MemorySource(cloud, context=context)
-    return Planner(source, Settings(), purpose, MoveRules(**rules)).plan(
-        set(roots or [drains.host_uuid(0)])
-    )
+    planner = Planner(Fleet(cloud, context), purpose, MoveRules(**rules))
+    return planner.plan(set(roots or [drains.host_uuid(0)]))
+
+
+def lose_each(cloud, context, roots, **rules):
+    domains = [HostGroup(cloud.topology.name_of(root), root, frozenset([root])) for root in roots]
+    return failover(Fleet(cloud, context), domains, MoveRules(**rules))
 
 
 class RandomTest(unittest.TestCase):
@@ -41,8 +44,7 @@ class RandomTest(unittest.TestCase):
                 self.assertTrue(small.allows(moves))
                 for uuid, move in moves.items():
                     self.assertIn(move, list(small.claims_for(small.cloud.consumers[uuid])))
-                source = MemorySource(small.cloud, context=small.context())
-                (lost,) = failover(source, Settings(), "host", {small.hosts[0]}).verdicts
+                (lost,) = lose_each(small.cloud, small.context(), small.hosts[:1]).verdicts
                 self.assertEqual(whole, lost.survives)
                 verdicts[whole, bool(most)] += 1
         self.assertGreater(min(verdicts[True, True], verdicts[False, True]), len(seeds) / 8)
@@ -51,7 +53,7 @@ class RandomTest(unittest.TestCase):
         self.check_small_clouds(range(500))
 
     def test_so_they_do_when_the_solver_gets_only_the_kinds_that_compete(self):
-        with mock.patch.object(search, "_FEW_PAIRS", 0):
+        with mock.patch.object(search, "FEW_PAIRS", 0):
             self.check_small_clouds(range(500, 800))
 
     def test_no_whole_plan_changes_fewer_zones(self):
@@ -114,8 +116,7 @@ class RulesTest(unittest.TestCase):
         return plan(Cloud.of(self.states, self.consumers), self.context(), ["a"], **options)
 
     def failover(self, **rules):
-        source = MemorySource(Cloud.of(self.states, self.consumers), context=self.context())
-        return failover(source, Settings(), "host", set("abc"), MoveRules(**rules))
+        return lose_each(Cloud.of(self.states, self.consumers), self.context(), "abc", **rules)
 
     def set_traits(self, **traits):
         self.states = [

@@ -67,8 +67,9 @@ class _Export(Command):
 
     def failover(self) -> "Failover":
         from osc_placement.planning.failover import failover
+        from osc_placement.questions.groupings import group_hosts
 
-        return failover(self.whole, self.settings, "host", set(self.whole.hosts))
+        return failover(self.whole.fleet, group_hosts(self.whole, "host"))
 
     def unread(self) -> list[str]:
         """A sentence on what Nova did not give, if anything."""

@@ -24,8 +24,7 @@ from osc_placement.model.phrases import counted, some_of
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
-    from osc_placement.planning.drain import Move
-    from osc_placement.planning.movers import Mover
+    from osc_placement.planning.plans import Mover, PlannedMove
     from osc_placement.sources.memory import MemorySource
     from osc_placement.sources.source import Source
 
@@ -116,10 +115,10 @@ class PlanDrain(Drawn, ShowOne):
     def take_action(self, args: Args) -> Record:
         from osc_placement.commands.output.answers import caveats_record
         from osc_placement.planning.drain import Planner
-        from osc_placement.planning.movers import MoveRules, Purpose
+        from osc_placement.planning.plans import MoveRules, Purpose
 
         self._check_options(args)
-        settings, source = self.settings, selection.open_source(self, args)
+        source = selection.open_source(self, args)
         self._hosts = _chosen_hosts(self, args, source)
         if args.same_zone:
             _need_zones(self, "--same-zone")
@@ -138,7 +137,7 @@ class PlanDrain(Drawn, ShowOne):
             self.warn(f"Nova evacuates only a host that is down. Still up: {some_of(up)}.")
         purpose = Purpose.EVACUATION if args.evacuate else Purpose.DRAIN
         rules = MoveRules(barred, allows_cold=args.allow_cold, keeps_zone=args.same_zone)
-        planner = Planner(whole, settings, purpose, rules)
+        planner = Planner(whole.fleet, purpose, rules)
         planner.movers.read_shares(set(self._hosts), source.runner)
         self._plan = plan = planner.plan(set(self._hosts))
         self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
@@ -229,14 +228,14 @@ class PlanDrain(Drawn, ShowOne):
         )
         return {"consumer": mover.consumer, "server": server, "from": host}
 
-    def _move(self, move: "Move") -> dict[str, object]:
+    def _move(self, move: "PlannedMove") -> dict[str, object]:
         from osc_placement.commands.output.script import move_command
 
         known = self._source.context.hypervisors or {}
         return {
             **self._who(move.mover),
             "to": self._source.topology.name_of(move.to),
-            "allocations": move.claim,
+            "allocations": self._source.cloud.in_real_terms(move.claim, move.to),
             "command": command_line(self, move_command(move, known)) if move.mover.way else None,
             "way": move.mover.way and move.mover.way.value,
         }
@@ -269,11 +268,11 @@ class CheckFailover(Drawn, Lister):
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.planning.failover import failover
-        from osc_placement.planning.movers import MoveRules
+        from osc_placement.planning.plans import MoveRules
 
         selection.check_selection(self, args, required=False)
         _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
-        settings, source = self.settings, selection.open_source(self, args)
+        source = selection.open_source(self, args)
         chosen = set(_chosen_hosts(self, args, source))
         if args.by == "zone" or args.same_zone:
             _need_zones(self, "--same-zone" if args.same_zone else "--by zone")
@@ -286,15 +285,19 @@ class CheckFailover(Drawn, Lister):
             with_servers=True,
         )
         rules = MoveRules(what_ifs.excluded(args, source), keeps_zone=args.same_zone)
-        self._found = found = failover(whole, settings, args.by, chosen, rules)
+        from osc_placement.questions.groupings import group_hosts
+
+        nodes = {root for root in chosen if whole.fleet.host(root).is_bare_metal}
+        domains = [d for d in group_hosts(whole, args.by) if d.roots & (chosen - nodes)]
+        self._found = found = failover(whole.fleet, domains, rules)
         if not found.verdicts:
             raise InvalidInput(
                 f"There is no {args.by} to try: the selected hosts are bare metal, or in none."
             )
         self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
-        if found.nodes:
+        if nodes:
             self.warn(
-                f"Left out {counted(found.nodes, 'bare-metal node')}, which cannot be evacuated."
+                f"Left out {counted(len(nodes), 'bare-metal node')}, which cannot be evacuated."
             )
         for sentence in () if self.is_drawn(args) else found.caveats.assumed:
             self.warn(f"Assumed: {sentence}")

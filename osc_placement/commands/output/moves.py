@@ -8,8 +8,8 @@ from osc_placement.commands.output.canvas import Canvas
 from osc_placement.model.moves import Way
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed
-from osc_placement.planning.drain import Drain, Move
 from osc_placement.planning.failover import Failover
+from osc_placement.planning.plans import Drain, PlannedMove
 
 _MOST_ROWS, _MOST_MOVES, _MOST_NAMES, _MOST_REASONS = 30, 24, 6, 8
 _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "yellow")}
@@ -45,7 +45,7 @@ def of_zone_changes(count: int) -> str:
     return f"{counted(count, 'server changes', 'servers change')} zone."
 
 
-def _how(move: Move) -> str:
+def _how(move: PlannedMove) -> str:
     server, words = move.mover.server, [move.mover.way or ""]
     if move.mover.way is Way.COLD and server and server.status != "SHUTOFF":
         words.append("restarts it")

@@ -86,6 +86,7 @@ def render(report: Report) -> str:
         room_zones=list(dict.fromkeys(room.group.name for room in report.rooms)),
         stranded=sorted(stranded, key=_free, reverse=True),
         at_risk=[verdict for verdict in report.failover.verdicts if not verdict.survives],
+        has_nodes=any(host.is_bare_metal for host in source.fleet.hosts),
         most=_MOST_ROWS,
     )
 

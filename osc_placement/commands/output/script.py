@@ -8,7 +8,7 @@ from osc_placement.api.text import printable
 from osc_placement.model.moves import Way
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.remedy import Remedy, openstack
-from osc_placement.planning.drain import Drain, Move
+from osc_placement.planning.plans import Drain, PlannedMove
 
 # The first that takes a host for each kind of move. From 2.95 an evacuated guest is left stopped.
 _VERSION = "--os-compute-api-version=2.56"
@@ -19,7 +19,7 @@ _COMMANDS = {
 }
 
 
-def move_command(move: Move, hypervisors: Mapping[str, Hypervisor]) -> Remedy:
+def move_command(move: PlannedMove, hypervisors: Mapping[str, Hypervisor]) -> Remedy:
     assert move.mover.way and move.mover.server
     host = [] if move.is_forecast else [f"--host={hypervisors[move.to].host}"]
     return openstack(_COMMANDS[move.mover.way], _VERSION, *host, move.mover.server.uuid)

@@ -1,0 +1,99 @@
+"""The hosts that could take a server, and what is free on them before any move.
+
+A failover makes a plan for every host, so whatever does not depend on the plan is worked out
+here, once.
+"""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+from osc_placement.model.host import Host
+from osc_placement.model.units import SIZES
+from osc_placement.questions.constraints import Constraint, ConstraintKind
+from osc_placement.questions.shapes import Cell
+from osc_placement.scheduler import devices
+from osc_placement.sources.memory import MemorySource
+
+
+@dataclass(frozen=True)
+class InZone:
+    """The operator keeps the server in this zone."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class ReachesPool:
+    """The server's share stays on this pool, so its new host must draw on the pool too."""
+
+    uuid: str
+
+
+#: Something that a destination must meet.
+Condition = Constraint | InZone | ReachesPool
+
+
+class Destinations:
+    """The hosts of one fleet, by their roots' UUIDs."""
+
+    def __init__(self, source: MemorySource) -> None:
+        self.source, self.fleet, self.topology = source, source.fleet, source.topology
+        self.hosts: dict[str, Host] = {host.uuid: host for host in self.fleet.hosts}
+        self.usable = frozenset(uuid for uuid, host in self.hosts.items() if host.is_usable)
+
+        #: What is free of each provider's classes.
+        self.room: Counter[Cell] = Counter()
+        #: These two are summed over each tree, by class.
+        self.free: dict[str, Counter[str]] = defaultdict(Counter)
+        self.capacity: dict[str, Counter[str]] = defaultdict(Counter)
+        for uuid, state in self.fleet.cloud.states.items():
+            root = self.topology.root_of(uuid)
+            for name, inventory in state.inventories.items():
+                self.room[uuid, name] = free = state.free(name)
+                self.free[root][name] += free
+                self.capacity[root][name] += inventory.capacity
+
+        roomiest_first = sorted(
+            self.usable, key=lambda root: (-self.free[root]["MEMORY_MB"], self.hosts[root].name)
+        )
+        self.rank = {root: place for place, root in enumerate(roomiest_first)}
+
+        self.meeting = functools.cache(self._meeting)
+        self.ranked = functools.cache(self._ranked)
+        self.devices_of = functools.cache(self._devices_of)
+        self._served_by = functools.cache(self._hosts_served_by)
+
+    def _meeting(self, conditions: tuple[Condition, ...]) -> Set[str]:
+        """The hosts that meet each condition by itself. Some may fail them together."""
+        if not conditions:
+            return self.usable
+        return self.meeting(conditions[:-1]) & self._served_by(conditions[-1])
+
+    def _ranked(self, conditions: tuple[Condition, ...]) -> Sequence[str]:
+        """The same hosts, the roomiest first."""
+        return sorted(self.meeting(conditions), key=self.rank.__getitem__)
+
+    def _devices_of(self, root: str) -> frozenset[str]:
+        """The classes of its devices, which a plain server should not crowd out."""
+        names = self.capacity[root].keys() - set(SIZES)
+        return frozenset(name for name in names if not name.startswith(devices.PORT_CLASSES))
+
+    def _hosts_served_by(self, condition: Condition) -> Set[str]:
+        source = self.source
+        if isinstance(condition, ReachesPool):
+            return {root for root in self.usable if condition.uuid in source.reach(root)}
+        if isinstance(condition, InZone):
+            return {root for root in self.usable if self.hosts[root].zone == condition.name}
+        if condition.kind is ConstraintKind.FORBIDDEN:
+            return self.usable - source.having(condition.names[0])
+        if condition.kind is ConstraintKind.NOT_MEMBER_OF:
+            return self.usable - source.in_any(condition.names)
+        if condition.kind is ConstraintKind.RESOURCE:
+            holders = source.taking(condition.names[0], condition.amount) - self.topology.pools
+        elif condition.kind is ConstraintKind.REQUIRED:
+            holders = source.having_any(condition.names)
+        else:
+            holders = source.in_any(condition.names)
+        return {root for root in self.usable if not holders.isdisjoint(source.reach(root))}
