@@ -7,15 +7,15 @@ from unittest import mock
 
 from osc_placement.api import Consumer, Inventory, Provider
 from osc_placement.model.cloud import Cloud, ProviderState
-from osc_placement.model.context import Context, Records
 from osc_placement.model.fleet import Fleet
-from osc_placement.model.records import Flavor, Hypervisor, Migration, Server, ServerGroup
-from osc_placement.planning import search
+from osc_placement.model.records import Hypervisor, Migration, ServerGroup
+from osc_placement.planning import search, seating
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import failover
 from osc_placement.planning.plans import MoveRules, Purpose
 from osc_placement.questions.groupings import HostGroup
 from tests.support import drains
+from tests.support.three_hosts import ThreeHosts
 
 
 def plan(cloud, context=None, roots=None, purpose=Purpose.DRAIN, **rules):
@@ -90,27 +90,8 @@ class RandomTest(unittest.TestCase):
         self.assertNotIn(False, [one.possible for one in found])
 
 
-class RulesTest(unittest.TestCase):
-    """Hosts with the UUIDs a, b and c. Host a is drained."""
-
-    def setUp(self):
-        sizes = {"VCPU": Inventory(8), "MEMORY_MB": Inventory(8)}
-        self.states = [ProviderState(Provider(name, f"host-{name}", 0), sizes) for name in "abc"]
-        self.hypervisors = {name: Hypervisor(name, name, name) for name in "abc"}
-        self.consumers, self.servers, self.groups, self.migrations = [], [], [], []
-
-    def claim(self, uuid, host="a", **more):
-        self.consumers.append(Consumer(uuid, {host: {"VCPU": 1, "MEMORY_MB": 1}}, **more))
-
-    def boot(self, uuid, host="a", status="ACTIVE", specs=None, **fields):
-        self.claim(uuid, host)
-        flavor = Flavor("f", 1, 1, extra_specs=specs or {})
-        self.servers.append(Server(uuid, status, host=host, node=host, flavor=flavor, **fields))
-
-    def context(self):
-        known = {"hypervisors": list(self.hypervisors.values()), "aggregates": []}
-        known |= {"groups": self.groups, "servers": self.servers, "migrations": self.migrations}
-        return Context(lambda: Records("2.103", **known))
+class RulesTest(ThreeHosts):
+    """Host a is drained."""
 
     def plan(self, **options):
         return plan(Cloud.of(self.states, self.consumers), self.context(), ["a"], **options)
@@ -269,3 +250,27 @@ class RulesTest(unittest.TestCase):
         self.assertEqual(["2", "1"], list(self.targets()))
         self.boot("3", hints={"same_host": ("1",)})
         self.assertIsNone(self.plan().possible)
+
+    def test_the_last_check_refuses_a_move_that_the_search_should_not_have_made(self):
+        for uuid in ("one", "two", "three"):
+            self.boot(uuid)
+        self.group("anti-affinity", "one", "two", "three")
+        with mock.patch.object(seating.Seating, "places_left", return_value=3):
+            found = self.plan()
+        self.assertEqual((None, False), (found.possible, found.exact))
+        self.assertEqual({"b", "c"}, {move.to for move in found.moves})
+        self.assertEqual(["refused_move"], [one.code for one in found.stuck])
+
+    def test_the_last_check_counts_the_room_that_earlier_moves_took(self):
+        for number in range(8):
+            self.claim(f"server-{number}")
+        for number in range(4):
+            self.claim(f"resident-{number}", "b")
+
+        def seat_on_b(self, kind, root):
+            self.add(kind, seating.Seat("b", {("b", "VCPU"): 1, ("b", "MEMORY_MB"): 1}))
+            return True
+
+        with mock.patch.object(seating.Seating, "seat_if_it_fits", seat_on_b):
+            found = plan(Cloud.of(self.states, self.consumers), roots=["a"])
+        self.assertEqual((None, 4, 4), (found.possible, len(found.moves), len(found.stuck)))
