@@ -14,7 +14,7 @@ from osc_lib.command import command
 from osc_placement.api import Client, InvalidInput, Since, Version
 from osc_placement.api.text import printable
 from osc_placement.api.versions import DEFAULT, Preference
-from osc_placement.commands import contexts
+from osc_placement.asking import contexts
 from osc_placement.commands.output import cells
 from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.progress import progress_on
@@ -108,17 +108,30 @@ class Command(command.Command):
     def manager(self) -> endpoints.ClientManager:
         return cast(endpoints.ClientManager, self.app.client_manager)
 
+    @property
+    def context_file(self) -> str | None:
+        """A snapshot brings its own context, and a script must be made for the real cloud."""
+        args = self._args
+        if (named := getattr(args, "context_file", None)) is not None:
+            return str(named)
+        if getattr(args, "snapshot", None) is not None or getattr(args, "script", False):
+            return None
+        return contexts.file_of_variable()
+
     @functools.cached_property
     def context(self) -> "Context":
         """The other services' side. Nothing is read until some of it is needed."""
-        if (name := contexts.file_in_use(self._args)) is not None:
+        if (name := self.context_file) is not None:
             return contexts.from_file(name, lambda: setattr(self, "_has_context_to_tell", True))
         return self.stored_context or contexts.live(self.manager)
 
     @functools.cached_property
     def settings(self) -> "Settings":
         """Nova's options. Their files are read once, since one may be a pipe."""
-        return contexts.read_settings(self._args)
+        from osc_placement.model.settings import Settings
+
+        has_option = "nova_conf" in self._args
+        return contexts.read_settings(self._args.nova_conf) if has_option else Settings()
 
     def tell_context(self) -> None:
         """Say once that a file stood in for Nova. It comes late, so that a refusal is one line."""

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, cast
 from osc_placement.api import InvalidInput, PlacementError, Since
 from osc_placement.api.text import printable
 from osc_placement.api.transport import Transport
+from osc_placement.asking import contexts
 from osc_placement.audit import DEFAULT_MIN_AGE
-from osc_placement.commands import contexts
 from osc_placement.commands.base import (
     DRY_RUN,
     EXIT_FAILED,

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput, Since
-from osc_placement.commands import contexts
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.fleet.audit import make_auditor
 from osc_placement.commands.fleet.reports import project_usage, usable_flavors
@@ -163,7 +162,7 @@ class WriteReport(_Export):
         ]
         if not args.shared_disk:
             notes.append("Each host has the disk that it reports. On Ceph, use --shared-disk.")
-        if contexts.file_in_use(args):
+        if self.context_file:
             notes.append("Nova's side is from a file, not from Nova.")
         origin = (
             f"the snapshot {Path(args.snapshot).name}, last changed"

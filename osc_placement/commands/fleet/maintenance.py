@@ -1,6 +1,7 @@
 """The commands ``placement drain`` and ``placement failover``."""
 
 import dataclasses
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from osc_placement.commands.base import (
 )
 from osc_placement.commands.options import names, selection, what_ifs
 from osc_placement.commands.output.cells import Shown
-from osc_placement.commands.output.pasting import command_line, openstack_line
+from osc_placement.commands.output.pasting import command_line, pasting_of
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, some_of
 
@@ -195,7 +196,7 @@ class PlanDrain(Drawn, ShowOne):
         drained = sorted(
             {known[r].host for r in self._hosts if r in known and not known[r].bare_metal}
         )
-        program = openstack_line(self, "compute")
+        program = shlex.join(["openstack", *pasting_of(self).flags_for("compute")])
         self.app.stdout.write(
             drain_script(plan, drained, known, program, evacuates=parsed_args.evacuate)
         )

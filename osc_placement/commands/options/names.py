@@ -6,7 +6,7 @@ from collections.abc import Callable
 from osc_placement.api import Client, InvalidInput, Provider
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.providers import as_unknown
-from osc_placement.commands import contexts
+from osc_placement.asking import contexts
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.model import lookup
 from osc_placement.model.failures import if_available

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from osc_placement.api import InvalidInput, Request, RequestGroup, Since, UnsupportedVersion
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
-from osc_placement.commands import contexts
+from osc_placement.asking import contexts
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import names, values
 from osc_placement.model import lookup
