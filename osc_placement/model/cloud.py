@@ -96,6 +96,8 @@ class Cloud:
     resource_classes: frozenset[str] = frozenset()
     #: For each pool that is only supposed, the provider that reports its disk on each host.
     stand_ins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    #: For each provider that is only supposed, the one that it is a copy of.
+    originals: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, states: Iterable[ProviderState], consumers: Iterable[Consumer]) -> "Cloud":
@@ -148,17 +150,18 @@ class Cloud:
 
     def with_copies(self, host: str, count: int) -> "Cloud":
         """With that many more empty hosts like this one, children included. None is disabled."""
-        copies, name = [], self.topology.name_of(host)
-        made = sum(self.topology.name_of(r).startswith(f"{name}+new") for r in self.topology.hosts)
+        topology, prefix = self.topology, f"{self.topology.name_of(host)}+new"
+        made = sum(topology.name_of(root).startswith(prefix) for root in topology.hosts)
+        copies, originals = [], dict(self.originals)
         for number in range(made + 1, made + 1 + count):
-            tree = self.topology.trees[host]
-            new = {uuid: str(uuids.uuid5(uuids.UUID(uuid), str(number))) for uuid in tree}
-            for state in (self.states[uuid] for uuid in tree):
-                old = state.provider
+            new = {u: str(uuids.uuid5(uuids.UUID(u), str(number))) for u in topology.trees[host]}
+            for uuid in topology.trees[host]:
+                old = topology[uuid]
                 parent = new.get(old.parent_uuid or "")
-                copy = Provider(new[old.uuid], f"{old.name}+new{number}", 0, parent, new[host])
-                copies.append(replace(_as_new(state), provider=copy))
-        return self.with_states(copies)
+                provider = Provider(new[uuid], f"{old.name}+new{number}", 0, parent, new[host])
+                copies.append(replace(_as_new(self.states[uuid]), provider=provider))
+                originals[provider.uuid] = uuid
+        return replace(self, originals=originals).with_states(copies)
 
     def in_real_terms(self, claim: Claim, host: str) -> Claim:
         """A share of a supposed pool is, in Placement, a share of the host's own disk."""

@@ -134,7 +134,7 @@ class Fleet:
         return other
 
     def _move_claim(self, move: Move) -> None:
-        consumer = self.cloud.consumers.get(move.consumer) or Consumer(move.consumer, {})
+        consumer = self.consumer(move.consumer.lower()) or Consumer(move.consumer, {})
         kept = {}
         for root, shares in self.topology.hosts_of(consumer.allocations).items():
             # Nova frees an evacuated server's old share only when that host comes back.

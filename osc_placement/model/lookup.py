@@ -125,6 +125,13 @@ def provider_by_other_name(topology: "Topology", context: "Context", name: str) 
     return matches[0] if matches else None
 
 
+def find_provider(topology: "Topology", context: "Context", text: str) -> Provider:
+    """By its UUID or its name, or else by another name that it goes by."""
+    is_exact = as_uuid(text) or text in topology.by_name
+    other = None if is_exact else provider_by_other_name(topology, context, text)
+    return other or topology.find(text)
+
+
 def _refuse_twins(noun: str, name: str, ids: list[str]) -> None:
     if len(ids) > 1:
         shown = first_few([repr(found) for found in ids], _MOST_TWINS)

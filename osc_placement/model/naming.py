@@ -12,6 +12,7 @@ from osc_placement.model.phrases import Words, readable
 if TYPE_CHECKING:
     from osc_placement.api import Request
     from osc_placement.model.context import Context
+    from osc_placement.model.fleet import Fleet
     from osc_placement.model.records import Server
     from osc_placement.model.topology import Topology
 
@@ -42,6 +43,10 @@ class Names:
         self, context: "Context", topology: "Topology", aggregates: Collection[str] = ()
     ) -> None:
         self._context, self._topology, self._aggregates = context, topology, aggregates
+
+    @classmethod
+    def in_fleet(cls, fleet: "Fleet") -> "Names":
+        return cls(fleet.context, fleet.topology, fleet.context.aggregates or ())
 
     def of(self, uuid: str) -> str:
         """A node's name in Ironic, another provider's own, or one of the aggregates'."""

@@ -24,7 +24,6 @@ from osc_placement.questions.shapes import ISOLATION, Cell, Need, Shape
 from osc_placement.questions.ties import MOST_SHAPES
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.scheduling import Scheduling
-from osc_placement.sources.source import classes_of, traits_of
 
 _OLDER_HYPERVISOR = "hypervisor", Phrase("its hypervisor is older, or of another type")
 
@@ -96,10 +95,8 @@ class Demand:
         source = self._source
         if self.nova and self.nova.refusal:
             return self.nova.refusal
-        unknown = set(traits_of(self.request)) - source.known_traits
-        unknown |= set(classes_of(self.request)) - source.list_classes()
-        if unknown:
-            return Phrase("It asks for {name}, which Placement does not know.", name=min(unknown))
+        if unknown := source.undefined_in(self.request):
+            return Phrase("It asks for {name}, which Placement does not know.", name=unknown[0])
         for pool, amounts in self.pooled.items():
             for name, amount in amounts.items():
                 if not source.cloud.states[pool].takes(name, amount):

@@ -31,7 +31,7 @@ from osc_placement.snapshots.overlay import load
 from osc_placement.snapshots.scalars import is_aggregate
 from osc_placement.snapshots.text import FileText
 from osc_placement.sources.parallel import Runner
-from osc_placement.sources.source import Source, guess, traits_of
+from osc_placement.sources.source import Source, classes_of, guess, traits_of
 from osc_placement.sources.summaries import Probe, usage_of
 
 
@@ -126,6 +126,11 @@ class MemorySource(Source):
 
     def traits(self, uuid: str) -> Collection[str]:
         return self.cloud.states[uuid].traits
+
+    def undefined_in(self, request: Request) -> list[str]:
+        """The request's traits and classes that this cloud does not know, in order."""
+        unknown = set(traits_of(request)) - self.known_traits
+        return sorted(unknown | (set(classes_of(request)) - self.list_classes()))
 
     def _meets(self, state: ProviderState, filters: RequestGroup) -> bool:
         uuid, root_of = state.provider.uuid, self.topology.root_of

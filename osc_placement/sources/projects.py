@@ -1,7 +1,7 @@
 """What each project uses. Placement lists no projects, so they must be found."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from osc_placement.api import Consumer
 from osc_placement.sources.live import LiveSource
@@ -35,6 +35,23 @@ def read_project_usage(
         batch, unread = unread[:_BATCH], unread[_BATCH:]
         owners = (consumer.project_id for consumer in source.read_consumers(batch).values())
         projects = set(filter(None, owners)) - usage.keys()
+
+
+def read_usage_on(source: Source, roots: Set[str]) -> dict[str, Counter[str]]:
+    """What is held of these trees, and what the consumers on these hosts hold of pools.
+
+    The service sums a project's usage only for the whole cloud, so this reads each consumer.
+    """
+    topology = source.topology
+    shares = source.read_shares(uuid for root in sorted(roots) for uuid in topology.trees[root])
+    holders = sorted({consumer for its_shares in shares.values() for consumer in its_shares})
+    usage: dict[str, Counter[str]] = defaultdict(Counter)
+    for consumer in source.read_consumers(holders).values():
+        is_on_a_host = not roots.isdisjoint(topology.hosts_of(consumer.allocations))
+        for uuid, amounts in consumer.allocations.items():
+            if topology.root_of(uuid) in roots or (is_on_a_host and uuid in topology.pools):
+                usage[consumer.project_id or ""].update(amounts)
+    return dict(usage)
 
 
 def _total(amounts: Iterable[Mapping[str, int]]) -> Counter[str]:
