@@ -1,0 +1,203 @@
+"""Drain and failover: the questions about hosts that go out of service."""
+
+import fnmatch
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+
+from osc_placement.api import InvalidInput
+from osc_placement.asking import Warn
+from osc_placement.asking.hosts import hosts_matching, selected_hosts
+from osc_placement.asking.move_commands import move_command
+from osc_placement.asking.pasting import Pasting
+from osc_placement.asking.results import FailoverRow, Plan, PlanMove, Rows, StuckConsumer, rows_with
+from osc_placement.asking.what_ifs import NO_WHAT_IFS, Supposition, WhatIfs
+from osc_placement.model.context import Context
+from osc_placement.model.fleet import Fleet
+from osc_placement.model.naming import Names
+from osc_placement.model.phrases import counted, refusal, some_of
+from osc_placement.planning.drain import Planner
+from osc_placement.planning.failover import Failover, failover
+from osc_placement.planning.plans import Drain, MoveRules, PlannedMove, Purpose, Stuck
+from osc_placement.questions.groupings import AGGREGATE, ZONE, HostGroup, group_hosts
+from osc_placement.sources.memory import MemorySource
+from osc_placement.sources.selection import Selection
+from osc_placement.sources.source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class MoveOptions:
+    """What drain and failover have in common."""
+
+    same_zone: bool = False
+    placement_only: bool = False
+    what_ifs: WhatIfs = NO_WHAT_IFS
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrainOptions(MoveOptions):
+    """``to`` has patterns for the names of the only hosts that may take servers."""
+
+    to: Sequence[str] = ()
+    evacuate: bool = False
+    allow_cold: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedDrain:
+    """A plan, with the fleet that it was made for and the hosts that it empties."""
+
+    drain: Drain
+    fleet: Fleet
+    hosts: Sequence[str]
+    what_ifs: WhatIfs
+
+    def result(self, pasting: Pasting) -> Plan:
+        drain, names = self.drain, Names.in_fleet(self.fleet)
+        return Plan(
+            possible=drain.possible,
+            exact=drain.exact,
+            moves=tuple(self._move(move, pasting) for move in drain.moves),
+            stuck=tuple(self._stuck(one, names) for one in drain.stuck),
+            limited_by=drain.limited_by,
+            assumed=tuple(map(str, drain.caveats.assumed)),
+            unjudged=tuple(map(str, drain.caveats.unjudged)),
+            zone_changes=drain.zone_changes,
+            _planned=self,
+        )
+
+    def _move(self, move: PlannedMove, pasting: Pasting) -> PlanMove:
+        server, name_of = move.mover.server, self.fleet.topology.name_of
+        return PlanMove(
+            consumer=move.consumer,
+            server=server.label if server else None,
+            from_=name_of(move.origin),
+            to=name_of(move.to),
+            allocations=self.fleet.cloud.in_real_terms(move.claim, move.to),
+            command=pasting.line(move_command(move, self.fleet)) if move.way else None,
+            way=move.way.value if move.way else None,
+        )
+
+    def _stuck(self, stuck: Stuck, names: Names) -> StuckConsumer:
+        mover = stuck.mover
+        return StuckConsumer(
+            consumer=mover.consumer,
+            server=mover.server.label if mover.server else None,
+            from_=self.fleet.topology.name_of(mover.root),
+            reason=names.within(stuck.reason),
+            code=stuck.code,
+        )
+
+
+def plan_drain(
+    source: Source, selection: Selection, options: DrainOptions, warn: Warn
+) -> PlannedDrain:
+    hosts = selected_hosts(source, selection)
+    if options.same_zone:
+        source.context.require("--same-zone", Context.aggregates, Context.hypervisors)
+    supposition = Supposition(source, options.what_ifs)
+    whole = supposition.read_whole(asks_nova=not options.placement_only, with_servers=True)
+    fleet = _with_consumer_types(whole.fleet, source, hosts)
+
+    barred = supposition.excluded
+    if options.to:
+        barred |= set(fleet.topology.hosts) - hosts_matching(whole, "--to", options.to)
+    if options.evacuate:
+        up = [host.service for host in map(fleet.host, hosts) if host.service and not host.is_down]
+        if up:
+            warn(f"Nova evacuates only a host that is down. Still up: {some_of(up)}.")
+
+    rules = MoveRules(barred, allows_cold=options.allow_cold, keeps_zone=options.same_zone)
+    planner = Planner(fleet, Purpose.EVACUATION if options.evacuate else Purpose.DRAIN, rules)
+    planner.movers.read_shares(set(hosts), source.runner)
+    drain = planner.plan(set(hosts))
+    return PlannedDrain(drain=drain, fleet=fleet, hosts=hosts, what_ifs=options.what_ifs)
+
+
+def _with_consumer_types(fleet: Fleet, source: Source, hosts: Sequence[str]) -> Fleet:
+    """Without Nova, only its type tells that a consumer is another service's."""
+    if isinstance(source, MemorySource) or fleet.context.servers is not None:
+        return fleet
+    cloud = fleet.cloud
+    holders = {consumer.uuid for root in hosts for consumer in fleet.host(root).consumers}
+    typed = {
+        uuid: replace(cloud.consumers[uuid], consumer_type=found.consumer_type)
+        for uuid, found in source.read_consumers(holders).items()
+    }
+    return fleet.with_cloud(replace(cloud, consumers={**cloud.consumers, **typed}))
+
+
+@dataclass(frozen=True)
+class CheckedFailover:
+    """The verdicts, with the fleet that they are about."""
+
+    failover: Failover
+    fleet: Fleet
+
+    def rows(self) -> Rows[FailoverRow]:
+        names = Names.in_fleet(self.fleet)
+        rows = (
+            FailoverRow(
+                name=verdict.domain.name,
+                uuid=verdict.domain.uuid,
+                servers=verdict.servers,
+                survives=verdict.survives,
+                stuck=verdict.stuck,
+                limited_by=verdict.limited_by,
+                detail=names.within(verdict.detail),
+            )
+            for verdict in self.failover.verdicts
+        )
+        return rows_with(rows, self.failover.caveats)
+
+
+def check_failover(
+    source: Source,
+    selection: Selection,
+    options: MoveOptions,
+    warn: Warn,
+    *,
+    by: str,
+    aggregates: Sequence[str] = (),
+) -> CheckedFailover:
+    """For each domain that has a selected host. ``aggregates`` has patterns for their names."""
+    chosen = set(selected_hosts(source, selection))
+    if options.same_zone or by == ZONE:
+        option = "--same-zone" if options.same_zone else "--by zone"
+        source.context.require(option, Context.aggregates, Context.hypervisors)
+    supposition = Supposition(source, options.what_ifs)
+    whole = supposition.read_whole(
+        every_aggregate=by == AGGREGATE, asks_nova=not options.placement_only, with_servers=True
+    )
+
+    nodes = {root for root in chosen if whole.fleet.host(root).is_bare_metal}
+    domains = _named(group_hosts(whole, by), aggregates)
+    rules = MoveRules(supposition.excluded, keeps_zone=options.same_zone)
+    found = failover(whole.fleet, _having(domains, chosen - nodes), rules)
+    if not found.verdicts:
+        raise InvalidInput(
+            f"There is no {by} to try: the selected hosts are bare metal, or in none."
+        )
+    if nodes:
+        warn(f"Left out {counted(len(nodes), 'bare-metal node')}, which cannot be evacuated.")
+    return CheckedFailover(found, whole.fleet)
+
+
+def _having(domains: Sequence[HostGroup], hosts: Set[str]) -> list[HostGroup]:
+    return [domain for domain in domains if not hosts.isdisjoint(domain.roots)]
+
+
+def _named(domains: Sequence[HostGroup], patterns: Sequence[str]) -> Sequence[HostGroup]:
+    """Those whose name matches a pattern, or whose UUID is one. Without patterns, all of them."""
+    if not patterns:
+        return domains
+    named: set[HostGroup] = set()
+    for pattern in patterns:
+        matches = [
+            domain
+            for domain in domains
+            if pattern == domain.uuid or fnmatch.fnmatchcase(domain.name or "", pattern)
+        ]
+        if not matches:
+            raise refusal("--aggregate", pattern, "no aggregate that has a host matches it")
+        named.update(matches)
+    return [domain for domain in domains if domain in named]

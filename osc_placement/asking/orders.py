@@ -1,0 +1,165 @@
+"""Makes an order for Nova's scheduler from the names of a flavor, a server, an image and so on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from osc_placement.api import InvalidInput, Request, RequestGroup, Since, UnsupportedVersion
+from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.api.request import UNNUMBERED
+from osc_placement.asking import Warn
+from osc_placement.model import lookup
+from osc_placement.model.context import Context
+from osc_placement.model.ownership import OWNER_TRAIT
+from osc_placement.model.records import Flavor, UnusableFlavor
+from osc_placement.scheduler.combining import combine
+from osc_placement.scheduler.flavor_request import translate
+from osc_placement.scheduler.order import Order
+from osc_placement.scheduler.scheduler import Scheduler
+from osc_placement.scheduler.scheduling import Scheduling
+from osc_placement.sources.source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boot:
+    """What a boot has beside its flavor, by name or ID. The zone also holds for a server."""
+
+    image: str | None = None
+    project: str | None = None
+    zone: str | None = None
+    from_volume: bool = False
+
+
+def schedule(
+    source: Source,
+    warn: Warn,
+    *,
+    flavor: str | None,
+    server: str | None,
+    boot: Boot,
+    with_filters: bool,
+) -> Scheduling:
+    """For the flavor or else the server, in a form that the source takes."""
+    scheduler = Scheduler(source)
+    if flavor:
+        (order,) = boot_orders(source, [find_flavor(source.context, flavor, warn)], boot, warn)
+        # A bare flavor asks about Placement, so no optional rule of Nova's is guessed to be on.
+        order = replace(order, may_guess=bool(boot.zone or boot.image or boot.project))
+    else:
+        order = _server_order(scheduler, server or "", boot.zone, with_groups=with_filters)
+    found = scheduler.schedule(order, with_filters=with_filters)
+    if with_filters:
+        found = scheduler.with_refusals(found)
+    if source.version < Since.ROOT_TRAITS:
+        found = _without_root_traits(source, found, warn)
+    for warning in found.warnings:
+        warn(warning)
+    return found
+
+
+def zone_request(source: Source, zone: str | None, warn: Warn) -> Request:
+    """What a zone adds to amounts that were given one by one."""
+    if zone is None:
+        return Request({})
+    if not (aggregates := lookup.zone_aggregates(source.context, source.settings, zone)):
+        warn(f"No aggregate has the zone {zone!r}, so Nova takes a host of any zone.")
+        return Request({})
+    uuids = tuple(sorted(aggregate.uuid for aggregate in aggregates))
+    return Request({UNNUMBERED: RequestGroup(member_of=(uuids,))})
+
+
+def boot_orders(
+    source: Source, flavors: Sequence[Flavor], boot: Boot, warn: Warn, *, by_zone: bool = False
+) -> list[Order]:
+    """With ``by_zone``, each boot will name a zone, so Nova's default zone plays no part."""
+    context = source.context
+    image = lookup.find_image(context, boot.image) if boot.image else None
+    image_fault = context.why_unread("images") if boot.image and not image else None
+    project = lookup.project_id(context, boot.project) if boot.project else None
+    if project and not lookup.is_project_id(project) and context.projects is None:
+        why = context.why_unread("projects")
+        warn(f"Warning: {project!r} is taken for a project's ID, since {why}.")
+    zone = boot.zone
+    if zone:
+        lookup.zone_aggregates(context, source.settings, zone)
+    elif not by_zone:
+        zone = source.settings.schedule_zone
+    return [
+        Order(
+            flavor,
+            image=image,
+            image_fault=image_fault,
+            from_volume=boot.from_volume,
+            zone=zone,
+            project=project,
+        )
+        for flavor in flavors
+    ]
+
+
+def find_flavor(context: Context, name_or_id: str, warn: Warn) -> Flavor:
+    found = lookup.find_flavor(context, name_or_id)
+    for other in context.flavors or ():
+        if other.name == name_or_id and other is not found:
+            warn(
+                f"Using flavor {found.name!r}, whose ID is {name_or_id!r}. For the flavor of that "
+                f"name, give its ID, {other.id!r}."
+            )
+    return found
+
+
+def usable_flavors(context: Context, warn: Warn) -> list[Flavor]:
+    """Every flavor that can be asked for, by family and then by size. No two have the same name."""
+    listed, usable = context.flavors or (), []
+    names = Counter(flavor.name for flavor in listed)
+    for flavor in sorted(listed, key=_family_and_size):
+        try:
+            translate(flavor)
+        except UnusableFlavor as fault:
+            warn(f"Left out: {fault}")
+            continue
+        name = f"{flavor.name} ({flavor.id})" if names[flavor.name] > 1 else flavor.name
+        usable.append(replace(flavor, name=name))
+    return usable
+
+
+def _family_and_size(flavor: Flavor) -> tuple[str, int, int, str]:
+    return flavor.name.partition(".")[0], flavor.ram_mb, flavor.vcpus, flavor.name
+
+
+def _server_order(scheduler: Scheduler, name: str, zone: str | None, *, with_groups: bool) -> Order:
+    context = scheduler.context
+    if (server := lookup.find_server(context, name)) is None:
+        raise InvalidInput(f"--server needs Nova: {context.why_unread('servers')}.")
+    consumer = scheduler.source.read_consumers([server.uuid]).get(server.uuid)
+    held = consumer.allocations if consumer else {}
+    order = scheduler.order_of(server, held, with_groups=with_groups)
+    if not zone:
+        return order
+    lookup.zone_aggregates(context, scheduler.settings, zone)
+    return replace(order, zone=zone)
+
+
+def _without_root_traits(source: Source, found: Scheduling, warn: Warn) -> Scheduling:
+    """Before there were root traits, Nova forbade the disabled trait in the unnumbered group."""
+    # A service older than the trait itself would refuse a query that names it.
+    can_forbid = source.version >= Since.FORBIDDEN_TRAITS and DISABLED_TRAIT in source.known_traits
+    if not (can_forbid and UNNUMBERED in found.request.groups):
+        warn(
+            f"Disabled hosts are not left out: that needs version {Since.ROOT_TRAITS} of the "
+            f"Placement API, and {source.version} is in use."
+        )
+
+    def older(request: Request) -> Request:
+        roots = tuple(trait for trait in request.root_required if trait != OWNER_TRAIT)
+        bare = replace(request, root_required=roots, root_forbidden=())
+        if (needed := max(bare.needs())) > source.version:
+            raise UnsupportedVersion(
+                f"Flavor {found.order.flavor.name!r} is not supported with version "
+                f"{source.version}; its request requires at least version {needed}"
+            )
+        disabled = Request({UNNUMBERED: RequestGroup(forbidden=(DISABLED_TRAIT,))})
+        return combine(bare, disabled) if can_forbid and UNNUMBERED in bare.groups else bare
+
+    fallback = found.fallback and older(found.fallback)
+    return replace(found, request=older(found.request), fallback=fallback)
