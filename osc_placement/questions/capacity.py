@@ -21,6 +21,14 @@ class ClassUsage:
     free: int
 
     @property
+    def name(self) -> str | None:
+        return self.provider.name if self.provider else None
+
+    @property
+    def uuid(self) -> str | None:
+        return self.provider.uuid if self.provider else None
+
+    @property
     def percent(self) -> float | None:
         return percent(self.used, self.capacity)
 

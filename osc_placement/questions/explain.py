@@ -1,4 +1,8 @@
-"""Why a request has no candidates."""
+"""Why a request has no candidates.
+
+A request is taken apart into constraints, each of which the service can judge by itself in one
+cheap request. Sets of hosts then show which constraints no host meets together.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
@@ -7,7 +11,6 @@ from typing import NamedTuple
 
 from osc_placement.api import InvalidInput, Provider, Request
 from osc_placement.api.models import DISABLED_TRAIT
-from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.remedy import Remedy
 from osc_placement.model.topology import Topology
@@ -17,11 +20,14 @@ from osc_placement.questions.constraints import Constraint, Judge, request_of
 from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, mishandles_mix, service_may_find_fewer
 from osc_placement.questions.nearness import nearest_hosts
+from osc_placement.questions.nova_summary import Funnel
 from osc_placement.questions.reasons import Reason, Reasoner
 from osc_placement.questions.shortages import Shortages
 from osc_placement.scheduler.filters.base import Objection
 from osc_placement.scheduler.filters.compute import DISABLED
-from osc_placement.scheduler.scheduling import Scheduling
+from osc_placement.scheduler.order import Caveats
+from osc_placement.scheduler.query import query_string
+from osc_placement.scheduler.scheduling import FilterCount, Scheduling
 from osc_placement.sources.source import Source, classes_of
 
 DEFAULT_NEAREST = 5
@@ -30,6 +36,9 @@ _ASK_OTHERWISE = Remedy(
     "Try again, in case it has just filled up. Otherwise put each class in a named group, and give "
     "a group without resources a required trait; the service misses candidates in other forms."
 )
+
+#: The hosts that meet each constraint by itself.
+_Meeting = Mapping[Constraint, Set[str]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,14 @@ class NearHost(NamedTuple):
     provider: Provider
     reasons: tuple[Reason, ...]
 
+    @property
+    def name(self) -> str:
+        return self.provider.name
+
+    @property
+    def uuid(self) -> str:
+        return self.provider.uuid
+
 
 @dataclass(frozen=True)
 class Explanation:
@@ -62,11 +79,16 @@ class Explanation:
     #: The hosts that match and pass each of Nova's filters that was judged; None if none was.
     usable: int | None = None
     #: Each of those filters, with the hosts that are left after it.
-    filters: tuple[tuple[str, int], ...] = ()
+    filters: tuple[FilterCount, ...] = ()
     #: Whether some host would take it, as far as that was judged.
     has_host: bool = False
     #: Where each constraint comes from that the flavor does not state, by its label.
     origins: Mapping[str, str] = field(default_factory=dict)
+    #: The request, as it is sent to Placement.
+    query: str = ""
+    assumed: tuple[str, ...] = ()
+    unjudged: tuple[str, ...] = ()
+    flavor: str | None = None
 
     @property
     def summary(self) -> str:
@@ -79,7 +101,6 @@ def explain(
     *,
     providers: Sequence[str] = (),
     nearest: int | None = None,
-    context: Context | None = None,
     nova: Scheduling | None = None,
 ) -> Explanation:
     """Explain a request, with reasons for the hosts that ``providers`` name.
@@ -87,49 +108,48 @@ def explain(
     Without those, they are the ``nearest``: by default five, or none if some host would do.
     ``nova`` has the rest of what Nova does, where the request is Nova's.
     """
-    context = context or Context()
-    inquiry = _Inquiry(source, request, context, nova)
-    hosts, judge = inquiry.judge.hosts, inquiry.judge
-    named = _hosts_named(source.topology, providers)
+    inquiry = _Inquiry(source, request, nova)
+    judge, named = inquiry.judge, _hosts_named(source.topology, providers)
     if nova and nova.own_host in named:
         raise InvalidInput("That is the server's own host; name one that it might move to.")
-    matching = inquiry.matching_hosts() & set(hosts)
-    alone = {c: set(filter(judge.test([c]), hosts)) | matching for c in judge.constraints}
-    tallies = [Tally(c.label, len(alone[c]), inquiry.count_without(c)) for c in judge.constraints]
-    blocking = [] if matching else judge.smallest_conflict(judge.constraints, hosts)
-    offered = matching | inquiry.fallback_hosts()
-    usable, left = nova.sift(map(source.fleet.host, offered)) if nova else (list(offered), [])
-    if nova and usable:
-        nova.note_useless_candidates(inquiry.candidates_beside(usable, offered))
-    if nearest is None:
-        nearest = 0 if usable else DEFAULT_NEAREST
-    misses = {
-        root: [c for c in judge.constraints if root not in alone[c]]
-        for root in named or hosts
-        if root not in offered
-    }
+
+    matching = inquiry.matching_hosts() & set(judge.hosts)
+    meeting = {c: set(filter(judge.test([c]), judge.hosts)) | matching for c in judge.constraints}
+    tallies = [Tally(c.label, len(meeting[c]), inquiry.count_without(c)) for c in meeting]
+    funnel = inquiry.funnel(matching)
+
     if named:
-        near = [inquiry.look_at(root, misses.get(root)) for root in named]
+        near = [inquiry.look_at(root, _missed(root, meeting, funnel)) for root in named]
+    elif nearest is None:
+        near = inquiry.nearest(0 if funnel.usable else DEFAULT_NEAREST, meeting, funnel)
     else:
-        refused = sorted(offered - set(usable), key=source.topology.name_of)
-        near = [inquiry.look_at(root, None) for root in refused[:nearest]]
-        near += inquiry.nearest(misses, nearest - len(near))
-    verdict = [inquiry.verdict(matching, blocking, {c: len(alone[c]) for c in alone})]
-    if nova:
-        funnel = nova_summary.Funnel(matching, offered, usable, left, blocking, inquiry.is_sure)
-        verdict = nova_summary.sentences(verdict[0], funnel, nova, judge, context)
+        near = inquiry.nearest(nearest, meeting, funnel)
+
+    verdict = inquiry.verdict(funnel, meeting)
+    caveats = nova.caveats if nova else Caveats()
     return Explanation(
-        len(hosts),
-        len(matching),
-        (*verdict, *inquiry.caveats, *[summary.GAVE_UP] * judge.gave_up),
-        tuple(tallies),
-        tuple(constraint.label for constraint in blocking),
-        tuple(near),
-        len(usable) if nova and nova.filters else None,
-        tuple(left),
-        bool(usable),
-        nova_summary.origins(judge.constraints, nova) if nova else {},
+        hosts=len(judge.hosts),
+        matching=len(matching),
+        verdict=tuple(verdict),
+        constraints=tuple(tallies),
+        blocking=tuple(constraint.label for constraint in funnel.blocking),
+        nearest=tuple(near),
+        usable=len(funnel.usable) if nova and nova.filters else None,
+        filters=tuple(funnel.left),
+        has_host=bool(funnel.usable),
+        origins=nova_summary.origins(judge.constraints, nova) if nova else {},
+        query=query_string(request, nova),
+        assumed=tuple(map(str, caveats.assumed)),
+        unjudged=tuple(map(str, caveats.unjudged)),
+        flavor=nova.order.flavor.name if nova else None,
     )
+
+
+def _missed(root: str, meeting: _Meeting, funnel: Funnel) -> list[Constraint] | None:
+    """The constraints that the host fails by themselves. None if Placement offers it."""
+    if root in funnel.offered:
+        return None
+    return [constraint for constraint, hosts in meeting.items() if root not in hosts]
 
 
 def _hosts_named(topology: Topology, providers: Sequence[str]) -> list[str]:
@@ -155,9 +175,7 @@ class _Offer(NamedTuple):
 class _Inquiry:
     """One explanation in the making. It gathers ``caveats`` as it goes."""
 
-    def __init__(
-        self, source: Source, request: Request, context: Context, nova: Scheduling | None
-    ) -> None:
+    def __init__(self, source: Source, request: Request, nova: Scheduling | None) -> None:
         self._nova = nova
         self._source, self._request, self._topology = source, request, source.topology
         source.refuse_invalid(request)
@@ -165,7 +183,9 @@ class _Inquiry:
         source.read_conditions(request)
         self.judge = Judge(source, request, unknown, nova.own_host if nova else None)
         self._shortages = Shortages(source, classes_of(request))
-        self._reasoner = Reasoner(self.judge, self._shortages, unknown, Advisor(source, context))
+        self._reasoner = Reasoner(
+            self.judge, self._shortages, unknown, Advisor(source, source.context)
+        )
         self.caveats: list[Phrase] = []
         self._candidates_by_root: Mapping[str, int] = {}
         self._has_candidates, self.is_sure, self._may_find_fewer = False, True, False
@@ -202,17 +222,21 @@ class _Inquiry:
         )
         return offer.hosts | absent
 
-    def fallback_hosts(self) -> Set[str]:
-        """Those that Nova's second request for pinned CPUs finds."""
-        if not (self._nova and self._nova.fallback):
-            return frozenset()
-        matcher = Matcher(self._source, self._nova.fallback)
-        return set(filter(matcher.matches, self.judge.hosts))
-
-    def candidates_beside(self, usable: Sequence[str], offered: Set[str]) -> int:
-        """How many are on other hosts. Where the service has not said, a host counts once."""
-        counts = {**dict.fromkeys(offered, 1), **self._candidates_by_root}
-        return sum(counts.values()) - sum(counts[root] for root in usable)
+    def funnel(self, matching: Set[str]) -> Funnel:
+        """Where the hosts run out, from Placement's answer to the last of Nova's filters."""
+        judge, nova = self.judge, self._nova
+        blocking = [] if matching else judge.smallest_conflict(judge.constraints, judge.hosts)
+        if nova is None:
+            return Funnel(matching, matching, list(matching), [], blocking, self.is_sure)
+        offered = set(matching)
+        if nova.fallback:
+            offered.update(filter(Matcher(self._source, nova.fallback).matches, judge.hosts))
+        usable, left = nova.sift(map(self._source.fleet.host, offered))
+        if usable:
+            # Where the service has not said how many candidates a host has, it counts once.
+            counts = {**dict.fromkeys(offered, 1), **self._candidates_by_root}
+            nova.note_useless_candidates(sum(counts.values()) - sum(counts[r] for r in usable))
+        return Funnel(matching, offered, usable, left, blocking, self.is_sure)
 
     def count_without(self, dropped: Constraint) -> int:
         rest = [constraint for constraint in self.judge.constraints if constraint != dropped]
@@ -221,7 +245,8 @@ class _Inquiry:
         if not (count and mishandles_mix(self._source, part)):
             return count
         if explosion(self._source, part) or (offer := self._offer(part)) is None:
-            self.caveats += [Phrase(summary.FEWER, opening=opening)] * (not self._may_find_fewer)
+            if not self._may_find_fewer:
+                self.caveats.append(Phrase(summary.FEWER, opening=opening))
             return count
         if offer.absent:
             self.caveats.append(Phrase(summary.ABSENT, opening=opening, hosts=len(offer.absent)))
@@ -259,15 +284,31 @@ class _Inquiry:
     def _objections(self, root: str) -> list[tuple[str, Objection]]:
         return self._nova.objections(self._source.fleet.host(root)) if self._nova else []
 
-    def nearest(self, misses: Mapping[str, list[Constraint]], count: int) -> list[NearHost]:
-        if not count:
-            return []
-        refused = set(filter(self._objections, misses))
-        roots = nearest_hosts(misses, count, self.judge, self._shortages, refused)
-        found = [self.look_at(root, misses[root]) for root in roots]
-        return [host for host in found if host.provider.uuid not in self._source.gone]
+    def nearest(self, count: int, meeting: _Meeting, funnel: Funnel) -> list[NearHost]:
+        """First the hosts that only Nova's filters refuse, and then those that miss least."""
+        only_refused = sorted(funnel.offered - set(funnel.usable), key=self._topology.name_of)
+        near = [self.look_at(root, None) for root in only_refused[:count]]
+        if len(near) == count:
+            return near
+        others = [root for root in self.judge.hosts if root not in funnel.offered]
+        misses = {root: _missed(root, meeting, funnel) or [] for root in others}
+        also_refused = set(filter(self._objections, others))
+        roots = nearest_hosts(misses, count - len(near), self.judge, self._shortages, also_refused)
+        further = [self.look_at(root, misses[root]) for root in roots]
+        return near + [host for host in further if host.uuid not in self._source.gone]
 
-    def verdict(
+    def verdict(self, funnel: Funnel, meeting: _Meeting) -> list[Words]:
+        """The sentences that open the answer: the cause, and then any caveats."""
+        counts = {constraint: len(hosts) for constraint, hosts in meeting.items()}
+        sentences = [self._cause(funnel.matching, funnel.blocking, counts)]
+        if self._nova:
+            sentences = nova_summary.sentences(sentences[0], funnel, self._nova, self.judge)
+        sentences += self.caveats
+        if self.judge.gave_up:
+            sentences.append(summary.GAVE_UP)
+        return sentences
+
+    def _cause(
         self, matching: Set[str], blocking: Sequence[Constraint], alone: Mapping[Constraint, int]
     ) -> Words:
         hosts = self.judge.hosts

@@ -1,24 +1,25 @@
-"""How many more of a request can be placed."""
+"""How many more of a request can be placed.
 
-import functools
-import itertools
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+The answer is a number of claims that the service would accept together. The hosts that match are
+found first, then what is free on them is read, and ``counting`` packs claims into that room.
+"""
+
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from osc_placement.api import Provider, Request
-from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.phrases import Phrase, Words, counted
 from osc_placement.questions.constraints import ConstraintKind, Judge
+from osc_placement.questions.counting import ClaimCounter
 from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, service_may_find_fewer
-from osc_placement.questions.packing import Batch, pack
-from osc_placement.questions.shapes import ENDLESS, Cell, Need, Shape
-from osc_placement.questions.ties import MOST_SHAPES, Choices, Slot, TiedSlots
-from osc_placement.scheduler.scheduling import Scheduling
+from osc_placement.questions.shapes import Cell
+from osc_placement.questions.ties import Slot
+from osc_placement.scheduler.order import Caveats
+from osc_placement.scheduler.scheduling import Scheduling, removed_by_each
 from osc_placement.sources.source import Source
-
-Shapes = tuple[Shape, ...]
 
 
 class HostFit(NamedTuple):
@@ -26,6 +27,14 @@ class HostFit(NamedTuple):
 
     provider: Provider
     fits: int
+
+    @property
+    def name(self) -> str:
+        return self.provider.name
+
+    @property
+    def uuid(self) -> str:
+        return self.provider.uuid
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,22 @@ class Fit:
     left_out: tuple[tuple[str, int], ...] = ()
     #: A sentence on Nova's second request for pinned CPUs, or on why it takes no host at all.
     remark: Words | None = None
+    flavor: str | None = None
+    caveats: Caveats = field(default_factory=Caveats, compare=False, repr=False)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What Nova's side has done to the count."""
+        said = [f"{name} leaves out {counted(n, 'host')} with room." for name, n in self.left_out]
+        return [*said, str(self.remark)] if self.remark else said
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        return (*self.remarks, *map(str, self.caveats.assumed))
+
+    @property
+    def unjudged(self) -> tuple[str, ...]:
+        return tuple(map(str, self.caveats.unjudged))
 
 
 def fit(
@@ -54,50 +79,66 @@ def fit(
     With ``among``, only those hosts count.
     """
     found = _fit(source, request, nova, among)
-    if nova and nova.fallback and (second := _fit(source, nova.fallback, nova, among)).fits:
-        text = "Nova falls back from PCPU to VCPU, which has room for {n} on {hosts:#host}"
-        text += (
-            ". Those are not counted, since they may need the same memory." if found.fits else "."
-        )
-        told = Phrase(text, n=second.fits, hosts=len(second.hosts))
-        found = replace(found if found.fits else second, remark=told)
-    if nova and nova.refusal:
+    if nova is None:
+        return found
+    if nova.fallback:
+        found = _with_fallback(found, _fit(source, nova.fallback, nova, among))
+    found = replace(found, flavor=nova.order.flavor.name, caveats=nova.caveats)
+    if nova.refusal:
         return replace(found, remark=nova.refusal)
-    return replace(found, exact=False) if nova and nova.caveats.unjudged else found
+    return replace(found, exact=False) if nova.caveats.unjudged else found
+
+
+def _with_fallback(first: Fit, second: Fit) -> Fit:
+    if not second.fits:
+        return first
+    text = "Nova falls back from PCPU to VCPU, which has room for {n} on {hosts:#host}."
+    if first.fits:
+        text += " Those are not counted, since they may need the same memory."
+    remark = Phrase(text, n=second.fits, hosts=len(second.hosts))
+    return replace(first if first.fits else second, remark=remark)
 
 
 def _fit(source: Source, request: Request, nova: Scheduling | None, among: Set[str] | None) -> Fit:
     topology = source.topology
     source.read_conditions(request)
     source.read_links_for(request, of_every_host=False)
-    matcher, overload = (
-        Matcher(source, request),
-        explosion(source, request) if among is None else None,
-    )
+    matcher = Matcher(source, request)
+    overload = explosion(source, request) if among is None else None
     roots = [root for root in topology.trees if among is None or root in among]
     served = {root: found for root in roots if (found := matcher.serve(root))}
+
     left_out: tuple[tuple[str, int], ...] = ()
     if nova and (nova.filters or nova.refusal):
         with_room = served.keys() - topology.pools
         passed, left = nova.sift(map(source.fleet.host, with_room))
-        steps = itertools.pairwise([("", len(with_room)), *left])
-        left_out = tuple((name, was - now) for (_, was), (name, now) in steps if was > now)
+        left_out = tuple(removed_by_each(len(with_room), left))
         if with_room and not passed:
             limits = ("Nova's request",) if nova.refusal else tuple(name for name, _ in left_out)
             return Fit(0, not matcher.undecided, limits, overload=overload, left_out=left_out)
         nova.note_useless_candidates(len(with_room) - len(passed))
-        served = {root: found for root, found in served.items() if root in passed}
+        passing = set(passed)
+        served = {root: found for root, found in served.items() if root in passing}
+
     suppliers = {uuid for choices, _ in served.values() for able in choices for uuid in able}
-    packer = _Packer(matcher.slots, topology.pools, _read_room(source, matcher.slots, suppliers))
-    counts = packer.pack(served)
-    exact = packer.exact and not matcher.undecided
+    room = _read_room(source, matcher.slots, suppliers)
+    counter = ClaimCounter(matcher.slots, topology.pools, room)
+    counts = counter.count(served)
+    exact = counter.exact and not matcher.undecided
     if not counts:
         source.read_links_for(request)
         return Fit(0, exact, _obstacles(Judge(source, request), roots), overload=overload)
+
     hosts = [HostFit(topology[root], count) for root, count in counts.items()]
-    hosts.sort(key=lambda host: (-host.fits, host.provider.name))
-    limits, doubt = tuple(packer.exhausted_classes(counts)), service_may_find_fewer(source, request)
-    return Fit(counts.total(), exact, limits, tuple(hosts), doubt, overload, left_out)
+    return Fit(
+        fits=counts.total(),
+        exact=exact,
+        limited_by=tuple(counter.exhausted_classes(counts)),
+        hosts=tuple(sorted(hosts, key=lambda host: (-host.fits, host.name))),
+        service_may_find_fewer=service_may_find_fewer(source, request),
+        overload=overload,
+        left_out=left_out,
+    )
 
 
 def _read_room(source: Source, slots: Sequence[Slot], suppliers: Set[str]) -> Counter[Cell]:
@@ -116,114 +157,3 @@ def _obstacles(judge: Judge, roots: Sequence[str]) -> tuple[str, ...]:
     conflict = judge.smallest_conflict(judge.constraints, hosts)
     names = (c.names[0] if c.kind is ConstraintKind.RESOURCE else c.label for c in conflict)
     return tuple(dict.fromkeys(names))
-
-
-class _Packer:
-    """Counts the claims that fit: on each tree by itself, and then on the pools that they share."""
-
-    def __init__(self, slots: Sequence[Slot], pools: Set[str], room: Counter[Cell]) -> None:
-        self._slots, self._pools, self._room = slots, pools, room
-        self.exact = True
-        self._counts: Counter[str] = Counter()
-        #: By what a claim needs of pools, how many claims each tree could take were they endless.
-        self._batches: dict[Shapes, dict[str, int]] = defaultdict(dict)
-        #: Each tree's choices, and how many claims each of its parts has room for, by its slots.
-        self._trees: dict[str, tuple[Choices, list[tuple[list[int], int]]]] = {}
-        self._pool_use: Counter[Cell] = Counter()
-        self._most_of = functools.cache(self._pack_alone)
-
-    def pack(self, served: Mapping[str, tuple[Choices, Sequence[TiedSlots]]]) -> Counter[str]:
-        for root, (choices, parts) in served.items():
-            self._add_tree(root, choices, parts)
-        wanted = [Batch(shapes, sum(trees.values())) for shapes, trees in self._batches.items()]
-        won, self._pool_use, exact = pack(wanted, self._room)
-        self.exact &= exact
-        for total, trees in zip(won, self._batches.values(), strict=True):
-            # A pool stands for itself only where no host could take the same claims.
-            hosts = {root: most for root, most in trees.items() if root not in self._pools}
-            self._counts.update(_spread(total, hosts, trees))
-        return +self._counts
-
-    def _add_tree(self, root: str, choices: Choices, parts: Sequence[TiedSlots]) -> None:
-        rooms, pooled = [], []
-        for part in (p for p in parts if any(self._slots[index].amounts for index in p.slots)):
-            shapes = tuple(part.shapes())
-            self.exact &= part.is_whole
-            rooms.append((part.slots, self._most_of(shapes)))
-            if any(uuid in self._pools for index in part.slots for uuid in choices[index]):
-                pooled.append(shapes)
-        self._trees[root] = choices, rooms
-        most = min((claims for _, claims in rooms), default=ENDLESS)
-        tied = {index for part in parts for index in part.slots}
-        draws = []
-        for index, (slot, able) in enumerate(zip(self._slots, choices, strict=True)):
-            if index not in tied and slot.amounts:
-                pools = tuple(sorted(uuid for uuid in able if uuid in self._pools))
-                need = Need(tuple(slot.amounts.items()), 1, pools)
-                own = sum(need.units(uuid, self._room) for uuid in able if uuid not in pools)
-                most = min(most, own + sum(need.units(uuid, self._room) for uuid in pools))
-                draws.append((own, need))
-        # Its own providers go first. Each time that one slot runs out, claims draw on more pools.
-        steps = sorted({0, most, *(own for own, _ in draws if own < most)})
-        for done, upto in itertools.pairwise(steps):
-            drawn = Shape(tuple(need for own, need in draws if own <= done))
-            if drawn.needs or pooled:
-                self._batches[self._joined([*pooled, (drawn,)])][root] = upto - done
-            else:
-                self._counts[root] += upto - done
-
-    def _pack_alone(self, shapes: Shapes) -> int:
-        found = pack([Batch(shapes)], self._room)
-        self.exact &= found.exact
-        return found.counts[0]
-
-    def _joined(self, parts: Sequence[Shapes]) -> Shapes:
-        """The shapes of a claim that serves all these parts."""
-        picks = list(itertools.islice(itertools.product(*parts), MOST_SHAPES + 1))
-        self.exact &= len(picks) <= MOST_SHAPES
-        return tuple(
-            Shape(sum((s.needs for s in pick), ()), sum((s.ceilings for s in pick), ()))
-            for pick in picks
-        )
-
-    def exhausted_classes(self, counts: Counter[str]) -> list[str]:
-        """The classes of which more would let more claims fit, the most widespread first."""
-        stops = Counter(self._stop(root, counts[root]) for root in self._trees)
-        ranking: Counter[str] = Counter()
-        for classes, trees in stops.items():
-            # Where a tree is short of two classes, one that suffices elsewhere tells more.
-            if not any(other and other < classes for other in stops):
-                ranking.update(dict.fromkeys(sorted(classes), trees))
-        return [name for name, _ in ranking.most_common()]
-
-    def _stop(self, root: str, placed: int) -> frozenset[str]:
-        """The classes that keep a tree from one more claim."""
-        choices, rooms = self._trees[root]
-        short = set()
-        for slot, able in zip(self._slots, choices, strict=True):
-            for name, amount in slot.amounts.items():
-                own = sum(self._room[p, name] // amount for p in able if p not in self._pools)
-                shared = [
-                    self._room[p, name] - self._pool_use[p, name] for p in able if p in self._pools
-                ]
-                if own // slot.groups <= placed and all(free < amount for free in shared):
-                    short.add(name)
-        for slots, claims in rooms:
-            classes = {name for index in slots for name in self._slots[index].amounts}
-            # Where no class has run out by itself, it is the slots that must be served together.
-            if claims <= placed and short.isdisjoint(classes):
-                short |= classes
-        tied = [self._slots[index] for slots, _ in rooms for index in slots]
-        return frozenset(short or (name for slot in tied or self._slots for name in slot.amounts))
-
-
-def _spread(
-    total: int, preferred: Mapping[str, int], everyone: Mapping[str, int]
-) -> dict[str, int]:
-    """Share ``total`` out as evenly as each one's most allows, among ``preferred`` if it can."""
-    takers = preferred if sum(preferred.values()) >= total else everyone
-    shares = {}
-    for done, (root, most) in enumerate(sorted(takers.items(), key=lambda pair: pair[1])):
-        shares[root] = min(most, -(-total // (len(takers) - done)))
-        total -= shares[root]
-    return shares

@@ -1,13 +1,18 @@
-"""The sentences that open an explanation of one of Nova's requests."""
+"""The sentences that open an explanation of one of Nova's requests.
 
-import itertools
+They follow the hosts as Nova narrows them down: what is asked, what Placement offers, what the
+filters leave, and what can be concluded from that.
+"""
+
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from osc_placement.model.context import Context
+from osc_placement.model.host import Host
 from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.records import Server
 from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge
-from osc_placement.scheduler.scheduling import Scheduling
+from osc_placement.scheduler.scheduling import FilterCount, Scheduling, removed_by_each
 
 
 class Funnel(NamedTuple):
@@ -18,7 +23,7 @@ class Funnel(NamedTuple):
     offered: Set[str]
     usable: Sequence[str]
     #: Each filter, with the hosts that are left after it.
-    left: Sequence[tuple[str, int]]
+    left: Sequence[FilterCount]
     blocking: Sequence[Constraint]
     #: Whether the service would find the matching hosts too.
     is_sure: bool
@@ -28,42 +33,39 @@ def origins(constraints: Sequence[Constraint], nova: Scheduling) -> dict[str, st
     return {c.label: nova.origins[c.names[0]] for c in constraints if c.names[0] in nova.origins}
 
 
-def sentences(
-    cause: Words, funnel: Funnel, nova: Scheduling, judge: Judge, context: Context
-) -> list[Words]:
+def sentences(cause: Words, funnel: Funnel, nova: Scheduling, judge: Judge) -> list[Words]:
     """``cause`` is what would be said of the request if it were anyone's."""
-    told = [*_subject(nova, judge, context)]
+    fleet = judge.source.fleet
+    own_host = fleet.host(nova.own_host) if nova.own_host else None
+    said: list[Words] = [_subject(nova.order.server, own_host)] if nova.order.server else []
     if nova.refusal:
-        return [*told, nova.refusal]
+        return [*said, nova.refusal]
     if nova.refused_ways:
-        told.append(nova.refused_ways)
+        said.append(nova.refused_ways)
     if not funnel.matching:
-        told.append(cause)
+        said.append(cause)
         for label, origin in origins(funnel.blocking, nova).items():
-            told.append(Phrase("The constraint {label} is from {it}.", label=label, it=origin))
+            said.append(Phrase("The constraint {label} is from {it}.", label=label, it=origin))
     if funnel.offered:
-        unfit = _unfit_for_live_moves(funnel.usable, nova, context)
-        told += _of_match(funnel, nova, len(judge.hosts))
+        said += _of_match(funnel, nova, len(judge.hosts))
+        unfit = _unfit_for_live_moves(funnel.usable, own_host) if own_host and nova.filters else 0
         if unfit:
             text = "Of those, {n:#has/have} an older hypervisor or another type, "
-            told.append(Phrase(text + "which a live migration refuses by default.", n=unfit))
+            said.append(Phrase(text + "which a live migration refuses by default.", n=unfit))
         if len(funnel.usable) > unfit:
-            told.append(_conclusion(funnel, nova))
+            said.append(_conclusion(funnel, nova))
     if not funnel.usable:
-        told += _of_drift(judge, context)
-    return [*told, *nova.caveats.unjudged]
+        said += _of_drift(judge, fleet.context)
+    return [*said, *nova.caveats.unjudged]
 
 
-def _subject(nova: Scheduling, judge: Judge, context: Context) -> Iterator[Words]:
-    if (server := nova.order.server) is None:
-        return
+def _subject(server: Server, host: Host | None) -> Words:
     text = "Server {server.label} ({server.flavor.name}) is {server.status}"
-    home = (context.hypervisors or {}).get(nova.own_host or "")
-    if home and home.bare_metal:
+    if host and host.is_bare_metal:
         text += (
             " on {host}. Bare metal cannot be moved, so this is where another like it could boot."
         )
-    elif home and not home.up:
+    elif host and host.is_down:
         text += " on {host}, which is down, and this is where it could be evacuated to."
     elif server.node:
         text += " on {host}, and this is where it could move."
@@ -71,11 +73,12 @@ def _subject(nova: Scheduling, judge: Judge, context: Context) -> Iterator[Words
         text += ", and its fault is not the scheduler's."
     else:
         text += ", with no host."
-    yield Phrase(text, server=server, host=judge.topology.get(nova.own_host or "", server.node))
+    provider = host.fleet.topology.get(host.uuid) if host else None
+    return Phrase(text, server=server, host=provider or server.node)
 
 
 def _of_match(funnel: Funnel, nova: Scheduling, hosts: int) -> Iterator[Words]:
-    matching, offered, usable = map(len, funnel[:3])
+    matching, offered, usable = len(funnel.matching), len(funnel.offered), len(funnel.usable)
     counts = {"matching": matching, "hosts": hosts, "more": offered - matching, "usable": usable}
     if matching:
         noun = "other host" if nova.own_host else "host"
@@ -83,8 +86,8 @@ def _of_match(funnel: Funnel, nova: Scheduling, hosts: int) -> Iterator[Words]:
     if offered > matching:
         text = "Nova falls back from PCPU to VCPU, for which Placement offers "
         yield Phrase(text + ("{more} more." if matching else "{more:#host}."), **counts)
-    steps = itertools.pairwise([("", offered), *funnel.left])
-    losses = [Phrase("{f} removes {n}", f=f, n=was - n) for (_, was), (f, n) in steps if was > n]
+    removed = removed_by_each(offered, funnel.left)
+    losses = [Phrase("{name} removes {n}", name=name, n=count) for name, count in removed]
     if not usable:
         yield Phrase("Nova's filters leave none: {losses:and}.", losses=losses)
     elif losses:
@@ -105,11 +108,11 @@ def _conclusion(funnel: Funnel, nova: Scheduling) -> str:
     return text
 
 
-def _unfit_for_live_moves(usable: Sequence[str], nova: Scheduling, context: Context) -> int:
-    known = context.hypervisors if nova.own_host and nova.filters else None
-    if not (known and (home := known.get(nova.own_host or ""))):
+def _unfit_for_live_moves(usable: Sequence[str], own_host: Host) -> int:
+    if (origin := own_host.hypervisor) is None:
         return 0
-    return sum(not known[root].takes_live(home) for root in usable)
+    targets = (own_host.fleet.host(root).hypervisor for root in usable)
+    return sum(target is not None and not target.takes_live(origin) for target in targets)
 
 
 def _of_drift(judge: Judge, context: Context) -> Iterator[Words]:
@@ -118,9 +121,14 @@ def _of_drift(judge: Judge, context: Context) -> Iterator[Words]:
     for uuid in dict.fromkeys(uuid for constraint in wanted for uuid in constraint.names):
         if (aggregate := (context.aggregates or {}).get(uuid)) is None:
             continue
-        hosts = [h for h in (context.hypervisors or {}).values() if h.host in aggregate.hosts]
-        lost = [h for h in hosts if h.uuid in judge.topology]
-        if lost := [h for h in lost if h.uuid not in judge.source.in_any((uuid,))]:
+        lost = [
+            hypervisor
+            for hypervisor in (context.hypervisors or {}).values()
+            if hypervisor.host in aggregate.hosts
+            and hypervisor.uuid in judge.topology
+            and hypervisor.uuid not in judge.source.in_any((uuid,))
+        ]
+        if lost:
             yield Phrase(
                 "Nova has {hosts} in aggregate {name}, but Placement does not, and that is what "
                 "Nova asks.",

@@ -1,4 +1,7 @@
-"""How many more of each flavor fit, in the whole cloud or in each zone or aggregate."""
+"""How many more of each flavor fit, in the whole cloud or in each zone or aggregate.
+
+Each count is an answer of ``fit``, and holds only if nothing else is added.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +17,6 @@ from osc_placement.scheduler.filters.aggregates import AggregateMultiTenancyIsol
 from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.scheduler.scheduler import Scheduler
 from osc_placement.sources.memory import MemorySource
-from osc_placement.sources.source import classes_of, traits_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +32,10 @@ class FlavorRoom:
     #: Whether some hosts have room, and are kept for other projects.
     is_kept: bool = False
 
-    @property
-    def promise(self) -> tuple[int, bool]:
-        """A sort key. The greatest of a flavor's rooms has the limit that tells most."""
-        return self.fits, self.is_kept
+
+def most_telling(rooms: Iterable[FlavorRoom]) -> FlavorRoom:
+    """Of one flavor's rooms, the one whose limit tells most: that of the group with most room."""
+    return max(rooms, key=lambda room: (room.fits, room.is_kept))
 
 
 def _groups(
@@ -51,52 +53,51 @@ def _groups(
 
 
 def of_orders(
-    source: MemorySource,
-    scheduler: Scheduler,
-    orders: Iterable[Order],
-    by: str | None,
-    with_filters: bool = True,
+    source: MemorySource, orders: Iterable[Order], by: str | None, *, with_filters: bool = True
 ) -> Iterator[FlavorRoom]:
-    """In a zone it is the request for that zone. An aggregate only limits the hosts."""
-    groups = _groups(source, by)
+    """In a zone, the request is for that zone. An aggregate only limits the hosts."""
+    scheduler, groups = Scheduler(source), _groups(source, by)
     for order in orders:
         for group in groups:
             if by == ZONE and order.zone not in (None, group.name):
                 continue
             zoned = replace(order, zone=group.name) if by == ZONE else order
             nova = scheduler.schedule(zoned, with_filters=with_filters)
-            unknown = set(traits_of(nova.request)) - source.known_traits
-            unknown |= set(classes_of(nova.request)) - source.list_classes()
-            found = (
-                Fit(0, True, (*sorted(unknown),))
-                if unknown
-                else fit(source, nova.request, nova, group.roots)
-            )
-            answer = found.fits, found.exact, found.limited_by, nova.caveats
-            yield FlavorRoom(
-                order.flavor.name,
-                group,
-                *answer,
-                AggregateMultiTenancyIsolation.__name__ in dict(found.left_out),
-            )
+            if unknown := source.undefined_in(nova.request):
+                found = Fit(0, exact=True, limited_by=tuple(unknown))
+            else:
+                found = fit(source, nova.request, nova, group.roots)
+            yield _room(order.flavor.name, group, found, nova.caveats)
 
 
 def of_sizes(
     source: MemorySource, sizes: Mapping[str, Mapping[str, int]], by: str | None, zone: str | None
 ) -> Iterator[FlavorRoom]:
     """As for a flavor with no extra specs, hosts that are disabled or down take none."""
-    known = source.context.hypervisors or {}
-    off = {uuid for uuid, found in known.items() if not (found.up and found.enabled)}
-    barred = (DISABLED_TRAIT,) * (DISABLED_TRAIT in source.known_traits)
     for name, amounts in sizes.items():
         for group in _groups(source, by, with_segments=ADDRESSES in amounts):
             if by == ZONE and zone not in (None, group.name):
                 continue
-            wanted = group.name if by == ZONE else zone
-            aggregates = (
-                lookup.zone_aggregates(source.context, source.settings, wanted) if wanted else []
-            )
-            member_of = (tuple(found.uuid for found in aggregates),) if aggregates else ()
-            groups = {UNNUMBERED: RequestGroup(amounts, member_of=member_of)}
-            found = fit(source, Request(groups, root_forbidden=barred), among=group.roots - off)
-            yield FlavorRoom(name, group, found.fits, found.exact, found.limited_by, Caveats())
+            request = _request_for(source, amounts, group.name if by == ZONE else zone)
+            online = {root for root in group.roots if not source.fleet.host(root).is_offline}
+            yield _room(name, group, fit(source, request, among=online), Caveats())
+
+
+def _request_for(source: MemorySource, amounts: Mapping[str, int], zone: str | None) -> Request:
+    aggregates = lookup.zone_aggregates(source.context, source.settings, zone) if zone else []
+    member_of = (tuple(found.uuid for found in aggregates),) if aggregates else ()
+    forbidden = (DISABLED_TRAIT,) if DISABLED_TRAIT in source.known_traits else ()
+    groups = {UNNUMBERED: RequestGroup(amounts, member_of=member_of)}
+    return Request(groups, root_forbidden=forbidden)
+
+
+def _room(flavor: str, group: HostGroup, found: Fit, caveats: Caveats) -> FlavorRoom:
+    return FlavorRoom(
+        flavor=flavor,
+        group=group,
+        fits=found.fits,
+        exact=found.exact,
+        limited_by=found.limited_by,
+        caveats=caveats,
+        is_kept=AggregateMultiTenancyIsolation.__name__ in dict(found.left_out),
+    )

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from osc_placement.api import Request
-from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.records import UnusableFlavor
 from osc_placement.questions.capacity import ClassUsage, capacity, percent, with_units_in_use
 from osc_placement.questions.groupings import HOST, HostGroup, group_hosts
@@ -15,7 +14,6 @@ from osc_placement.questions.matching import Matcher
 from osc_placement.scheduler.flavor_request import translate
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.selection import Selection
-from osc_placement.sources.source import classes_of, traits_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,17 +59,15 @@ class Sums:
             reached |= its_pools
             own = [uuid for root in roots for uuid in trees[root] if uuid not in pools]
             found += self._add_up(group, own if kind == HOST else [*own, *its_pools])
-        for pool in sorted(reached, key=self._topology.name_of) if kind == HOST else ():
-            found += self._add_up(
-                HostGroup(self._topology.name_of(pool), pool, frozenset()), [pool]
-            )
+        if kind == HOST:
+            for pool in sorted(reached, key=self._topology.name_of):
+                row = HostGroup(self._topology.name_of(pool), pool, frozenset())
+                found += self._add_up(row, [pool])
         return found
 
     @functools.cached_property
     def offline(self) -> Set[str]:
-        known = (self._source.context.hypervisors or {}).values()
-        down = {found.uuid for found in known if not (found.up and found.enabled)}
-        return (down | set(self._source.marked(DISABLED_TRAIT))) & set(self._source.hosts)
+        return {host.uuid for host in self._source.fleet.hosts if host.is_offline}
 
     @functools.cached_property
     def stranded(self) -> Set[str]:
@@ -90,12 +86,7 @@ class Sums:
         for flavor in sorted(source.context.flavors or (), key=lambda found: found.ram_mb):
             with contextlib.suppress(UnusableFlavor):
                 requests.append(translate(flavor).request)
-        return [
-            request
-            for request in requests
-            if source.known_traits.issuperset(traits_of(request))
-            and source.list_classes().issuperset(classes_of(request))
-        ]
+        return [request for request in requests if not source.undefined_in(request)]
 
     def _is_used_up(self, root: str) -> bool:
         free: dict[str, int] = {}
@@ -113,6 +104,6 @@ class Sums:
                 total["capacity"] += line.capacity
                 total["used"] += line.used
                 total["free"] += line.free
-                total["offline"] += line.free * (root in self.offline)
-                total["stranded"] += line.free * (root in self.stranded)
+                total["offline"] += line.free if root in self.offline else 0
+                total["stranded"] += line.free if root in self.stranded else 0
         return [Sum(group.name, group.uuid, name, **sums[name]) for name in sorted(sums)]

@@ -1,18 +1,27 @@
 """What Nova's scheduler makes of an order: a request for Placement, and filters for its answer."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from osc_placement.api import Request
 from osc_placement.model.host import Host
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.remedy import ours
+from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.filters.base import HostFilter, Objection
 from osc_placement.scheduler.order import Caveats, Order
 
 _NO_HYPERVISOR = Objection(
     "no_hypervisor", Phrase("Nova has no hypervisor for it"), ours("audit", advice="To see why")
 )
+
+
+class FilterCount(NamedTuple):
+    """How many hosts are left after one of Nova's filters."""
+
+    filter: str
+    hosts: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +52,11 @@ class Scheduling:
     #: Sentences on the ways in which Nova does not move the server as it is now.
     refused_ways: str = ""
 
+    def with_additions(self, additions: Request) -> "Scheduling":
+        """What a user adds to Nova's request holds for its second request too."""
+        fallback = combine(self.fallback, additions) if self.fallback else None
+        return replace(self, request=combine(self.request, additions), fallback=fallback)
+
     def note_useless_candidates(self, count: int) -> None:
         """Placement cuts its answer before the filters run, and those may then leave nothing."""
         if self.limit is not None and count >= self.limit:
@@ -58,14 +72,24 @@ class Scheduling:
         verdicts = ((one.name, self._objection(one, host)) for one in self.filters or ())
         return [(name, objection) for name, objection in verdicts if objection]
 
-    def sift(self, hosts: Iterable[Host]) -> tuple[list[str], list[tuple[str, int]]]:
+    def sift(self, hosts: Iterable[Host]) -> tuple[list[str], list[FilterCount]]:
         """The UUIDs of the hosts that pass, and how many are left after each filter."""
         left = [] if self.refusal else list(hosts)
         counts = []
         for one in self.filters or ():
             left = [host for host in left if self._objection(one, host) is None]
-            counts.append((one.name, len(left)))
+            counts.append(FilterCount(one.name, len(left)))
         return [host.uuid for host in left], counts
 
     def _objection(self, host_filter: HostFilter, host: Host) -> Objection | None:
         return host_filter.objection(self.order, host) if host.hypervisor else _NO_HYPERVISOR
+
+
+def removed_by_each(hosts: int, counts: Iterable[FilterCount]) -> list[tuple[str, int]]:
+    """Each filter that removed some of that many hosts, and how many it removed."""
+    removed = []
+    for name, left in counts:
+        if left < hosts:
+            removed.append((name, hosts - left))
+        hosts = left
+    return removed

@@ -16,7 +16,7 @@ class ListCandidates(Lister):
     """List the ways in which a request for resources could be met.
 
     Rows with the same number make up one candidate: an amount from each of one or more
-    providers. Nothing is claimed. When there is none, 'allocation candidate explain' says why.
+    providers. Nothing is claimed. When there is none, 'placement explain' says why.
     """
 
     since = Since.CANDIDATES

@@ -1,6 +1,7 @@
 """The command ``placement audit``."""
 
 import argparse
+import dataclasses
 import functools
 import itertools
 import time
@@ -8,9 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from osc_placement.api import InvalidInput, PlacementError, Since
+from osc_placement.api import InvalidInput, Since
 from osc_placement.api.text import printable
-from osc_placement.api.transport import Transport
 from osc_placement.asking import contexts
 from osc_placement.audit import DEFAULT_MIN_AGE
 from osc_placement.commands.base import (
@@ -18,7 +18,6 @@ from osc_placement.commands.base import (
     EXIT_FAILED,
     EXIT_FOUND,
     Args,
-    Command,
     Drawn,
     Lister,
     Parser,
@@ -33,11 +32,10 @@ from osc_placement.commands.fleet.plans import (
 )
 from osc_placement.commands.options import selection, values
 from osc_placement.commands.output.cells import Row
-from osc_placement.commands.output.pasting import command_line
+from osc_placement.commands.output.pasting import pasting_of
 from osc_placement.model import lookup
 from osc_placement.model.phrases import readable
 from osc_placement.model.remedy import Remedy
-from osc_placement.services import endpoints
 
 if TYPE_CHECKING:
     from osc_placement.audit.auditor import Auditor
@@ -46,12 +44,9 @@ if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
     from osc_placement.model.context import Context
     from osc_placement.sources.live import LiveSource
-    from osc_placement.sources.source import Source
 
 _COLUMNS = ("kind", "severity", "name", "uuid", "consumer", "detail", "remedy")
 _FIX_COLUMNS = (*_COLUMNS, "result")
-# Zun shares Nova's hosts, and gives its claims no type.
-_CONTAINER_SERVICE_TYPES = ("container", "application-container")
 
 
 class Audit(Drawn, Lister):
@@ -133,13 +128,16 @@ class Audit(Drawn, Lister):
         )
 
     def take_action(self, args: Args) -> Table:
+        from osc_placement.asking.audit import make_auditor
+
         self._check_options(args)
         self._repairs = args.fix or args.heal
         self.only_reads = not self._repairs
         self._settings = self.settings if args.heal else None
         for text in args.consumer if self._repairs else ():
             values.uuid("--consumer", text)
-        auditor = make_auditor(self, selection.open_source(self, args), args)
+        source, login = selection.open_source(self, args), None if args.snapshot else self.manager
+        auditor = make_auditor(source, login, baremetal_cloud=args.baremetal_cloud)
         named = (lookup.consumer_uuid(self.context, text) for text in args.consumer)
         consumers = frozenset(values.uuid("--consumer", text) for text in named)
         evidence = auditor.read(
@@ -235,56 +233,14 @@ class Audit(Drawn, Lister):
         return endings | dict.fromkeys(repairs.read_cured(source), ("resolved", ""))
 
     def _row(self, found: "Finding", evidence: "Evidence", result: str, why: str) -> Row:
-        detail = (readable if self.is_drawn(self._args) else str)(found.detail)
-        case = evidence.cases.get(found.consumer or "")
-        if case and case.server and case.server.name:
-            detail += f". The server's name is {case.server.name}"
-        if why not in detail:
-            detail = f"{detail}. {result.capitalize()}: {why}"
-        subject = found.kind.value, found.severity.value, found.name, found.uuid, found.consumer
-        return *subject, detail, command_line(self, self._lines.get(found, found.remedy)), result
+        from osc_placement.asking.audit import audit_row
 
-
-def make_auditor(command: Command, source: "Source", args: Args) -> "Auditor":
-    """With whichever of Nova and Ironic the cloud has."""
-    from osc_placement.audit.auditor import Auditor
-    from osc_placement.services import ironic, nova
-
-    auditor = Auditor(source)
-    if args.snapshot:
-        auditor.notes.append("Nova and Ironic were not consulted: they are not in a snapshot.")
-        return auditor
-    if endpoints.has_service(command.manager, _CONTAINER_SERVICE_TYPES):
-        auditor.other_writer = "the container service"
-
-    def reach(service_type: str, name: str) -> Transport | None:
-        try:
-            transport = endpoints.peer_transport(command.manager, service_type, name)
-        except PlacementError as error:
-            auditor.note_failure(name, error)
-            auditor.ironic_failed |= service_type == ironic.SERVICE_TYPE
-            return None
-        if transport is None:
-            auditor.notes.append(f"{name} was not consulted: found no {service_type} endpoint.")
-        else:
-            transport.allow_connections(args.parallel)
-        return transport
-
-    if transport := reach(nova.SERVICE_TYPE, "Nova"):
-        auditor.nova = nova.Nova(transport)
-    if other := getattr(args, "baremetal_cloud", None):
-        transport = endpoints.peer_transport_in(
-            other, command.manager, ironic.SERVICE_TYPE, "Ironic"
-        )
-    else:
-        transport = reach(ironic.SERVICE_TYPE, "Ironic")
-    if transport:
-        auditor.ironic = ironic.Ironic(transport)
-        auditor.ironic_region = endpoints.region_of(
-            command.manager, ironic.SERVICE_TYPE, transport.endpoint
-        )
-        auditor.placement_region = endpoints.placement_region(command.manager)
-    return auditor
+        found = dataclasses.replace(found, remedy=self._lines.get(found, found.remedy))
+        worded = readable if self.is_drawn(self._args) else str
+        row = audit_row(found, evidence, pasting_of(self), worded)
+        if why not in row.detail:
+            row = dataclasses.replace(row, detail=f"{row.detail}. {result.capitalize()}: {why}")
+        return *dataclasses.astuple(row), result
 
 
 def _seconds(text: str) -> int:

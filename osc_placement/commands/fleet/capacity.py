@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, Since
 from osc_placement.commands.base import EXIT_FOUND, Args, Drawn, Lister, Parser, Table
-from osc_placement.commands.fleet.reports import warn_if_no_zones
 from osc_placement.commands.options import names, selection, values, what_ifs
 from osc_placement.commands.output.cells import blank_in_a_table
 from osc_placement.model.phrases import first_few
@@ -69,12 +68,10 @@ class Capacity(Drawn, Lister):
             type=values.percentage,
             help="Exit with 3 if any row is fuller than this.",
         )
-        what_ifs.add_shared_disk(parser)
+        what_ifs.add_what_ifs(parser)
 
     def take_action(self, args: Args) -> Table:
         selection.check_selection(self, args, required=False)
-        if args.shared_disk and not (args.total or args.by):
-            self.usage_error("--shared-disk needs --total or --by")
         self._source = source = selection.open_source(self, args)
         classes = [values.upper_case("--resource-class", name) for name in args.resource_class]
         chosen = selection.parse_selection(self, source, args)
@@ -87,7 +84,7 @@ class Capacity(Drawn, Lister):
             rows = sorted(rows, key=_fullest_first)[: args.top]
         if args.formatter == "table" and not self.is_drawn(args):
             rows = list(map(blank_in_a_table, rows))
-        return (*_COLUMNS, *_APART * bool(args.by)), rows
+        return (*_COLUMNS, *_APART) if args.by else _COLUMNS, rows
 
     def _check_limit(self, rows: list[tuple[Any, ...]], limit: float) -> None:
         if not rows:
@@ -101,14 +98,11 @@ class Capacity(Drawn, Lister):
     def _providers(
         self, args: Args, chosen: "Selection", classes: list[str]
     ) -> list[tuple[Any, ...]]:
+        from osc_placement.asking.capacity import supposed_providers
         from osc_placement.questions import capacity
 
-        source = self._source
-        if args.shared_disk:
-            uuids = frozenset(provider.uuid for provider in source.select(chosen))
-            source = whole = what_ifs.suppose(self, args, source, asks_nova=False)
-            pools = {p for p, disks in whole.cloud.stand_ins.items() if uuids & {*disks.values()}}
-            chosen = type(chosen)(among=uuids | pools)
+        source, chosen = supposed_providers(self._source, chosen, what_ifs.parse(args))
+        self._source = source
         lines = capacity.capacity(source, chosen, classes)
         if not lines and capacity.is_on_children(source, chosen, classes):
             self.warn("Only children of the selected providers have that; add --with-children.")
@@ -121,22 +115,12 @@ class Capacity(Drawn, Lister):
         return list(map(_row, lines))
 
     def _sums(self, args: Args, chosen: "Selection", classes: list[str]) -> list[tuple[Any, ...]]:
-        from osc_placement.model.inventories import refuse_unknown_classes
-        from osc_placement.reports.sums import Sums
+        from osc_placement.asking.capacity import sums_by
 
-        source = self._source
-        refuse_unknown_classes(classes, source.list_classes() if classes else None)
-        roots = {source.topology.root_of(provider.uuid) for provider in source.select(chosen)}
-        self._source = whole = what_ifs.suppose(
-            self, args, source, every_aggregate=args.by == "aggregate"
+        self._source, lines = sums_by(
+            self._source, chosen, what_ifs.parse(args), self.warn, by=args.by, classes=classes
         )
-        if args.by == "zone":
-            warn_if_no_zones(self)
-        return [
-            tuple(getattr(line, key) for key in (*_COLUMNS, *_APART))
-            for line in Sums(whole).by(args.by, roots)
-            if not classes or line.resource_class in classes
-        ]
+        return [tuple(getattr(line, key) for key in (*_COLUMNS, *_APART)) for line in lines]
 
     def is_drawn(self, args: Args) -> bool:
         # Scripts may read the piped table of providers.
@@ -175,9 +159,7 @@ def _fullest_first(row: tuple[Any, ...]) -> tuple[object, ...]:
 
 
 def _row(line: "ClassUsage") -> tuple[Any, ...]:
-    provider = line.provider
-    numbers = line.capacity, line.used, line.free, line.percent
-    return provider and provider.name, provider and provider.uuid, line.resource_class, *numbers
+    return tuple(getattr(line, key) for key in _COLUMNS)
 
 
 class Tree(Drawn, Lister):
@@ -200,6 +182,7 @@ class Tree(Drawn, Lister):
             help="Only the tree that this provider is in, by name or UUID.",
         )
         selection.add_match(parser)
+        what_ifs.add_what_ifs(parser)
         selection.add_snapshot(parser)
         names.add_context(parser)
         selection.add_parallel(parser)
@@ -207,7 +190,13 @@ class Tree(Drawn, Lister):
     def take_action(self, args: Args) -> Table:
         from osc_placement.questions.capacity import branches
 
-        self._source = source = selection.open_source(self, args)
+        source = selection.open_source(self, args)
+        if supposed := what_ifs.parse(args):
+            from osc_placement.asking.capacity import supposed_providers
+            from osc_placement.sources.selection import Selection
+
+            source, _ = supposed_providers(source, Selection(), supposed)
+        self._source = source
         named = args.provider
         named = named if named is None else names.provider_in(self, source.topology, named).uuid
         self._trees = branches(source, named, selection.patterns(args))

@@ -1,11 +1,11 @@
 """The commands ``placement drain`` and ``placement failover``."""
 
-import dataclasses
 import shlex
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import InvalidInput, Since
+from osc_placement.api import Since
 from osc_placement.commands.base import (
     EXIT_FOUND,
     Args,
@@ -18,15 +18,15 @@ from osc_placement.commands.base import (
     Table,
 )
 from osc_placement.commands.options import names, selection, what_ifs
-from osc_placement.commands.output.cells import Shown
-from osc_placement.commands.output.pasting import command_line, pasting_of
+from osc_placement.commands.output.pasting import pasting_of
+from osc_placement.commands.output.rows import table_of
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, some_of
 
 if TYPE_CHECKING:
+    from osc_placement.asking.maintenance import DrainOptions
     from osc_placement.commands.output.canvas import Canvas
-    from osc_placement.planning.plans import Mover, PlannedMove
-    from osc_placement.sources.memory import MemorySource
+    from osc_placement.sources.selection import Selection
     from osc_placement.sources.source import Source
 
 _WITHOUT_NOVA = "There is no answer. {failure}. --placement-only judges by the claims alone."
@@ -47,26 +47,10 @@ def _add_common(parser: Parser) -> None:
     names.add_context(parser)
 
 
-def _chosen_hosts(command: Command, args: Args, source: "Source") -> list[str]:
-    """A child stands for its host."""
-    chosen = selection.parse_selection(command, source, args)
-    topology, hosts = source.topology, set(source.hosts)
-    roots = dict.fromkeys(topology.root_of(provider.uuid) for provider in source.select(chosen))
-    if not (found := [root for root in roots if root in hosts]):
-        raise InvalidInput("No host matches the selection." if hosts else "There is no host.")
-    return found
-
-
 def _refuse_beside_placement_only(command: Command, args: Args, given: Mapping[str, bool]) -> None:
     for option, is_given in {"--same-zone": args.same_zone, **given}.items():
         if is_given and args.placement_only:
             command.usage_error(f"{option} needs Nova, which --placement-only leaves out")
-
-
-def _need_zones(command: Command, option: str) -> None:
-    for part in ("aggregates", "hypervisors"):
-        if getattr(command.context, part) is None:
-            raise InvalidInput(f"{option} needs Nova: {command.context.why_unread(part)}.")
 
 
 class PlanDrain(Drawn, ShowOne):
@@ -111,135 +95,114 @@ class PlanDrain(Drawn, ShowOne):
             action="store_true",
             help="With --script: make the moves that are possible, though some servers are stuck.",
         )
+        parser.add_argument(
+            "--save-snapshot",
+            metavar="<file>",
+            help="Save the cloud as it would be after the moves, to ask with --snapshot.",
+        )
         _add_common(parser)
 
     def take_action(self, args: Args) -> Record:
-        from osc_placement.commands.output.answers import caveats_record
-        from osc_placement.planning.drain import Planner
-        from osc_placement.planning.plans import MoveRules, Purpose
+        from osc_placement.asking.maintenance import DrainOptions, plan_drain
+        from osc_placement.asking.results import as_json
+        from osc_placement.model.context import Context
 
         self._check_options(args)
+        options = DrainOptions(
+            to=args.to,
+            evacuate=args.evacuate,
+            allow_cold=args.allow_cold,
+            same_zone=args.same_zone,
+            placement_only=args.placement_only,
+            what_ifs=what_ifs.parse(args),
+        )
         source = selection.open_source(self, args)
-        self._hosts = _chosen_hosts(self, args, source)
-        if args.same_zone:
-            _need_zones(self, "--same-zone")
-        asks_nova = not args.placement_only
-        whole = what_ifs.suppose(self, args, source, asks_nova=asks_nova, with_servers=True)
-        self._source = whole = self._with_types(source, whole)
-        barred = what_ifs.excluded(args, source)
-        if args.to:
-            barred |= set(whole.topology.hosts) - what_ifs.hosts_matching(whole, "--to", args.to)
-        for part in ("servers", "hypervisors"):
-            if args.script and getattr(whole.context, part) is None:
-                raise InvalidInput(f"--script needs Nova: {whole.context.why_unread(part)}.")
-        known = whole.context.hypervisors or {}
-        up = [known[root].host for root in self._hosts if root in known and known[root].up]
-        if up and args.evacuate:
-            self.warn(f"Nova evacuates only a host that is down. Still up: {some_of(up)}.")
-        purpose = Purpose.EVACUATION if args.evacuate else Purpose.DRAIN
-        rules = MoveRules(barred, allows_cold=args.allow_cold, keeps_zone=args.same_zone)
-        planner = Planner(whole.fleet, purpose, rules)
-        planner.movers.read_shares(set(self._hosts), source.runner)
-        self._plan = plan = planner.plan(set(self._hosts))
-        self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
-        self.exit_code = 0 if plan.possible else EXIT_FOUND
-        record = {
-            "possible": plan.possible,
-            "exact": plan.exact,
-            "moves": list(map(self._move, plan.moves)),
-            "stuck": [
-                {**self._who(mover), "reason": self._names.within(reason), "code": code}
-                for mover, reason, code in plan.stuck
-            ],
-            "limited_by": list(plan.limited_by),
-            **caveats_record(plan.caveats),
-            "zone_changes": plan.zone_changes,
-        }
+        chosen = selection.parse_selection(self, source, args)
+        if args.save_snapshot is None:
+            self._planned = plan_drain(source, chosen, options, self.warn)
+        else:
+            self._plan_and_save(source, chosen, options, args.save_snapshot)
+        if args.script:
+            source.context.require("--script", Context.servers, Context.hypervisors)
+        self.exit_code = 0 if self._planned.drain.possible else EXIT_FOUND
+        record = as_json(self._planned.result(pasting_of(self)))
         return list(record), list(record.values())
 
     def _check_options(self, args: Args) -> None:
         selection.check_selection(self, args, required=True)
         if args.script and args.add_like:
             self.usage_error("--script cannot move servers to the supposed hosts of --add-like")
+        if args.script and args.suppose:
+            self.usage_error("--script cannot count on the supposed values of --suppose")
         if args.partial and not args.script:
             self.usage_error("--partial needs --script")
         if args.allow_cold and args.evacuate:
             self.usage_error("--allow-cold is for hosts that are up, and excludes --evacuate")
         given = {"--script": args.script, "--allow-cold": args.allow_cold}
         _refuse_beside_placement_only(self, args, given)
+        if args.save_snapshot == selection.STANDARD_STREAM:
+            self.usage_error("--save-snapshot needs a file, since the plan goes to stdout")
+        if args.save_snapshot is not None:
+            selection.check_destination(args, "--save-snapshot", args.save_snapshot)
+
+    def _plan_and_save(
+        self, source: "Source", chosen: "Selection", options: "DrainOptions", name: str
+    ) -> None:
+        from osc_placement.asking import afterwards
+        from osc_placement.asking.maintenance import plan_drain
+
+        whole = afterwards.read_everything(source, self.warn, asks_nova=not options.placement_only)
+        self._planned = plan_drain(whole, chosen, options, self.warn)
+        afterwards.save(afterwards.after(whole, self._planned), Path(name))
+        if stuck := self._planned.drain.stuck:
+            self.warn(f"In {name}, {_are(len(stuck))} stuck, and so still on the drained hosts.")
+        self.remark(f"Saved {name}. The drained hosts are still enabled there; see --exclude.")
 
     def produce_output(self, parsed_args: Args, column_names: Sequence[str], data: Any) -> int:
-        from osc_placement.commands.output.moves import of_zone_changes
         from osc_placement.commands.output.script import drain_script
 
         if not parsed_args.script:
             return super().produce_output(parsed_args, column_names, data)
-        plan = self._plan
-        if plan.unseen:
-            self.warn(f"There is no script. {plan.unseen[0]}")
+        if why := self._why_no_script(is_partial=parsed_args.partial):
+            self.warn(why)
             return 0
+        self._warn_of_script()
+        program = shlex.join(["openstack", *pasting_of(self).flags_for("compute")])
+        self.app.stdout.write(drain_script(self._planned, program, evacuates=parsed_args.evacuate))
+        return 0
+
+    def _why_no_script(self, *, is_partial: bool) -> str | None:
+        plan = self._planned.drain
+        if plan.unseen:
+            return f"There is no script. {plan.unseen[0]}"
+        if plan.stuck and not is_partial:
+            return (
+                f"There is no script, since {_are(len(plan.stuck))} stuck. Leave --script out to "
+                "see why, or add --partial to move the others."
+            )
+        return None
+
+    def _warn_of_script(self) -> None:
+        from osc_placement.commands.output.moves import of_zone_changes
+
+        plan = self._planned.drain
         if plan.stuck:
-            stuck = counted(len(plan.stuck), "consumer is", "consumers are")
-            if not parsed_args.partial:
-                self.warn(
-                    f"There is no script, since {stuck} stuck. Leave --script out to see why, or "
-                    "add --partial to move the others."
-                )
-                return 0
-            names = some_of(one.mover.label for one in plan.stuck)
-            self.warn(f"The script does not empty every host, since {stuck} stuck: {names}.")
+            count, labels = _are(len(plan.stuck)), some_of(one.mover.label for one in plan.stuck)
+            self.warn(f"The script does not empty every host, since {count} stuck: {labels}.")
         if plan.zone_changes:
             self.warn(of_zone_changes(plan.zone_changes))
         for sentence in plan.caveats.unjudged:
             self.warn(str(sentence))
-        known = self.context.hypervisors or {}
-        drained = sorted(
-            {known[r].host for r in self._hosts if r in known and not known[r].bare_metal}
-        )
-        program = shlex.join(["openstack", *pasting_of(self).flags_for("compute")])
-        self.app.stdout.write(
-            drain_script(plan, drained, known, program, evacuates=parsed_args.evacuate)
-        )
-        return 0
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.moves import draw_drain
 
-        draw_drain(canvas, self._plan, self._names, self._hosts)
+        planned = self._planned
+        draw_drain(canvas, planned.drain, Names.in_fleet(planned.fleet), planned.hosts)
 
-    def _with_types(self, source: "Source", whole: "MemorySource") -> "MemorySource":
-        """Without Nova, only its type tells that a consumer is another service's."""
-        from osc_placement.sources.memory import MemorySource
 
-        if isinstance(source, MemorySource) or whole.context.servers is not None:
-            return whole
-        cloud, trees = whole.cloud, whole.topology.trees
-        holders = {who for r in self._hosts for uuid in trees[r] for who in whole.shares(uuid)}
-        typed = {
-            uuid: dataclasses.replace(cloud.consumers[uuid], consumer_type=found.consumer_type)
-            for uuid, found in source.read_consumers(holders).items()
-        }
-        cloud = dataclasses.replace(cloud, consumers={**cloud.consumers, **typed})
-        return MemorySource.of(whole.fleet.with_cloud(cloud), whole.version)
-
-    def _who(self, mover: "Mover") -> dict[str, object]:
-        server, host = (
-            mover.server and mover.server.label,
-            self._source.topology.name_of(mover.root),
-        )
-        return {"consumer": mover.consumer, "server": server, "from": host}
-
-    def _move(self, move: "PlannedMove") -> dict[str, object]:
-        from osc_placement.commands.output.script import move_command
-
-        known = self._source.context.hypervisors or {}
-        return {
-            **self._who(move.mover),
-            "to": self._source.topology.name_of(move.to),
-            "allocations": self._source.cloud.in_real_terms(move.claim, move.to),
-            "command": command_line(self, move_command(move, known)) if move.mover.way else None,
-            "way": move.mover.way and move.mover.way.value,
-        }
+def _are(consumers: int) -> str:
+    return counted(consumers, "consumer is", "consumers are")
 
 
 class CheckFailover(Drawn, Lister):
@@ -256,64 +219,53 @@ class CheckFailover(Drawn, Lister):
     auth_required = False
     only_reads = True
     without_a_service = _WITHOUT_NOVA
-    examples = ("placement failover", "placement failover cn4 --add-like cn4=1")
+    examples = (
+        "placement failover",
+        "placement failover --aggregate 'rack*'",
+        "placement failover cn4 --add-like cn4=1",
+    )
 
     def add_arguments(self, parser: Parser) -> None:
         parser.add_argument(
             "--by",
             choices=["host", "aggregate", "zone"],
-            default="host",
             help="What fails at one time (default: host).",
+        )
+        parser.add_argument(
+            "--aggregate",
+            metavar="<glob>",
+            action="append",
+            default=[],
+            help="Try only the aggregates whose names match, such as 'rack*'; repeat for either. "
+            "It implies --by aggregate.",
         )
         _add_common(parser)
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.planning.failover import failover
-        from osc_placement.planning.plans import MoveRules
+        from osc_placement.asking.maintenance import MoveOptions, check_failover
+        from osc_placement.asking.results import FailoverRow
 
         selection.check_selection(self, args, required=False)
+        if args.aggregate and args.by not in (None, "aggregate"):
+            self.usage_error(f"--aggregate excludes --by {args.by}")
+        self._by = args.by or ("aggregate" if args.aggregate else "host")
         _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
-        source = selection.open_source(self, args)
-        chosen = set(_chosen_hosts(self, args, source))
-        if args.by == "zone" or args.same_zone:
-            _need_zones(self, "--same-zone" if args.same_zone else "--by zone")
-        whole = what_ifs.suppose(
-            self,
-            args,
-            source,
-            every_aggregate=args.by == "aggregate",
-            asks_nova=not args.placement_only,
-            with_servers=True,
+        options = MoveOptions(
+            same_zone=args.same_zone,
+            placement_only=args.placement_only,
+            what_ifs=what_ifs.parse(args),
         )
-        rules = MoveRules(what_ifs.excluded(args, source), keeps_zone=args.same_zone)
-        from osc_placement.questions.groupings import group_hosts
-
-        nodes = {root for root in chosen if whole.fleet.host(root).is_bare_metal}
-        domains = [d for d in group_hosts(whole, args.by) if d.roots & (chosen - nodes)]
-        self._found = found = failover(whole.fleet, domains, rules)
-        if not found.verdicts:
-            raise InvalidInput(
-                f"There is no {args.by} to try: the selected hosts are bare metal, or in none."
-            )
-        self._names = Names(whole.context, whole.topology, whole.context.aggregates or ())
-        if nodes:
-            self.warn(
-                f"Left out {counted(len(nodes), 'bare-metal node')}, which cannot be evacuated."
-            )
-        for sentence in () if self.is_drawn(args) else found.caveats.assumed:
-            self.warn(f"Assumed: {sentence}")
-        self.exit_code = 0 if all(verdict.survives for verdict in found.verdicts) else EXIT_FOUND
-        return ("name", "uuid", "servers", "survives", "stuck", "limited_by", "detail"), [
-            (
-                *v.domain[:2],
-                v.servers,
-                v.survives,
-                v.stuck,
-                Shown.words(v.limited_by),
-                self._names.within(v.detail),
-            )
-            for v in found.verdicts
-        ]
+        source = selection.open_source(self, args)
+        chosen = selection.parse_selection(self, source, args)
+        self._checked = check_failover(
+            source, chosen, options, self.warn, by=self._by, aggregates=args.aggregate
+        )
+        rows = self._checked.rows()
+        if not self.is_drawn(args):
+            for sentence in rows.assumed:
+                self.warn(f"Assumed: {sentence}")
+        self.exit_code = 0 if all(row.survives for row in rows) else EXIT_FOUND
+        return table_of(FailoverRow, rows)
 
     def is_drawn(self, args: Args) -> bool:
         return super().is_drawn(args) and not args.sort_columns
@@ -321,4 +273,4 @@ class CheckFailover(Drawn, Lister):
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.moves import draw_failover
 
-        draw_failover(canvas, self._found, self._names, args.by)
+        draw_failover(canvas, self._checked.failover, self._checked.fleet, self._by)

@@ -1,4 +1,4 @@
-"""The commands ``allocation candidate explain`` and ``placement fit``."""
+"""The commands ``placement explain`` and ``placement fit``."""
 
 import argparse
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Since
 from osc_placement.commands.base import EXIT_FOUND, Args, Drawn, Parser, Record, ShowOne
-from osc_placement.commands.options import names, nova_options, request_options, selection, what_ifs
+from osc_placement.commands.options import nova_options, request_options, selection, what_ifs
 
 if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
@@ -26,6 +26,7 @@ def _add_request(parser: Parser) -> None:
         help="Ignored, so that a candidate list's options can be kept.",
     )
     nova_options.add_placement_only(parser)
+    what_ifs.add_what_ifs(parser)
     selection.add_snapshot(parser)
     selection.add_parallel(parser)
 
@@ -47,8 +48,8 @@ class Explain(Drawn, ShowOne):
     only_reads = True
     examples = (
         "placement explain --server web-1",
-        "allocation candidate explain --resource VCPU=48 --resource MEMORY_MB=65536",
-        "allocation candidate explain --resource VCPU=2 --provider cn4",
+        "placement explain --resource VCPU=48 --resource MEMORY_MB=65536",
+        "placement explain --resource VCPU=2 --provider cn4",
     )
 
     def add_arguments(self, parser: Parser) -> None:
@@ -70,16 +71,12 @@ class Explain(Drawn, ShowOne):
 
     def take_action(self, args: Args) -> Record:
         from osc_placement.commands.output.answers import Answer
-        from osc_placement.questions.explain import explain
 
-        source, request, nova = request_options.read_question(self, args)
-        chosen = [names.provider_in(self, source.topology, name).uuid for name in args.provider]
-        found = explain(
-            source, request, providers=chosen, nearest=args.nearest, context=self.context, nova=nova
-        )
+        question = request_options.read_question(self, args)
+        found = question.explain(args.provider, args.nearest)
         self.exit_code = 0 if found.has_host else EXIT_FOUND
-        self._answer = Answer(self, found, source.topology, request, nova)
-        record = self._answer.record(is_named=bool(chosen))
+        self._answer = Answer(self, found, question.source.topology, question.request)
+        record = self._answer.record(is_named=bool(args.provider))
         return list(record), list(record.values())
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
@@ -108,45 +105,24 @@ class CountFits(Drawn, ShowOne):
 
     def add_arguments(self, parser: Parser) -> None:
         _add_request(parser)
-        what_ifs.add_what_ifs(parser)
 
     def take_action(self, args: Args) -> Record:
         from osc_placement.commands.output.fits import fit_record
-        from osc_placement.questions.fit import fit
 
-        question = request_options.read_question(self, args)
-        if what_ifs.are_given(args):
-            question = self._supposed(args, question)
-        self._question = question
-        self._found = found = fit(*question)
+        self._question = request_options.read_question(self, args)
+        self._found = found = self._question.fit()
         self.exit_code = 0 if found.fits else EXIT_FOUND
         if found.service_may_find_fewer:
             self.warn_all(["the service may find fewer, since it mishandles this mix of groups"])
         if found.overload:
             self.warn(str(found.overload))
-        record = fit_record(found, question.nova)
+        record = fit_record(found)
         return list(record), list(record.values())
-
-    def _supposed(self, args: Args, asked: request_options.Question) -> request_options.Question:
-
-        source, request, nova = asked
-        is_grouped = any(g.member_of or g.not_member_of for g in request.groups.values())
-        whole = what_ifs.suppose(
-            self, args, source, every_aggregate=is_grouped, asks_nova=nova is not None
-        )
-        whole = what_ifs.without(what_ifs.excluded(args, source), whole)
-        return request_options.Question(whole, request, nova)
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.fits import draw_fit
         from osc_placement.model.naming import Names, aggregates_in
 
-        source, request, nova = self._question
-        line = request_options.explain_line(self, args)
-        draw_fit(
-            canvas,
-            self._found,
-            nova,
-            Names(self.context, source.topology, aggregates_in(request)),
-            line,
-        )
+        question = self._question
+        named = Names(self.context, question.source.topology, aggregates_in(question.request))
+        draw_fit(canvas, self._found, named, request_options.explain_line(self, args))

@@ -18,7 +18,7 @@ from osc_placement.commands.fleet.plans import (
     confirm,
 )
 from osc_placement.commands.options import values
-from osc_placement.commands.options.selection import add_parallel
+from osc_placement.commands.options.selection import STANDARD_STREAM, add_parallel
 from osc_placement.commands.output.pasting import command_line, worded
 from osc_placement.model.phrases import either
 
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from osc_placement.model.context import Records
     from osc_placement.snapshots.document import Document
 
-_STANDARD_STREAM = "-"
 _MOST_OTHER_CHANGES = 20
 
 
@@ -66,7 +65,7 @@ class Snapshot(Command):
         from osc_placement.sources.capture import capture
 
         values.not_empty("<file>", args.file)
-        if args.file != _STANDARD_STREAM:
+        if args.file != STANDARD_STREAM:
             writing.check_destination(Path(args.file))
         source = self.live_source(self.connect(), args.parallel)
         cloud, warnings = capture(source, self.context if args.context else None)
@@ -74,7 +73,7 @@ class Snapshot(Command):
         records = self._records() if args.context else None
         with_types = source.version >= Since.CONSUMER_TYPES
         document = writing.dump(cloud, with_types=with_types, context=records)
-        if args.file == _STANDARD_STREAM:
+        if args.file == STANDARD_STREAM:
             writing.write_json(document, self.app.stdout)
         else:
             writing.save(Path(args.file), document, overwrite=True)
@@ -178,7 +177,7 @@ class Diff(_FileCommand):
         from osc_placement.changes.running import preview
         from osc_placement.commands.output.changes import DIFF_COLUMNS, diff_row
 
-        if args.file == args.other == _STANDARD_STREAM:
+        if args.file == args.other == STANDARD_STREAM:
             self.usage_error("only one of the two files can be '-'")
         plan = self._plan(args)
         self.warn_all([*plan.doubts, *plan.warnings] if args.other is None else ())

@@ -30,11 +30,10 @@ def aggregates(command: Command) -> Callable[[str], str]:
 
 def provider_in(command: Command, topology: Topology, text: str) -> Provider:
     """A command that only reads also takes a host's short name, and a node's name in Ironic."""
-    is_exact = as_uuid(text) or text in topology.by_name
-    other = None if is_exact else lookup.provider_by_other_name(topology, command.context, text)
-    if other and not command.only_reads:
-        raise InvalidInput(f"To change {text!r}, give its provider's full name: {other.name}.")
-    return other or topology.find(text)
+    found = lookup.find_provider(topology, command.context, text)
+    if not (command.only_reads or as_uuid(text) or text == found.name):
+        raise InvalidInput(f"To change {text!r}, give its provider's full name: {found.name}.")
+    return found
 
 
 def provider_uuid(command: Command, api: Client, text: str) -> str:

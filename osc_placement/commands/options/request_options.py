@@ -1,16 +1,15 @@
 """The options that describe a request, shared by candidate list, explain and fit."""
 
 import argparse
-import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Client, InvalidInput, Request, Since, Version
 from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.request import GROUP_NAME, UNNUMBERED, group_needs
 from osc_placement.api.versions import DEFAULT
 from osc_placement.commands.base import Args, Command, Parser, needs
-from osc_placement.commands.options import filters, names, nova_options, values
+from osc_placement.commands.options import filters, names, nova_options, values, what_ifs
 from osc_placement.commands.options.selection import open_source
 from osc_placement.commands.output.pasting import command_line
 from osc_placement.model.phrases import refusal
@@ -19,17 +18,27 @@ from osc_placement.model.topology import Topology
 from osc_placement.scheduler.combining import combine
 
 if TYPE_CHECKING:
+    from osc_placement.asking.requests import Question
     from osc_placement.scheduler.scheduling import Scheduling
-    from osc_placement.sources.source import Source
 
 
-class Question(NamedTuple):
-    """A request, and the source to put it to: a snapshot, or the service."""
-
-    source: "Source"
-    request: Request
-    #: With a flavor or a server, the rest of what Nova does.
-    nova: "Scheduling | None"
+# The options that a line for explain repeats, with their names in the parsed arguments.
+_PASSED_ON = {
+    "--snapshot": "snapshot",
+    "--context": "context_file",
+    "--server": "server",
+    "--flavor": "flavor",
+    "--image": "image",
+    "--project": "project",
+    "--zone": "zone",
+    "--nova-conf": "nova_conf",
+    "--placement-only": "placement_only",
+    "--boot-from-volume": "boot_from_volume",
+    "--exclude": "exclude",
+    "--add-like": "add_like",
+    "--shared-disk": "shared_disk",
+    "--suppose": "suppose",
+}
 
 
 class _StartGroup(argparse.Action):
@@ -101,12 +110,13 @@ def read_request(
 
     ``own_needs`` are the versions that the command's other options need.
     """
-    api, nova = command.connect(), None
+    api = command.connect()
     groups: dict[str, filters.GroupWords] = args.groups or {}
-    if nova_options.is_novas(command, args):
-        source = command.live_source(api.raised_to(Since.ROOT_TRAITS))
-        nova = nova_options.schedule(command, args, source, with_filters=with_filters)
-    base = nova.request if nova else nova_options.zone_request(command, args)
+    base, nova = Request({}), None
+    asks_as_nova = nova_options.asks_as_nova(command, args)
+    if asks_as_nova or args.zone:
+        source = command.live_source(api.raised_to(Since.ROOT_TRAITS) if asks_as_nova else api)
+        base, nova = nova_options.base_request(command, args, source, with_filters=with_filters)
     needed = [*own_needs, *_outline(args, base).needs()]
     api = command.connect() if all(map(_is_classic, needed)) else command.connect(*needed)
     # Scripts may rely on which of several faults is told.
@@ -123,29 +133,26 @@ def read_request(
     given = _parse_request(args, _tree_finder(find), names.aggregates(command), can_forbid)
     filters.warn_if_deprecated(command, args)
     names.warn_of_repeats(command, args)
-    return api, combine(base, given), _with_options(nova, given)
+    return api, combine(base, given), nova and nova.with_additions(given)
 
 
-def read_question(command: Command, args: Args) -> Question:
-    with_filters = not args.placement_only
+def read_question(command: Command, args: Args) -> "Question":
+    """For explain and fit, which also take a snapshot and what-ifs."""
+    from osc_placement.asking.requests import Question
+
+    supposed, with_filters = what_ifs.parse(args), not args.placement_only
     if args.snapshot is None:
         api, request, nova = read_request(command, args, with_filters=with_filters)
-        return Question(command.live_source(api, args.parallel), request, nova)
-    is_novas, source, nova = nova_options.is_novas(command, args), open_source(command, args), None
-    if is_novas:
-        nova = nova_options.schedule(command, args, source, with_filters=with_filters)
-    base = nova.request if nova else nova_options.zone_request(command, args)
+        return Question(command.live_source(api, args.parallel), request, nova).supposing(supposed)
+    nova_options.asks_as_nova(command, args)
+    source = open_source(command, args)
+    base, nova = nova_options.base_request(command, args, source, with_filters=with_filters)
     _outline(args, base)
     find = _tree_finder(lambda name: names.provider_in(command, source.topology, name).uuid)
     given = _parse_request(args, find, names.aggregates(command))
     names.warn_of_repeats(command, args)
-    return Question(source, combine(base, given), _with_options(nova, given))
-
-
-def _with_options(nova: "Scheduling | None", given: Request) -> "Scheduling | None":
-    if nova is None or nova.fallback is None:
-        return nova
-    return dataclasses.replace(nova, fallback=combine(nova.fallback, given))
+    question = Question(source, combine(base, given), nova and nova.with_additions(given))
+    return question.supposing(supposed)
 
 
 def _tree_finder(find: Callable[[str], str]) -> Callable[[str], str]:
@@ -215,19 +222,21 @@ def _parse_request(
 
 def explain_line(command: Command, args: Args) -> str:
     """The command to paste that explains the same request, of the same source."""
+    words = []
+    for option, name in _PASSED_ON.items():
+        given = getattr(args, name, None)
+        if given is True:
+            words.append(option)
+        elif given:
+            for value in given if isinstance(given, list) else [given]:
+                words += _with_value(option, value)
+    for option, value in _options(_parse_request(args, str)):
+        words += _with_value(option, value)
+    return command_line(command, ours("explain", *words))
 
-    def given(option: str, value: str | None) -> list[str]:
-        return [] if not value else [f"{option}={value}"] if value[0] == "-" else [option, value]
 
-    keys = ("snapshot", "context_file", "server", "flavor", "image", "project", "zone")
-    options = (f"--{key.removesuffix('_file').replace('_', '-')}" for key in keys)
-    pairs = zip(options, (getattr(args, key, None) for key in keys), strict=True)
-    words = [word for pair in pairs for word in given(*pair)]
-    words += [word for path in args.nova_conf for word in given("--nova-conf", path)]
-    words += ["--placement-only"] * getattr(args, "placement_only", False)
-    words += ["--boot-from-volume"] * args.boot_from_volume
-    words += [word for pair in _options(_parse_request(args, str)) for word in given(*pair)]
-    return command_line(command, ours("allocation candidate explain", *words))
+def _with_value(option: str, value: str) -> list[str]:
+    return [f"{option}={value}"] if value.startswith("-") else [option, value]
 
 
 def _options(request: Request) -> Iterator[tuple[str, str]]:

@@ -1,17 +1,22 @@
 """The options that say what a command reads: which providers, and of which source."""
 
 import argparse
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from osc_placement.api import Since, Version
+from osc_placement.api import InvalidInput, Since, Version
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import filters, names, nova_options, values
+from osc_placement.commands.options import filters, names, nova_options, values, what_ifs
 from osc_placement.model.topology import Topology
 from osc_placement.sources.parallel import DEFAULT_PARALLEL
 from osc_placement.sources.selection import Selection
 
 if TYPE_CHECKING:
+    from osc_placement.asking.scope import Scope
     from osc_placement.sources.source import Source
+
+STANDARD_STREAM = "-"
 
 _MOST_PARALLEL = 64
 
@@ -46,7 +51,8 @@ def patterns(args: Args) -> tuple[str, ...]:
     return tuple(values.not_empty("--match", pattern) or "" for pattern in args.match)
 
 
-def add_selection(parser: Parser) -> None:
+def add_selection(parser: Parser, *, with_zone: bool = True) -> None:
+    """A command whose --zone is that of a boot adds that option, and --nova-conf, itself."""
     parser.add_argument(
         "providers",
         metavar="<provider>",
@@ -55,8 +61,9 @@ def add_selection(parser: Parser) -> None:
     )
     filters.add_provider_filters(parser)
     add_match(parser)
-    parser.add_argument("--zone", metavar="<zone>", help="Must be in this availability zone.")
-    nova_options.add_nova_conf(parser)
+    if with_zone:
+        parser.add_argument("--zone", metavar="<zone>", help="Must be in this availability zone.")
+        nova_options.add_nova_conf(parser)
     parser.add_argument(
         "--with-children",
         action="store_true",
@@ -66,18 +73,27 @@ def add_selection(parser: Parser) -> None:
     add_parallel(parser)
 
 
-def check_selection(command: Command, args: Args, *, required: bool) -> None:
+def check_selection(
+    command: Command, args: Args, *, required: bool, with_zone: bool = True
+) -> None:
     """The usage errors, which come before any request. A write has no default selection."""
-    narrowed = bool(args.providers or args.groups or args.match or args.zone is not None)
+    narrowed = bool(
+        args.providers or args.groups or args.match or (with_zone and args.zone is not None)
+    )
     if args.all and narrowed:
         command.usage_error("--all excludes provider names, filters and --match")
     if required and not (args.all or narrowed):
         command.usage_error("select providers by name, by a filter, with --match or with --all")
 
 
-def parse_selection(command: Command, source: "Source", args: Args) -> Selection:
+def parse_selection(
+    command: Command, source: "Source", args: Args, *, with_zone: bool = True
+) -> Selection:
     words = (args.groups or {}).get("", filters.GroupWords())
-    source.require(*words.outline().filter_needs(), *[Since.PROVIDER_TREES] * args.with_children)
+    needed = list(words.outline().filter_needs())
+    if args.with_children:
+        needed.append(Since.PROVIDER_TREES)
+    source.require(*needed)
     globs = patterns(args)
     names.warn_of_repeats(command, args)
     listed = Topology(source.providers if args.providers or words.in_tree else ())
@@ -86,7 +102,7 @@ def parse_selection(command: Command, source: "Source", args: Args) -> Selection
         return names.provider_in(command, listed, text).uuid
 
     group = words.parse(values.filter_amounts, find, names.aggregates(command))
-    zone = values.not_empty("--zone", args.zone)
+    zone = values.not_empty("--zone", args.zone) if with_zone else None
     among = source.in_zone(zone) if zone else None
     return Selection(tuple(map(find, args.providers)), group, globs, among, args.with_children)
 
@@ -100,6 +116,18 @@ def add_snapshot(parser: Parser) -> None:
     )
 
 
+def check_destination(args: Args, option: str, name: str) -> None:
+    """Refuse now, and not after a long read, a file that could not or must not be written."""
+    from osc_placement.snapshots import writing
+
+    values.not_empty(option, name)
+    if name == STANDARD_STREAM:
+        return
+    writing.check_destination(Path(name))
+    if args.snapshot and os.path.realpath(args.snapshot) == os.path.realpath(name):
+        raise InvalidInput(f"Cannot write {name}: it is the snapshot.")
+
+
 def open_source(command: Command, args: Args, *needs: Version) -> "Source":
     """The snapshot that was named, or else the service, at a version that meets ``needs``."""
     if values.not_empty("--snapshot", args.snapshot) is None:
@@ -110,3 +138,13 @@ def open_source(command: Command, args: Args, *needs: Version) -> "Source":
     command.warn_all(stored.warnings)
     command.stored_context = stored.context
     return MemorySource(stored.cloud, stored.version, command.context, lambda: command.settings)
+
+
+def open_scope(command: Command, args: Args, *, with_zone: bool = True) -> tuple["Source", "Scope"]:
+    """For a report, which takes a selection and what-ifs."""
+    from osc_placement.asking.scope import Scope
+
+    check_selection(command, args, required=False, with_zone=with_zone)
+    supposed, source = what_ifs.parse(args), open_source(command, args)
+    chosen = parse_selection(command, source, args, with_zone=with_zone)
+    return source, Scope(source, chosen, supposed)

@@ -15,15 +15,9 @@ from osc_placement.model.topology import Topology
 from osc_placement.questions.explain import Explanation
 from osc_placement.questions.reasons import Reason
 from osc_placement.scheduler.order import Caveats
-from osc_placement.scheduler.query import query_string
-from osc_placement.scheduler.scheduling import Scheduling
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Command
-
-
-def caveats_record(caveats: Caveats) -> dict[str, list[str]]:
-    return {"assumed": [*map(str, caveats.assumed)], "unjudged": [*map(str, caveats.unjudged)]}
 
 
 def draw_caveats(canvas: Canvas, caveats: Caveats) -> None:
@@ -44,9 +38,8 @@ class Answer:
         found: Explanation,
         topology: Topology,
         request: Request,
-        nova: Scheduling | None,
     ) -> None:
-        self._command, self._found, self._request, self._nova = command, found, request, nova
+        self._command, self._found = command, found
         self._names = Names(command.context, topology, aggregates_in(request))
         largest = {
             who: host.uuid
@@ -58,7 +51,7 @@ class Answer:
 
     def record(self, *, is_named: bool) -> dict[str, object]:
         """``is_named`` is whether the user chose the hosts that it gives reasons for."""
-        found, nova, named = self._found, self._nova, self._names.within
+        found, named = self._found, self._names.within
         summary = named(found.summary)
         if not found.has_host and found.nearest and found.nearest[0].reasons:
             host, reasons = found.nearest[0]
@@ -78,9 +71,10 @@ class Answer:
             ],
             "usable": found.usable,
             "filters": [{"filter": name, "hosts": left} for name, left in found.filters],
-            "query": query_string(self._request, nova),
-            **caveats_record(nova.caveats if nova else Caveats()),
-            "flavor": nova.order.flavor.name if nova else None,
+            "query": found.query,
+            "assumed": list(found.assumed),
+            "unjudged": list(found.unjudged),
+            "flavor": found.flavor,
         }
 
     def _largest(self, reason: Reason, spelled: Callable[[int], str] = str) -> list[str]:
@@ -100,7 +94,7 @@ class Answer:
         }
 
     def draw(self, canvas: Canvas) -> None:
-        found, nova, told = self._found, self._nova, set[tuple[str, str]]()
+        found, told = self._found, set[tuple[str, str]]()
         canvas.paragraph(" ".join(map(self._names.drawn, found.verdict)), style="bold")
         canvas.line()
         self._draw_constraints(canvas)
@@ -115,11 +109,11 @@ class Answer:
             for reason in reasons:
                 self._draw_reason(canvas, reason, told)
         # What was not judged is in the summary.
-        draw_caveats(canvas, Caveats(nova.caveats.assumed if nova else []))
+        draw_caveats(canvas, Caveats(list(found.assumed)))
 
     def _draw_constraints(self, canvas: Canvas) -> None:
-        found, nova = self._found, self._nova
-        title = f"constraint of {nova.order.flavor.name}" if nova else "constraint"
+        found = self._found
+        title = f"constraint of {found.flavor}" if found.flavor else "constraint"
         rows: list[Any] = [canvas.heading(title, "hosts with it", "match without it", "")]
         for label, alone, without in map(dataclasses.astuple, found.constraints):
             mark = canvas.text("blocking" if label in found.blocking else "", "red")

@@ -1,63 +1,57 @@
 """The answer of fit, as a record and as a drawing."""
 
-from osc_placement.commands.output.answers import caveats_record, draw_caveats
+from osc_placement.commands.output.answers import draw_caveats
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.model.naming import Names
-from osc_placement.model.phrases import Words, counted, listed
+from osc_placement.model.phrases import counted, listed
 from osc_placement.questions.fit import Fit
-from osc_placement.scheduler.order import Caveats
-from osc_placement.scheduler.scheduling import Scheduling
 
 _MOST_HOSTS = 20
 
 
-def fit_record(found: Fit, nova: Scheduling | None) -> dict[str, object]:
-    caveats = nova.caveats if nova else Caveats()
+def fit_record(found: Fit) -> dict[str, object]:
     return {
         "fits": found.fits,
         "exact": found.exact,
         "limited_by": list(found.limited_by),
-        "hosts": [{"name": host.name, "uuid": host.uuid, "fits": n} for host, n in found.hosts],
-        **caveats_record(Caveats([*_remarks(found), *caveats.assumed], caveats.unjudged)),
-        "flavor": nova.order.flavor.name if nova else None,
+        "hosts": [
+            {"name": host.name, "uuid": host.uuid, "fits": host.fits} for host in found.hosts
+        ],
+        "assumed": list(found.assumed),
+        "unjudged": list(found.unjudged),
+        "flavor": found.flavor,
     }
 
 
-def _remarks(found: Fit) -> list[Words]:
-    losses = [f"{name} leaves out {counted(n, 'host')} with room." for name, n in found.left_out]
-    return [*losses, *filter(None, [found.remark])]
-
-
-def draw_fit(
-    canvas: Canvas, found: Fit, nova: Scheduling | None, names: Names, explain_line: str
-) -> None:
-    fits, hosts, limits = found.fits, found.hosts, names.within(listed(found.limited_by or [""]))
-    caveats = nova.caveats if nova else Caveats()
-    of = f" of {nova.order.flavor.name}" if nova else ""
-    if not fits:
-        cause = (
-            f"because of {limits}" if found.left_out or found.remark else f"for want of {limits}"
-        )
-        canvas.paragraph(f"None{of} fits, {cause}.", style="bold")
+def draw_fit(canvas: Canvas, found: Fit, names: Names, explain_line: str) -> None:
+    canvas.paragraph(_summary(found, names), style="bold")
+    if not found.fits:
         canvas.line("To see why: ", canvas.text(explain_line, "cyan"))
-    else:
-        count = counted(fits, f"more{of} fits", f"more{of} fit")
-        bound = "" if found.exact else "Up to " if caveats.unjudged else "At least "
-        where = counted(len(hosts), "host")
-        canvas.paragraph(f"{bound}{count}, on {where}. The limit is {limits}.", style="bold")
-    if fits and not (found.exact or caveats.unjudged):
+    elif not (found.exact or found.unjudged):
         canvas.paragraph(
             "There are too many ways to combine providers to prove that it is the most."
         )
-    for remark in _remarks(found):
-        canvas.paragraph(str(remark))
-    if fits:
+    for remark in found.remarks:
+        canvas.paragraph(remark)
+    if found.fits:
         canvas.line()
-        rows = [(names.short(host.provider.uuid), host.fits) for host in hosts[:_MOST_HOSTS]]
+        rows = [(names.short(host.uuid), host.fits) for host in found.hosts[:_MOST_HOSTS]]
         canvas.columns(
             [canvas.heading("host", "fits"), *rows], right=(1,), indent="  ", clipped=[0]
         )
-    if rest := hosts[_MOST_HOSTS:]:
+    if rest := found.hosts[_MOST_HOSTS:]:
         others = counted(len(rest), "more host")
         canvas.line(f"  and {sum(host.fits for host in rest)} on {others}; -f json lists them all")
-    draw_caveats(canvas, caveats)
+    draw_caveats(canvas, found.caveats)
+
+
+def _summary(found: Fit, names: Names) -> str:
+    limits = names.within(listed(found.limited_by or [""]))
+    of_flavor = f" of {found.flavor}" if found.flavor else ""
+    if not found.fits:
+        cause = "because of" if found.remarks else "for want of"
+        return f"None{of_flavor} fits, {cause} {limits}."
+    count = counted(found.fits, f"more{of_flavor} fits", f"more{of_flavor} fit")
+    if not found.exact:
+        count = f"Up to {count}" if found.unjudged else f"At least {count}"
+    return f"{count}, on {counted(len(found.hosts), 'host')}. The limit is {limits}."

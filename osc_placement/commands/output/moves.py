@@ -1,15 +1,16 @@
 """The answers of drain and failover, as drawings."""
 
-import itertools
 from collections.abc import Sequence
 
 from osc_placement.commands.output.answers import draw_caveats
 from osc_placement.commands.output.canvas import Canvas
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed
-from osc_placement.planning.failover import Failover
+from osc_placement.planning.failover import Failover, Verdict
 from osc_placement.planning.plans import Drain, PlannedMove
+from osc_placement.questions.groupings import AGGREGATE, HOST
 
 _MOST_ROWS, _MOST_MOVES, _MOST_NAMES, _MOST_REASONS = 30, 24, 6, 8
 _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "yellow")}
@@ -80,32 +81,57 @@ def _verdict(plan: Drain, what: str) -> str:
     return f"{opening}: {share} can move{bound}."
 
 
-def draw_failover(canvas: Canvas, found: Failover, names: Names, by: str) -> None:
-    verdicts = found.verdicts
-    lost, unknown = (sum(v.survives is value for v in verdicts) for value in (False, None))
-    if lost:
-        text = f"The cloud would not survive the loss of {lost} of {counted(len(verdicts), by)}."
-        text += f" For {unknown} more, it is not known." if unknown else ""
-    elif unknown:
-        text = f"For {unknown} of {counted(len(verdicts), by)}, it is not known whether the cloud "
-        text += "would survive the loss."
-    elif len(verdicts) == 1:
-        text = f"The cloud survives the loss of this {by}."
-    else:
-        text = f"The cloud survives the loss of any one of {counted(len(verdicts), by)}."
-    canvas.paragraph(text, style="bold")
+def draw_failover(canvas: Canvas, found: Failover, fleet: Fleet, by: str) -> None:
+    verdicts, names = found.verdicts, Names.in_fleet(fleet)
+    canvas.paragraph(_failover_summary(verdicts, by), style="bold")
     canvas.line()
     rows: list[Sequence[object]] = [
         canvas.heading(by, "servers", "stuck", "survives", "limited by")
     ]
+    roles = _roles_of_aggregates(fleet) if by == AGGREGATE else {}
     for verdict in verdicts[:_MOST_ROWS]:
-        name = names.short(verdict.domain.uuid or "") if by == "host" else verdict.domain.name
-        survives, limit = canvas.text(*_SURVIVES[verdict.survives]), "".join(verdict.limited_by[:1])
-        rows.append((name or "none", verdict.servers, verdict.stuck, survives, names.within(limit)))
+        uuid = verdict.domain.uuid or ""
+        name = names.short(uuid) if by == HOST else verdict.domain.name or "none"
+        if uuid in roles:
+            name += f" ({roles[uuid]})"
+        survives = canvas.text(*_SURVIVES[verdict.survives])
+        limit = names.within(verdict.limited_by[0]) if verdict.limited_by else ""
+        rows.append((name, verdict.servers, verdict.stuck, survives, limit))
     canvas.columns(rows, right=(1, 2), indent="  ", clipped=[4, 0])
     if more := len(verdicts[_MOST_ROWS:]):
         canvas.line(f"  and {more} more; -f json lists them all")
-    for verdict in itertools.islice((v for v in verdicts if v.stuck), 1):
+    if 0 < sum(verdict.domain.uuid in roles for verdict in verdicts) < len(verdicts):
+        canvas.paragraph(
+            "These are aggregates of several kinds. --aggregate picks some by name.", "  "
+        )
+    if worst := next((verdict for verdict in verdicts if verdict.stuck), None):
         canvas.line()
-        canvas.paragraph(f"The worst case: {names.drawn(verdict.detail)}")
+        canvas.paragraph(f"The worst case: {names.drawn(worst.detail)}")
     draw_caveats(canvas, found.caveats)
+
+
+def _failover_summary(verdicts: Sequence[Verdict], by: str) -> str:
+    answers, every = [verdict.survives for verdict in verdicts], counted(len(verdicts), by)
+    lost, unknown = answers.count(False), answers.count(None)
+    if lost:
+        text = f"The cloud would not survive the loss of {lost} of {every}."
+        return f"{text} For {unknown} more, it is not known." if unknown else text
+    if unknown:
+        return (
+            f"For {unknown} of {every}, it is not known whether the cloud would survive the loss."
+        )
+    if len(verdicts) == 1:
+        return f"The cloud survives the loss of this {by}."
+    return f"The cloud survives the loss of any one of {every}."
+
+
+def _roles_of_aggregates(fleet: Fleet) -> dict[str, str]:
+    """For those that are more than a group of hosts, such as a rack is."""
+    states = fleet.cloud.states
+    roles = {uuid: "pool" for pool in fleet.topology.pools for uuid in states[pool].aggregates}
+    for aggregate in (fleet.context.aggregates or {}).values():
+        if aggregate.zone:
+            roles[aggregate.uuid] = (
+                "zone" if aggregate.zone == aggregate.name else f"zone {aggregate.zone}"
+            )
+    return roles

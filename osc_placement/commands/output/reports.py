@@ -7,7 +7,7 @@ from osc_placement.commands.output.canvas import Canvas
 from osc_placement.model import units
 from osc_placement.model.naming import Names
 from osc_placement.model.units import SIZES
-from osc_placement.reports.headroom import FlavorRoom
+from osc_placement.reports.headroom import FlavorRoom, most_telling
 from osc_placement.reports.projects import ProjectUsage
 
 _LEAST_LIMIT, _WIDEST_COUNT = 14, len("~99,999")
@@ -40,10 +40,10 @@ def draw_headroom(
         for flavor, its in by_flavor.items():
             some = its[start:end]
             cells = [
-                canvas.text(f"{'~' * (not r.exact)}{r.fits:,}", "" if r.fits else "red")
+                canvas.text(f"{r.fits:,}" if r.exact else f"~{r.fits:,}", "" if r.fits else "red")
                 for r in some
             ]
-            limits = max(some, key=lambda room: room.promise).limited_by
+            limits = most_telling(some).limited_by
             rows.append((flavor, *cells, ", ".join(names.within(units.noun(n)) for n in limits)))
         if start:
             canvas.line()

@@ -1,39 +1,18 @@
 """A drain as a POSIX shell script. Other people's text appears only as quoted arguments."""
 
 import shlex
-from collections.abc import Mapping, Sequence
 from importlib import resources
 
 from osc_placement.api.text import printable
-from osc_placement.model.moves import Way
-from osc_placement.model.records import Hypervisor
-from osc_placement.model.remedy import Remedy, openstack
-from osc_placement.planning.plans import Drain, PlannedMove
-
-# The first that takes a host for each kind of move. From 2.95 an evacuated guest is left stopped.
-_VERSION = "--os-compute-api-version=2.56"
-_COMMANDS = {
-    Way.LIVE: "server migrate --live-migration",
-    Way.COLD: "server migrate",
-    Way.EVACUATE: "server evacuate",
-}
+from osc_placement.asking.maintenance import PlannedDrain
+from osc_placement.asking.move_commands import COMMANDS, VERSION_FLAG
 
 
-def move_command(move: PlannedMove, hypervisors: Mapping[str, Hypervisor]) -> Remedy:
-    assert move.mover.way and move.mover.server
-    host = [] if move.is_forecast else [f"--host={hypervisors[move.to].host}"]
-    return openstack(_COMMANDS[move.mover.way], _VERSION, *host, move.mover.server.uuid)
-
-
-def drain_script(
-    plan: Drain,
-    drained: Sequence[str],
-    hypervisors: Mapping[str, Hypervisor],
-    program: str,
-    *,
-    evacuates: bool,
-) -> str:
-    """``drained`` are service hosts. ``program`` is a line that runs openstack on this cloud."""
+def drain_script(planned: PlannedDrain, program: str, *, evacuates: bool) -> str:
+    """``program`` is a line that runs openstack on this cloud."""
+    plan, fleet = planned.drain, planned.fleet
+    hosts = map(fleet.host, planned.hosts)
+    drained = sorted({host.service for host in hosts if host.service and not host.is_bare_metal})
     functions = resources.files(__package__).joinpath("drain.sh").read_text(encoding="utf-8")
     lines = [
         "#!/bin/sh",
@@ -41,7 +20,7 @@ def drain_script(
         "# It can be run again, and then does the rest.",
         "set -eu",
         "",
-        f'client() {{\n    {program} {_VERSION} "$@"\n}}\n',
+        f'client() {{\n    {program} {VERSION_FLAG} "$@"\n}}\n',
         functions,
     ]
     if evacuates:
@@ -52,10 +31,10 @@ def drain_script(
     for move in plan.moves:
         mover = move.mover
         assert mover.server and mover.way
-        to = "" if move.is_forecast else hypervisors[move.to].host
+        to = "" if move.is_forecast else fleet.host(move.to).service or ""
         who = [mover.server.uuid, printable(mover.label), mover.server.status]
-        words = ["move", *who, hypervisors[mover.root].host, to, mover.way]
-        lines.append(f"{shlex.join(words)} {_COMMANDS[mover.way]}")
+        words = ["move", *who, fleet.host(mover.root).service or "", to, mover.way]
+        lines.append(f"{shlex.join(words)} {COMMANDS[mover.way]}")
     for mover, reason, _ in plan.stuck:
         uuid = mover.server.uuid if mover.server else mover.consumer
         lines.append(shlex.join(["stays", uuid, printable(f"{mover.label}: {reason}")]))
