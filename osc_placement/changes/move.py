@@ -1,10 +1,11 @@
 """Plans the move of what a consumer holds from one provider tree to another."""
 
+import contextlib
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from osc_placement.api import Consumer, Edit, InvalidInput, Provider, RequestGroup
+from osc_placement.api import Consumer, Edit, InvalidInput, PlacementError, Provider, RequestGroup
 from osc_placement.api.models import Amounts
 from osc_placement.changes.consumers import (
     compare_consumers,
@@ -13,9 +14,13 @@ from osc_placement.changes.consumers import (
 )
 from osc_placement.changes.plan import Change, Plan, Step, Subject, Task
 from osc_placement.model.cloud import Cloud, suppliers_of
+from osc_placement.model.migrations import contradicting_move
 from osc_placement.model.ownership import is_nova_host
 from osc_placement.model.phrases import some_of
 from osc_placement.model.topology import Topology
+from osc_placement.services.hypervisors import find_hypervisor
+from osc_placement.services.nova import Nova
+from osc_placement.services.servers import find_server, list_migrations
 from osc_placement.sources.live import LiveSource
 
 
@@ -48,6 +53,45 @@ class ClaimMove:
         root = self._cloud.states.get(self._source.root_uuid or "")
         is_on_nova_host = root is not None and is_nova_host(root.traits)
         return is_on_nova_host and self._source.root_uuid != self._target.root_uuid
+
+    def insist_on_nova(self, nova: Nova | None, consumer: str) -> None:
+        """Refuse unless Nova has the server at rest on the target."""
+        why = self._novas_doubt(nova, consumer.lower()) if nova else "found no compute endpoint"
+        if why:
+            raise InvalidInput(f"Nothing was moved: {why}.")
+
+    def against_nova(self, find_nova: Callable[[], Nova | None], consumer: str) -> list[str]:
+        """A warning, unless Nova has the server on the target already."""
+        server = None
+        # Without Nova's word the warning stands, so its failure need not stop the move.
+        with contextlib.suppress(PlacementError):
+            if nova := find_nova():
+                server = find_server(nova, consumer.lower())
+        if server is None or server.node is None:
+            cause = f"if the server still runs on {self._source.name}, its claim will be misplaced"
+        elif server.node != self._cloud.topology.name_of(self._target_root):
+            cause = f"Nova has it {server.status} on {server.node}, so its claim will be misplaced"
+        else:
+            return []
+        return [f"this moves the claim, not the server: {cause}"]
+
+    @property
+    def _target_root(self) -> str:
+        return self._target.root_uuid or self._target.uuid
+
+    def _novas_doubt(self, nova: Nova, uuid: str) -> str | None:
+        source, target = self._source.name, self._target.name
+        if (server := find_server(nova, uuid)) is None:
+            return "Nova has no such server"
+        if not server.at_rest:
+            return f"Nova shows the server as {server.task or server.status}"
+        hypervisor = find_hypervisor(nova, self._target_root)
+        if not (hypervisor and hypervisor.name == server.node):
+            return f"Nova has the server on {server.node or 'no host'}, not on {target}"
+        move = contradicting_move(server, list_migrations(nova, instance_uuid=uuid))
+        if move and move.dest_node == source:
+            return f"Nova's last {move.kind} took the server to {source}, where it may run"
+        return None
 
     def _compare(self, edit: Edit[Consumer]) -> list[Change]:
         return compare_consumers(edit.before, edit.after, str)

@@ -1,12 +1,11 @@
 """The commands ``resource provider allocation list`` and ``move``."""
 
-import contextlib
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import InvalidInput, PlacementError, Provider, Since
+from osc_placement.api import InvalidInput, Since
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.commands.base import DRY_RUN, Args, Lister, Parser, Table, needs
 from osc_placement.commands.classic.allocations import (
@@ -75,7 +74,8 @@ class ListAllocations(WideLister):
         check_selection(self, args, required=False)
         project = values.not_empty("--project-id", args.project_id)
         with_owners = args.long or project is not None
-        source = open_source(self, args, *[Since.CONSUMER_OWNER_IN_REPLY] * with_owners)
+        needed = [Since.CONSUMER_OWNER_IN_REPLY] if with_owners else []
+        source = open_source(self, args, *needed)
         chosen = {p.uuid: p.name for p in source.select(parse_selection(self, source, args))}
         rows: list[tuple[Any, ...]] = [
             (consumer, chosen[uuid], uuid, _amounts(share.resources))
@@ -88,7 +88,8 @@ class ListAllocations(WideLister):
         )
         if with_owners:
             rows = self._with_owners(source, rows, project, args.long)
-            columns += ["project_id", "user_id", "consumer_type"] * args.long
+        if args.long:
+            columns += ["project_id", "user_id", "consumer_type"]
         if args.names:
             rows = self._with_names(rows)
             columns += ["server", "status", "project"]
@@ -192,9 +193,11 @@ class MoveAllocations(Lister):
         move = ClaimMove(live, source, target)
         plan, moved = move.plan(args.consumer)
         if plan.stages and args.ask_nova:
-            self._insist_on_nova(moved.uuid.lower(), source, target)
+            move.insist_on_nova(endpoints.find_nova(self.manager), moved.uuid)
         elif plan.stages and move.leaves_a_nova_host:
-            plan.warnings += self._against_nova(moved.uuid.lower(), source, target)
+            plan.warnings += move.against_nova(
+                lambda: endpoints.find_nova(self.manager), moved.uuid
+            )
         self.warn_all(plan.warnings)
         (report,) = run_with_undo(self, args, live, plan)
         if report.result is Result.FAILED:
@@ -206,42 +209,3 @@ class MoveAllocations(Lister):
         else:
             moved = api.allocations.verbatim.get(moved.uuid)
         return allocation_table(api, replace(moved, allocations=in_order(moved.allocations)))
-
-    def _insist_on_nova(self, uuid: str, source: Provider, target: Provider) -> None:
-        from osc_placement.model.migrations import contradicting_move
-        from osc_placement.services.hypervisors import find_hypervisor
-        from osc_placement.services.servers import find_server, list_migrations
-
-        nova = endpoints.find_nova(self.manager)
-        server = nova and find_server(nova, uuid)
-        if not (nova and server):
-            why = "Nova has no such server" if nova else "found no compute endpoint"
-        elif not server.at_rest:
-            why = f"Nova shows the server as {server.task or server.status}"
-        else:
-            host = find_hypervisor(nova, target.root_uuid or target.uuid)
-            move = contradicting_move(server, list_migrations(nova, instance_uuid=uuid))
-            if not (host and host.name == server.node):
-                why = f"Nova has the server on {server.node or 'no host'}, not on {target.name}"
-            elif move and move.dest_node == source.name:
-                why = f"Nova's last {move.kind} took the server to {source.name}, where it may run"
-            else:
-                return
-        raise InvalidInput(f"Nothing was moved: {why}.")
-
-    def _against_nova(self, uuid: str, source: Provider, target: Provider) -> list[str]:
-        """A warning, unless Nova has the server on the target already."""
-        from osc_placement.services.servers import find_server
-
-        server = None
-        # Without Nova's word the warning stands, so its failure need not stop the move.
-        with contextlib.suppress(PlacementError):
-            if nova := endpoints.find_nova(self.manager):
-                server = find_server(nova, uuid)
-        if server is None or server.node is None:
-            cause = f"if the server still runs on {source.name}, its claim will be misplaced"
-        elif server.node != self.connect().providers.get(target.root_uuid or target.uuid).name:
-            cause = f"Nova has it {server.status} on {server.node}, so its claim will be misplaced"
-        else:
-            return []
-        return [f"this moves the claim, not the server: {cause}"]
