@@ -1,67 +1,322 @@
-"""Explain, fit and capacity from Python. The names here are public, as those of ``api`` are."""
+"""Every question from Python. The names here are public, as those of ``api`` are.
 
+Each method has the name of its command, and each keyword the name of an option.
+"""
+
+import functools
 import os
+import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Unpack
 
-from osc_placement.api import Client, Request, Since
+from osc_placement.api import Client, InvalidInput, Request, Since
+from osc_placement.asking import afterwards, contexts, keywords, maintenance, orders, reports
+from osc_placement.asking.audit import audit_rows
+from osc_placement.asking.capacity import supposed_providers
+from osc_placement.asking.keywords import ReportKeywords, SelectionKeywords, Texts, WhatIfKeywords
+from osc_placement.asking.pasting import CLOUD_FLAG, Pasting
+from osc_placement.asking.requests import Question
+from osc_placement.asking.results import (
+    AuditRow,
+    FailoverRow,
+    HeadroomRow,
+    Plan,
+    PlanMove,
+    Rows,
+    StuckConsumer,
+    UsageRow,
+)
+from osc_placement.asking.scope import Scope
+from osc_placement.asking.what_ifs import WhatIfs
+from osc_placement.audit import DEFAULT_MIN_AGE
+from osc_placement.model.context import Context
 from osc_placement.model.remedy import Remedy
+from osc_placement.model.settings import Settings
 from osc_placement.questions.capacity import ClassUsage, capacity
-from osc_placement.questions.explain import Explanation, NearHost, Tally, explain
-from osc_placement.questions.fit import Fit, HostFit, fit
+from osc_placement.questions.explain import Explanation, NearHost, Tally
+from osc_placement.questions.fit import Fit, HostFit
+from osc_placement.questions.groupings import AGGREGATE, HOST, ZONE
 from osc_placement.questions.reasons import Reason
+from osc_placement.scheduler.combining import combine
+from osc_placement.services import endpoints
 from osc_placement.sources.live import LiveSource
 from osc_placement.sources.memory import MemorySource, read_snapshot
-from osc_placement.sources.parallel import Runner
+from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
 __all__ = [
+    "AuditRow",
     "ClassUsage",
     "Explanation",
+    "FailoverRow",
     "Fit",
+    "HeadroomRow",
     "HostFit",
     "NearHost",
+    "Plan",
+    "PlanMove",
     "Questions",
     "Reason",
     "Remedy",
+    "Rows",
+    "StuckConsumer",
     "Tally",
+    "UsageRow",
+    "connect",
     "load",
     "wrap",
 ]
 
+_Path = str | os.PathLike[str]
+
 
 class Questions:
-    """The questions that one cloud can be asked. ``load`` and ``wrap`` make one."""
+    """The questions that one cloud can be asked. ``connect``, ``load`` and ``wrap`` make one."""
 
     def __init__(self, open_source: Callable[[], Source]) -> None:
         self._open_source = open_source
+        self._pasting = Pasting()
 
     def explain(
-        self, request: Request, *, providers: Sequence[str] = (), nearest: int | None = None
+        self,
+        request: Request | None = None,
+        *,
+        providers: Sequence[str] = (),
+        nearest: int | None = None,
+        server: str | None = None,
+        flavor: str | None = None,
+        image: str | None = None,
+        project: str | None = None,
+        zone: str | None = None,
+        boot_from_volume: bool = False,
+        placement_only: bool = False,
+        **what_ifs: Unpack[WhatIfKeywords],
     ) -> Explanation:
-        """Why the request has no host, with reasons for the named hosts or for the nearest."""
-        return explain(self._open_source(), request, providers=providers, nearest=nearest)
+        """Why a server, a flavor or a request has no host."""
+        boot = orders.Boot(image=image, project=project, zone=zone, from_volume=boot_from_volume)
+        question = self._question(request, flavor, server, boot, placement_only, what_ifs)
+        return question.explain(keywords.as_list(providers), nearest)
 
-    def fit(self, request: Request) -> Fit:
-        """How many more times the request can be placed."""
-        return fit(self._open_source(), request)
+    def fit(
+        self,
+        request: Request | None = None,
+        *,
+        flavor: str | None = None,
+        image: str | None = None,
+        project: str | None = None,
+        zone: str | None = None,
+        boot_from_volume: bool = False,
+        placement_only: bool = False,
+        **what_ifs: Unpack[WhatIfKeywords],
+    ) -> Fit:
+        """How many more of a flavor or a request can be placed."""
+        boot = orders.Boot(image=image, project=project, zone=zone, from_volume=boot_from_volume)
+        return self._question(request, flavor, None, boot, placement_only, what_ifs).fit()
 
-    def capacity(self, *providers: str, classes: Sequence[str] = ()) -> list[ClassUsage]:
+    def capacity(
+        self, *providers: str, classes: Sequence[str] = (), **more: Unpack[ReportKeywords]
+    ) -> list[ClassUsage]:
         """Capacity and usage of these providers and classes; by default, of all."""
-        return capacity(self._open_source(), Selection(providers), classes)
+        source, selection, what_ifs = self._open(providers, more)
+        return capacity(*supposed_providers(source, selection, what_ifs), keywords.as_list(classes))
+
+    def drain(
+        self,
+        *hosts: str,
+        to: Texts = (),
+        evacuate: bool = False,
+        allow_cold: bool = False,
+        same_zone: bool = False,
+        placement_only: bool = False,
+        **more: Unpack[ReportKeywords],
+    ) -> Plan:
+        """How to empty the selected hosts together. It only reads."""
+        source, selection, what_ifs = self._open(hosts, more)
+        if selection.is_everything:
+            raise InvalidInput("Name the hosts to drain, or give match, zone or member_of.")
+        options = maintenance.DrainOptions(
+            to=keywords.as_list(to),
+            evacuate=evacuate,
+            allow_cold=allow_cold,
+            same_zone=same_zone,
+            placement_only=placement_only,
+            what_ifs=what_ifs,
+        )
+        return maintenance.plan_drain(source, selection, options, _warn).result(self._pasting)
+
+    def after(self, plan: Plan) -> "Questions":
+        """This cloud as it would be after the plan's moves. A live cloud is read once, now."""
+        planned = plan._planned
+        whole = afterwards.read_everything(self._open_source(), _warn, asks_nova=planned.asks_nova)
+        moved = afterwards.after(whole, planned)
+        questions = Questions(lambda: moved)
+        questions._pasting = self._pasting
+        return questions
+
+    def failover(
+        self,
+        *hosts: str,
+        by: str | None = None,
+        aggregate: Texts = (),
+        same_zone: bool = False,
+        placement_only: bool = False,
+        **more: Unpack[ReportKeywords],
+    ) -> Rows[FailoverRow]:
+        """Whether the servers of each host, aggregate or zone would fit on the rest."""
+        keywords.one_of("by", by, [AGGREGATE, None] if aggregate else [HOST, AGGREGATE, ZONE, None])
+        source, selection, what_ifs = self._open(hosts, more)
+        options = maintenance.MoveOptions(
+            same_zone=same_zone, placement_only=placement_only, what_ifs=what_ifs
+        )
+        return maintenance.check_failover(
+            source, selection, options, _warn, by=by, aggregates=keywords.as_list(aggregate)
+        ).rows()
+
+    def headroom(
+        self,
+        *hosts: str,
+        flavor: Texts = (),
+        size: Mapping[str, Mapping[str, int]] | None = None,
+        by: str | None = None,
+        image: str | None = None,
+        project: str | None = None,
+        boot_from_volume: bool = False,
+        placement_only: bool = False,
+        **more: Unpack[ReportKeywords],
+    ) -> Rows[HeadroomRow]:
+        """How many more of each flavor fit. ``zone`` is the zone that they would ask for."""
+        keywords.one_of("by", by, [ZONE, AGGREGATE, None])
+        zone = more.pop("zone", None)
+        options = reports.HeadroomOptions(
+            flavors=keywords.as_list(flavor),
+            sizes=size or {},
+            by=by,
+            boot=orders.Boot(image=image, project=project, zone=zone, from_volume=boot_from_volume),
+            placement_only=placement_only,
+        )
+        source, selection, what_ifs = self._open(hosts, more)
+        scope = Scope(source, selection, what_ifs)
+        return reports.count_headroom(source, scope, options, _warn).rows()
+
+    def usage(
+        self, *hosts: str, top: int | None = None, **more: Unpack[ReportKeywords]
+    ) -> Rows[UsageRow]:
+        """What each project uses, the one with the most memory first."""
+        source, selection, what_ifs = self._open(hosts, more)
+        projects = reports.project_usage(source, Scope(source, selection, what_ifs))
+        return reports.usage_rows(projects[:top])
+
+    def audit(
+        self,
+        *providers: str,
+        consumer: Texts = (),
+        owners: bool = False,
+        min_age: int = DEFAULT_MIN_AGE,
+        **more: Unpack[SelectionKeywords],
+    ) -> Rows[AuditRow]:
+        """What has leaked or drifted. It repairs nothing."""
+        keywords.refuse_unknown(more, SelectionKeywords)
+        source = self._open_source()
+        return audit_rows(
+            source,
+            keywords.selection_of(source, providers, more),
+            self._pasting,
+            consumers=keywords.as_list(consumer),
+            compare_owners=owners,
+            min_age=min_age,
+        )
+
+    def _open(
+        self, names: Sequence[str], given: ReportKeywords
+    ) -> tuple[Source, Selection, WhatIfs]:
+        keywords.refuse_unknown(given, ReportKeywords)
+        source = self._open_source()
+        return source, keywords.selection_of(source, names, given), keywords.what_ifs_of(given)
+
+    def _question(
+        self,
+        request: Request | None,
+        flavor: str | None,
+        server: str | None,
+        boot: orders.Boot,
+        placement_only: bool,
+        what_ifs: WhatIfKeywords,
+    ) -> Question:
+        keywords.refuse_unknown(what_ifs, WhatIfKeywords)
+        keywords.refuse_empty(flavor=flavor, server=server)
+        if not (request or flavor or server):
+            raise InvalidInput("Give a request or a flavor, or to explain, a server.")
+        if flavor and server:
+            raise InvalidInput("A server has a flavor of its own, so give only one of the two.")
+        if not flavor and (boot.image or boot.project or boot.from_volume):
+            raise InvalidInput("image, project and boot_from_volume need a flavor.")
+        source = self._open_source()
+        base, nova = orders.base_request(
+            source, _warn, flavor=flavor, server=server, boot=boot, with_filters=not placement_only
+        )
+        if request is None:
+            question = Question(source, base, nova)
+        elif nova:
+            question = Question(source, combine(base, request), nova.with_additions(request))
+        else:
+            question = Question(source, combine(base, request) if base.groups else request)
+        return question.supposing(keywords.what_ifs_of(what_ifs))
 
 
-def load(path: str | os.PathLike[str]) -> Questions:
+def connect(cloud: str | None = None, *, nova_conf: _Path | Sequence[_Path] = ()) -> Questions:
+    """Ask a cloud of clouds.yaml, or that of the OS_* variables. Each question reads it anew."""
+    keywords.refuse_empty(cloud=cloud)
+    read_settings, login = _settings_reader(nova_conf), endpoints.CloudLogin(cloud)
+    api = _at_newest(endpoints.placement_client(login))
+    api.transport.allow_connections(DEFAULT_PARALLEL)
+
+    def open_context() -> Context:
+        if (name := contexts.file_of_variable()) is None:
+            return contexts.live(login)
+        told = f"Nova's side is from the file ${contexts.VARIABLE}, not from Nova."
+        return contexts.from_file(name, lambda: _warn(told))
+
+    questions = Questions(lambda: LiveSource(api, Runner(), open_context(), read_settings))
+    questions._pasting = Pasting(flags={CLOUD_FLAG: cloud} if cloud else {}, login=login)
+    return questions
+
+
+def load(path: _Path, *, nova_conf: _Path | Sequence[_Path] = ()) -> Questions:
     """Ask a snapshot file, which is read once, now."""
-    stored = read_snapshot(os.fspath(path))
+    read_settings, stored = _settings_reader(nova_conf), read_snapshot(os.fspath(path))
     for warning in stored.warnings:
-        warnings.warn(warning, stacklevel=2)
-    return Questions(lambda: MemorySource(stored.cloud, stored.version))
+        _warn(warning)
+    return Questions(
+        lambda: MemorySource(stored.cloud, stored.version, stored.context, read_settings)
+    )
 
 
 def wrap(client: Client) -> Questions:
-    """Ask the live service, which each question reads anew."""
+    """Ask Placement alone, without Nova's side. Each question reads it anew."""
+    api = _at_newest(client)
+    return Questions(lambda: LiveSource(api, Runner()))
+
+
+def _at_newest(client: Client) -> Client:
     api = client.raised_to()
     api.require(Since.NESTED_CANDIDATES)
-    return Questions(lambda: LiveSource(api, Runner()))
+    return api
+
+
+def _settings_reader(nova_conf: _Path | Sequence[_Path]) -> Callable[[], Settings]:
+    """Files that were named are read now. That of the variable is read when it is first needed."""
+    paths = [nova_conf] if isinstance(nova_conf, str | os.PathLike) else nova_conf
+    read = functools.cache(lambda: contexts.read_settings([os.fspath(path) for path in paths]))
+    if paths:
+        read()
+    return read
+
+
+def _warn(message: str) -> None:
+    """Python shows a warning with the caller's line, which is the first outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals["__name__"].startswith(f"{__package__}."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message.removeprefix("Warning: "), stacklevel=level)

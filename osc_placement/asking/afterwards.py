@@ -35,7 +35,7 @@ def after(whole: MemorySource, planned: PlannedDrain) -> MemorySource:
     Disks stay as Placement has them, whatever the plan took to be shared. The drained hosts are
     not disabled. A plan that was made without Nova moves only claims, so Nova's side is dropped.
     """
-    records = whole.context.records if planned.fleet.context.has_nova else Records()
+    records = whole.context.records if planned.asks_nova else Records()
     before = Fleet(whole.cloud, Context(lambda: records), whole.settings)
     what_ifs = replace(planned.what_ifs, exclude=(), shared_disk=())
     before = Supposition(whole, what_ifs).with_values_and_copies(before)

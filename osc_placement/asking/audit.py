@@ -1,16 +1,23 @@
 """Sets up an audit with whichever of Nova and Ironic the cloud has, and words its findings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from osc_placement.api import PlacementError
+from osc_placement.api import InvalidInput, PlacementError
+from osc_placement.api.identifiers import as_uuid
 from osc_placement.api.transport import Transport
+from osc_placement.asking import contexts
 from osc_placement.asking.pasting import Pasting
-from osc_placement.asking.results import AuditRow
+from osc_placement.asking.results import AuditRow, Rows, rows_with
 from osc_placement.audit.auditor import Auditor
 from osc_placement.audit.findings import Finding
 from osc_placement.audit.judging import Evidence
-from osc_placement.model.phrases import Words
+from osc_placement.model import lookup
+from osc_placement.model.context import Context
+from osc_placement.model.failures import ServiceFailed
+from osc_placement.model.phrases import Words, refusal
+from osc_placement.scheduler.order import Caveats
 from osc_placement.services import endpoints, ironic, nova
+from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
 # Zun shares Nova's hosts, and gives its claims no type.
@@ -45,6 +52,42 @@ def make_auditor(
         auditor.ironic_region = endpoints.region_of(login, ironic.SERVICE_TYPE, transport.endpoint)
         auditor.placement_region = endpoints.placement_region(login)
     return auditor
+
+
+def audit_rows(
+    source: Source,
+    selection: Selection,
+    pasting: Pasting,
+    *,
+    consumers: Sequence[str],
+    compare_owners: bool,
+    min_age: int,
+) -> Rows[AuditRow]:
+    """A whole audit, or an exception: a caller might take a short list for a healthy cloud."""
+    if compare_owners and not source.can_change:
+        raise InvalidInput("Owners can be compared only on a live cloud.")
+    login = pasting.login if source.can_change else None
+    auditor = make_auditor(source, login)
+    # A stored context would hide the very drift that an audit looks for.
+    named = find_consumers(contexts.live(login) if login else Context(), consumers)
+    evidence = auditor.read(
+        selection, min_age=min_age, compare_owners=compare_owners, consumers=named
+    )
+    findings = auditor.report(evidence)
+    if auditor.failures:
+        raise ServiceFailed(f"The audit is not whole. {' '.join(auditor.failures)}")
+    rows = (audit_row(found, evidence, pasting) for found in findings)
+    return rows_with(rows, Caveats(unjudged=list(auditor.notes)))
+
+
+def find_consumers(context: Context, names: Sequence[str]) -> frozenset[str]:
+    """UUIDs in the service's spelling, for UUIDs or for servers' names."""
+    found = set()
+    for name in names:
+        if (uuid := as_uuid(lookup.consumer_uuid(context, name))) is None:
+            raise refusal("--consumer", name, "it is not a UUID")
+        found.add(uuid)
+    return frozenset(found)
 
 
 def audit_row(

@@ -18,7 +18,7 @@ from osc_placement.model.phrases import counted, refusal, some_of
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import Failover, failover
 from osc_placement.planning.plans import Drain, MoveRules, PlannedMove, Purpose, Stuck
-from osc_placement.questions.groupings import AGGREGATE, ZONE, HostGroup, group_hosts
+from osc_placement.questions.groupings import AGGREGATE, HOST, ZONE, HostGroup, group_hosts
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
@@ -32,6 +32,10 @@ class MoveOptions:
     placement_only: bool = False
     what_ifs: WhatIfs = NO_WHAT_IFS
 
+    def __post_init__(self) -> None:
+        if self.same_zone and self.placement_only:
+            raise InvalidInput("--same-zone needs Nova, which --placement-only leaves out.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class DrainOptions(MoveOptions):
@@ -40,6 +44,11 @@ class DrainOptions(MoveOptions):
     to: Sequence[str] = ()
     evacuate: bool = False
     allow_cold: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.allow_cold and (self.evacuate or self.placement_only):
+            raise InvalidInput("--allow-cold excludes --evacuate and --placement-only.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +59,8 @@ class PlannedDrain:
     fleet: Fleet
     hosts: Sequence[str]
     what_ifs: WhatIfs
+    #: False for a plan that goes by the claims alone.
+    asks_nova: bool
 
     def result(self, pasting: Pasting) -> Plan:
         drain, names = self.drain, Names.in_fleet(self.fleet)
@@ -110,7 +121,13 @@ def plan_drain(
     planner = Planner(fleet, Purpose.EVACUATION if options.evacuate else Purpose.DRAIN, rules)
     planner.movers.read_shares(set(hosts), source.runner)
     drain = planner.plan(set(hosts))
-    return PlannedDrain(drain=drain, fleet=fleet, hosts=hosts, what_ifs=options.what_ifs)
+    return PlannedDrain(
+        drain=drain,
+        fleet=fleet,
+        hosts=hosts,
+        what_ifs=options.what_ifs,
+        asks_nova=not options.placement_only,
+    )
 
 
 def _with_consumer_types(fleet: Fleet, source: Source, hosts: Sequence[str]) -> Fleet:
@@ -132,6 +149,7 @@ class CheckedFailover:
 
     failover: Failover
     fleet: Fleet
+    by: str
 
     def rows(self) -> Rows[FailoverRow]:
         names = Names.in_fleet(self.fleet)
@@ -156,10 +174,13 @@ def check_failover(
     options: MoveOptions,
     warn: Warn,
     *,
-    by: str,
+    by: str | None,
     aggregates: Sequence[str] = (),
 ) -> CheckedFailover:
     """For each domain that has a selected host. ``aggregates`` has patterns for their names."""
+    by = by or (AGGREGATE if aggregates else HOST)
+    if by == ZONE and options.placement_only:
+        raise InvalidInput("--by zone needs Nova, which --placement-only leaves out.")
     chosen = set(selected_hosts(source, selection))
     if options.same_zone or by == ZONE:
         option = "--same-zone" if options.same_zone else "--by zone"
@@ -179,7 +200,7 @@ def check_failover(
         )
     if nodes:
         warn(f"Left out {counted(len(nodes), 'bare-metal node')}, which cannot be evacuated.")
-    return CheckedFailover(found, whole.fleet)
+    return CheckedFailover(found, whole.fleet, by)
 
 
 def _having(domains: Sequence[HostGroup], hosts: Set[str]) -> list[HostGroup]:

@@ -11,6 +11,7 @@ from osc_placement.asking import Warn
 from osc_placement.model import lookup
 from osc_placement.model.context import Context
 from osc_placement.model.ownership import OWNER_TRAIT
+from osc_placement.model.phrases import refusal
 from osc_placement.model.records import Flavor, UnusableFlavor
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.flavor_request import translate
@@ -29,8 +30,18 @@ class Boot:
     zone: str | None = None
     from_volume: bool = False
 
+    def __post_init__(self) -> None:
+        # An unset shell variable must not turn a condition off.
+        for option, text in {
+            "--image": self.image,
+            "--project": self.project,
+            "--zone": self.zone,
+        }.items():
+            if text == "":
+                raise refusal(option, text, "it is empty")
 
-def schedule(
+
+def base_request(
     source: Source,
     warn: Warn,
     *,
@@ -38,8 +49,13 @@ def schedule(
     server: str | None,
     boot: Boot,
     with_filters: bool,
-) -> Scheduling:
-    """For the flavor or else the server, in a form that the source takes."""
+) -> tuple[Request, Scheduling | None]:
+    """What Nova would ask for the flavor or the server, in a form that the source takes.
+
+    With neither, the request has only the zone.
+    """
+    if not (flavor or server):
+        return _zone_request(source, boot.zone, warn), None
     scheduler = Scheduler(source)
     if flavor:
         (order,) = boot_orders(source, [find_flavor(source.context, flavor, warn)], boot, warn)
@@ -54,10 +70,10 @@ def schedule(
         found = _without_root_traits(source, found, warn)
     for warning in found.warnings:
         warn(warning)
-    return found
+    return found.request, found
 
 
-def zone_request(source: Source, zone: str | None, warn: Warn) -> Request:
+def _zone_request(source: Source, zone: str | None, warn: Warn) -> Request:
     """What a zone adds to amounts that were given one by one."""
     if zone is None:
         return Request({})

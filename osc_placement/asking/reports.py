@@ -35,6 +35,11 @@ class HeadroomOptions:
     boot: Boot = field(default_factory=Boot)
     placement_only: bool = False
 
+    def __post_init__(self) -> None:
+        for name, amounts in self.sizes.items():
+            if not amounts or not all(isinstance(n, int) and n > 0 for n in amounts.values()):
+                raise InvalidInput(f"The size {name!r} needs whole amounts, each at least 1.")
+
 
 @dataclass(frozen=True)
 class CountedHeadroom:

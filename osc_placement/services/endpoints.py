@@ -84,14 +84,7 @@ def find_nova(manager: Login) -> "Nova | None":
 
 def peer_transport_in(cloud: str, manager: Login, service_type: str, name: str) -> Transport:
     """The same, with the credentials and settings of another cloud in clouds.yaml."""
-    from openstack import exceptions as sdk
-    from openstack.config.loader import OpenStackConfig
-
-    try:
-        with foreign_errors():
-            other = _OtherCloud(OpenStackConfig().get_one(cloud), manager)
-    except sdk.SDKException as error:
-        raise InvalidInput(f"Cannot use the cloud {cloud!r}: {error}") from error
+    other = CloudLogin(cloud, beside=manager)
     endpoint = _endpoint_override(other, service_type)
     if not endpoint:
         with foreign_errors():
@@ -99,15 +92,29 @@ def peer_transport_in(cloud: str, manager: Login, service_type: str, name: str) 
     return Transport(other.session, endpoint or "", name)
 
 
-class _OtherCloud:
-    """A cloud of openstacksdk's. Where it names no region, it is in the running one's."""
+class CloudLogin:
+    """A cloud of clouds.yaml or, without a name, the one that the OS_* variables describe.
 
-    def __init__(self, region: Any, running: Login) -> None:
+    Where it names no region, it is in the region of the login that it stands ``beside``.
+    """
+
+    def __init__(self, name: str | None, *, beside: Login | None = None) -> None:
+        from openstack import exceptions as sdk
+        from openstack.config.loader import OpenStackConfig
+
+        try:
+            with foreign_errors():
+                region: Any = OpenStackConfig().get_one(name)
+                self.session: Session = region.get_session()
+        except sdk.SDKException as error:
+            which = f"the cloud {name!r}" if name else "the OS_* variables"
+            raise InvalidInput(f"Cannot use {which}: {error}") from error
         self._region = region
-        self.session: Session = region.get_session()
         self.session.timeout = self.session.timeout or DEFAULT_TIMEOUT
-        self.region_name: str | None = region.get_region_name() or placement_region(running)
         self.interface: str | None = region.get_interface()
+        self.region_name: str | None = region.get_region_name() or None
+        if beside and not self.region_name:
+            self.region_name = placement_region(beside)
 
     def get_configuration(self) -> dict[str, Any]:
         return dict(self._region.config)

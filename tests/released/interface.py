@@ -18,15 +18,24 @@ _COUNTS = {None: (1, 1), "?": (0, 1), "*": (0, _ANY), "+": (1, _ANY), "...": (0,
 _PRIVATE = ("Client.transport",)
 # Of these classes, only the members that docs/python-questions.md names are public.
 _IN_ASK = {
-    "Questions": "explain fit capacity",
-    "Explanation": "hosts matching summary constraints blocking nearest",
+    "Questions": "explain fit capacity drain after failover headroom usage audit",
+    "Explanation": "hosts matching summary constraints blocking nearest usable filters query "
+    "assumed unjudged flavor",
+    "Plan": "possible exact moves stuck limited_by assumed unjudged zone_changes",
+    "PlanMove": "consumer server from_ to allocations command way",
+    "StuckConsumer": "consumer server from_ reason code",
+    "Rows": "assumed unjudged",
+    "FailoverRow": "name uuid servers survives stuck limited_by detail",
+    "HeadroomRow": "flavor name uuid fits exact limited_by",
+    "UsageRow": "project_id project resource_class used",
+    "AuditRow": "kind severity name uuid consumer detail remedy",
     "Tally": "constraint alone without",
-    "NearHost": "provider reasons",
+    "NearHost": "provider name uuid reasons",
     "Reason": "code constraint detail remedy consumers",
     "Remedy": "advice argv",
-    "Fit": "fits exact limited_by hosts service_may_find_fewer overload",
-    "HostFit": "provider fits",
-    "ClassUsage": "provider resource_class capacity used free percent",
+    "Fit": "fits exact limited_by hosts service_may_find_fewer overload assumed unjudged flavor",
+    "HostFit": "provider name uuid fits",
+    "ClassUsage": "provider name uuid resource_class capacity used free percent",
 }
 
 

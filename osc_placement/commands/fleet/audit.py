@@ -33,7 +33,6 @@ from osc_placement.commands.fleet.plans import (
 from osc_placement.commands.options import selection, values
 from osc_placement.commands.output.cells import Row
 from osc_placement.commands.output.pasting import pasting_of
-from osc_placement.model import lookup
 from osc_placement.model.phrases import readable
 from osc_placement.model.remedy import Remedy
 
@@ -128,18 +127,18 @@ class Audit(Drawn, Lister):
         )
 
     def take_action(self, args: Args) -> Table:
-        from osc_placement.asking.audit import make_auditor
+        from osc_placement.asking.audit import find_consumers, make_auditor
 
         self._check_options(args)
         self._repairs = args.fix or args.heal
         self.only_reads = not self._repairs
         self._settings = self.settings if args.heal else None
-        for text in args.consumer if self._repairs else ():
-            values.uuid("--consumer", text)
+        if self._repairs:
+            for text in args.consumer:
+                values.uuid("--consumer", text)
         source, login = selection.open_source(self, args), None if args.snapshot else self.manager
         auditor = make_auditor(source, login, baremetal_cloud=args.baremetal_cloud)
-        named = (lookup.consumer_uuid(self.context, text) for text in args.consumer)
-        consumers = frozenset(values.uuid("--consumer", text) for text in named)
+        consumers = find_consumers(self.context, args.consumer)
         evidence = auditor.read(
             selection.parse_selection(self, auditor.source, args),
             min_age=args.min_age,

@@ -248,7 +248,6 @@ class CheckFailover(Drawn, Lister):
         selection.check_selection(self, args, required=False)
         if args.aggregate and args.by not in (None, "aggregate"):
             self.usage_error(f"--aggregate excludes --by {args.by}")
-        self._by = args.by or ("aggregate" if args.aggregate else "host")
         _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
         options = MoveOptions(
             same_zone=args.same_zone,
@@ -258,7 +257,7 @@ class CheckFailover(Drawn, Lister):
         source = selection.open_source(self, args)
         chosen = selection.parse_selection(self, source, args)
         self._checked = check_failover(
-            source, chosen, options, self.warn, by=self._by, aggregates=args.aggregate
+            source, chosen, options, self.warn, by=args.by, aggregates=args.aggregate
         )
         rows = self._checked.rows()
         if not self.is_drawn(args):
@@ -273,4 +272,4 @@ class CheckFailover(Drawn, Lister):
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.moves import draw_failover
 
-        draw_failover(canvas, self._checked.failover, self._checked.fleet, self._by)
+        draw_failover(canvas, self._checked.failover, self._checked.fleet, self._checked.by)

@@ -58,8 +58,6 @@ class Headroom(Drawn, Lister):
         from osc_placement.asking.reports import HeadroomOptions, count_headroom
         from osc_placement.asking.results import HeadroomRow
 
-        for option in ("image", "project", "zone"):
-            values.not_empty(f"--{option}", getattr(args, option))
         options = HeadroomOptions(
             flavors=args.flavor,
             sizes=_sizes(args.size),

@@ -114,18 +114,16 @@ def base_request(
     """What the flavor, the server or the zone asks for. The other options add to that."""
     from osc_placement.asking import orders
 
-    server, boot = getattr(args, "server", None), boot_options(args)
-    if not (args.flavor or server):
-        return orders.zone_request(source, args.zone, command.warn), None
-    nova = orders.schedule(
+    request, nova = orders.base_request(
         source,
         command.warn,
         flavor=args.flavor,
-        server=server,
-        boot=boot,
+        server=getattr(args, "server", None),
+        boot=boot_options(args),
         with_filters=with_filters,
     )
-    policy = nova.request.group_policy
-    if nova.order.specs.get("group_policy") == policy and args.group_policy not in (None, policy):
+    policy = request.group_policy
+    is_flavors_own = nova and nova.order.specs.get("group_policy") == policy
+    if is_flavors_own and args.group_policy not in (None, policy):
         raise refusal("--group-policy", args.group_policy, f"the flavor has group_policy={policy}")
-    return nova.request, nova
+    return request, nova

@@ -1,0 +1,87 @@
+"""Reads the keyword arguments of ``ask`` into what a command makes of its options."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+from osc_placement.api import InvalidInput, RequestGroup
+from osc_placement.asking.what_ifs import SupposedValue, WhatIfs
+from osc_placement.model import lookup
+from osc_placement.model.phrases import either, refusal
+from osc_placement.model.topology import Topology
+from osc_placement.sources.selection import Selection
+from osc_placement.sources.source import Source
+
+#: Where an option can be repeated, its keyword takes one text or several.
+Texts = str | Sequence[str]
+
+
+class WhatIfKeywords(TypedDict, total=False):
+    """The what-ifs, by the names of their options."""
+
+    exclude: Texts
+    add_like: Mapping[str, int]
+    shared_disk: Texts
+    suppose: Mapping[str, float]
+
+
+class SelectionKeywords(TypedDict, total=False):
+    """Those that narrow down the hosts, by the names of their options."""
+
+    match: Texts
+    zone: str | None
+    member_of: str | None
+
+
+class ReportKeywords(WhatIfKeywords, SelectionKeywords, total=False):
+    """Both kinds."""
+
+
+def refuse_unknown(given: Mapping[str, object], known: type) -> None:
+    """Python does this by itself only for arguments that a signature lists."""
+    for name in given:
+        if name not in known.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+
+
+def as_list(texts: Texts) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def one_of(name: str, value: str | None, choices: Sequence[str | None]) -> None:
+    if value not in choices:
+        raise InvalidInput(f"{name} must be {either(map(repr, choices))}, not {value!r}.")
+
+
+def refuse_empty(**texts: str | None) -> None:
+    """An empty text must not turn a filter off."""
+    for name, text in texts.items():
+        if text == "":
+            raise refusal(name, text, "it is empty")
+
+
+def what_ifs_of(given: WhatIfKeywords) -> WhatIfs:
+    values = []
+    for target, value in given.get("suppose", {}).items():
+        name, _, field = target.partition(":")
+        values.append(SupposedValue(name, field, value))
+    return WhatIfs(
+        exclude=as_list(given.get("exclude", ())),
+        add_like=list(given.get("add_like", {}).items()),
+        shared_disk=as_list(given.get("shared_disk", ())),
+        suppose=values,
+    )
+
+
+def selection_of(source: Source, names: Sequence[str], given: SelectionKeywords) -> Selection:
+    zone, aggregate = given.get("zone"), given.get("member_of")
+    refuse_empty(zone=zone, member_of=aggregate)
+    listed = Topology(source.providers if names else ())
+    filters = RequestGroup()
+    if aggregate:
+        filters = RequestGroup(member_of=((lookup.aggregate_uuid(source.context, aggregate),),))
+    return Selection(
+        named=tuple(lookup.find_provider(listed, source.context, name).uuid for name in names),
+        filters=filters,
+        patterns=tuple(as_list(given.get("match", ()))),
+        among=source.in_zone(zone) if zone else None,
+    )
