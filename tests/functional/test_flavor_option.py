@@ -170,7 +170,7 @@ class RequestTest(FlavorCase):
         self.flavors = [flavor_body("-it's big", GPU)]
         options = ("--flavor=-it's big", "--boot-from-volume", "--required", "CUSTOM_GOLD")
         hint = self.ok(LIST, *options, terminal=True).stderr
-        _, _, words = hint.partition("allocation candidate explain")
+        _, _, words = hint.partition("placement explain")
         self.assertEqual(options, tuple(shlex.split(words)))
 
 

@@ -13,9 +13,10 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 _TRAP = "trap 'echo \"unexpected exit code: $BASH_COMMAND\" >&2; exit 1' ERR\n"
 #: The examples in the help that find something, and so exit 3. Every other must exit 0.
 _FINDING = (
-    "allocation candidate explain --resource VCPU=48 --resource MEMORY_MB=65536",
+    "placement explain --resource VCPU=48 --resource MEMORY_MB=65536",
     "placement audit",
     "placement failover",
+    "placement failover --aggregate 'rack*'",
     "placement audit --match 'cn*' -f json",
 )
 

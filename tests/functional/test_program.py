@@ -290,6 +290,6 @@ class ImportsTest(ProgramCase):
             "[entry.load() for entry in entry_points(group='openstack.placement.v1')]"
         )
         self.assertEqual(set(), {"openstack", "yaml", "rich"} & modules)
-        self.assertEqual(
-            [], [name for name in modules if name.startswith("osc_placement.services.")]
-        )
+        # The login needs the endpoints, but no client of another service is loaded.
+        of_services = [name for name in modules if name.startswith("osc_placement.services.")]
+        self.assertEqual(["osc_placement.services.endpoints"], of_services)

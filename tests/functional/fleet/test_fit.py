@@ -3,8 +3,6 @@
 from tests.support.case import ServiceCase, new_uuid
 from tests.support.clouds import SHARING
 
-EXPLAIN = "allocation candidate explain"
-
 
 class FitTest(ServiceCase):
     def test_a_shared_pool_counts_once(self):
@@ -24,7 +22,7 @@ class FitTest(ServiceCase):
         expected = {"fits": 0, "exact": True, "limited_by": ["VCPU"], "hosts": []}
         expected |= {"flavor": None, "assumed": [], "unjudged": []}
         self.assertEqual(expected, self.json(line, exit=3))
-        self.assertIn(f"openstack {EXPLAIN} --resource MEMORY_MB=1", self.cli(line).stdout)
+        self.assertIn("openstack placement explain --resource MEMORY_MB=1", self.cli(line).stdout)
 
     def test_many_like_groups_are_exact(self):
         root = self.provider("cn1")

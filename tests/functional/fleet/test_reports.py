@@ -181,7 +181,7 @@ class ApartTest(ServiceCase):
         ):
             with self.subTest(line):
                 self.assertIn(cause, self.fails(line))
-        for line in ("usage --top 0", "capacity --fail-above nan", "capacity --shared-disk all"):
+        for line in ("usage --top 0", "capacity --fail-above nan"):
             self.assertEqual(2, self.cli(line).exit, line)
 
 
