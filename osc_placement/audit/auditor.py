@@ -1,5 +1,6 @@
 """Runs an audit: Placement first, then Nova and Ironic, then a closer look at what seems wrong."""
 
+import contextlib
 import dataclasses
 from collections import Counter
 from collections.abc import Callable
@@ -7,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from osc_placement.api import InvalidInput, PlacementError
-from osc_placement.audit import reading
-from osc_placement.audit.evidence import Case, IronicView, Rules
+from osc_placement.audit import narrowing, reading
+from osc_placement.audit.evidence import Case, IronicView, NovaView, Rules
 from osc_placement.audit.examining import Examiner, NovaFailed
 from osc_placement.audit.findings import Finding, Kind, Withheld, worst_first
 from osc_placement.audit.judging import (
@@ -18,6 +19,7 @@ from osc_placement.audit.judging import (
     judge,
     judge_against_peers,
 )
+from osc_placement.model.cloud import Cloud
 from osc_placement.model.ownership import COMPUTE_TRAIT, is_nova_host
 from osc_placement.model.phrases import counted
 from osc_placement.model.topology import Topology
@@ -75,22 +77,9 @@ class Auditor:
         if not (selected or selection.is_everything):
             raise InvalidInput("No resource provider matches the selection.")
         named = selected if selection.named else frozenset()
-        cloud = reading.read_trees(source, scope.providers)
+        cloud, view = self._read_placement_and_nova(scope)
         shared = reading.read_shared_pools(source, cloud)
-        view, nodes = None, IronicView(failed=self.ironic_failed)
-        if nova := self.nova:
-            marked = {u for u, state in cloud.states.items() if is_nova_host(state.traits)}
-            is_partial = len(cloud.states) < len(cloud.topology)
-            marked.update(source.marked(COMPUTE_TRAIT) if is_partial else ())
-            view = self._consult(
-                "Nova", lambda: reading.read_nova(nova, source.runner, cloud, marked)
-            )
-        if ironic := self.ironic:
-            listed = self._consult("Ironic", lambda: reading.read_ironic(ironic))
-            regions = {self.ironic_region, self.placement_region} - {None}
-            nodes = dataclasses.replace(listed or IronicView(failed=True), is_far=len(regions) > 1)
-        if nodes.consulted and not nodes.shows_all:
-            self.notes.append(_SOME_NODES)
+        nodes = self._read_ironic()
         now = source.read_clock()
         rules = Rules(now, min_age, compare_owners, named, baremetal_cloud, self.ironic_region)
         for uuid in sorted(consumers - {holder.lower() for holder in cloud.consumers}):
@@ -119,6 +108,49 @@ class Auditor:
         if any(server.flavor and server.flavor.extra_specs is None for server in servers):
             self.notes.append("Amounts were not compared where Nova hides a flavor's extra specs.")
         return worst_first(verdict for verdict in verdicts if isinstance(verdict, Finding))
+
+    def _read_placement_and_nova(self, scope: Scope) -> tuple[Cloud, NovaView | None]:
+        source = self.source
+        if narrowing.saves_requests(source, scope.consumers):
+            with contextlib.suppress(narrowing.NeedsWholeCloud):
+                return self._read_about_consumers(scope)
+        cloud, nova = reading.read_trees(source, scope.providers), self.nova
+        if nova is None:
+            return cloud, None
+        marked = {uuid for uuid, state in cloud.states.items() if is_nova_host(state.traits)}
+        if len(cloud.states) < len(cloud.topology):
+            marked.update(source.marked(COMPUTE_TRAIT))
+        view = self._consult("Nova", lambda: reading.read_nova(nova, source.runner, cloud, marked))
+        return cloud, view
+
+    def _read_about_consumers(self, scope: Scope) -> tuple[Cloud, NovaView | None]:
+        """Of the selected trees, only those that the consumers hold or should hold."""
+        source, topology = self.source, self.source.topology
+        consumers, view = scope.consumers, None
+        concerned = narrowing.read_held_providers(source, consumers)
+        if nova := self.nova:
+            marked = source.marked(COMPUTE_TRAIT)
+            view = self._consult(
+                "Nova",
+                lambda: narrowing.read_nova(nova, topology, marked, scope.consumers, concerned),
+            )
+        if view:
+            moves = narrowing.moves_of(view, consumers)
+            concerned |= narrowing.read_held_providers(source, moves)
+            concerned |= narrowing.homes_of(view, consumers)
+            consumers |= moves
+        roots = {topology.root_of(uuid) for uuid in concerned if uuid in topology}
+        selected = [uuid for uuid in scope.providers if topology.root_of(uuid) in roots]
+        return reading.read_trees(source, selected, only=consumers), view
+
+    def _read_ironic(self) -> IronicView:
+        if (ironic := self.ironic) is None:
+            return IronicView(failed=self.ironic_failed)
+        nodes = self._consult("Ironic", lambda: reading.read_ironic(ironic))
+        if nodes and not nodes.shows_all:
+            self.notes.append(_SOME_NODES)
+        regions = {self.ironic_region, self.placement_region} - {None}
+        return dataclasses.replace(nodes or IronicView(failed=True), is_far=len(regions) > 1)
 
     def _consult(self, source: str, read: Callable[[], T]) -> T | None:
         try:

@@ -15,7 +15,8 @@ from osc_placement.model.topology import Claim, Topology
 from osc_placement.scheduler.release import Release
 from osc_placement.services.ironic import Node
 
-_MOVING = ("MIGRATING", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE")
+#: In the order in which a server passes them, so that reading them in turn misses no server.
+MOVING_STATUSES = ("MIGRATING", "RESIZE", "VERIFY_RESIZE", "REVERT_RESIZE")
 _ROOM = frozenset({"VCPU", "PCPU", "MEMORY_MB"})
 # The list of migrations is read after that of servers, and a move may end between the two.
 _JUST_ENDED_SECONDS = 3600
@@ -141,7 +142,7 @@ class NovaView:
     def _moving(self) -> Mapping[str | None, list[Server]]:
         by_project = defaultdict(list)
         for server in self.servers.values():
-            if server.status in _MOVING and server.uuid not in self.moves:
+            if server.status in MOVING_STATUSES and server.uuid not in self.moves:
                 by_project[server.project_id].append(server)
         return dict(by_project)
 

@@ -21,10 +21,11 @@ from osc_placement.sources.parallel import Runner
 from osc_placement.sources.source import Source, States
 
 
-def read_trees(source: Source, selected: Collection[str]) -> Cloud:
+def read_trees(source: Source, selected: Collection[str], only: Set[str] | None = None) -> Cloud:
     """Each tree that has a selected provider, and all that its consumers hold, there or not.
 
-    Of traits and aggregates, it reads those that Placement's own checks need.
+    Of traits and aggregates, it reads those that Placement's own checks need. With ``only``, which
+    has UUIDs in lower case, the cloud has no other consumers than these.
     """
     listed = Topology(source.providers)
     roots = {listed.root_of(uuid) for uuid in selected}
@@ -40,7 +41,8 @@ def read_trees(source: Source, selected: Collection[str]) -> Cloud:
     claims: dict[str, dict[str, Amounts]] = defaultdict(dict)
     for uuid, state in cloud.states.items():
         for consumer, share in state.shares.items():
-            claims[consumer][uuid] = share.resources
+            if only is None or consumer.lower() in only:
+                claims[consumer][uuid] = share.resources
     consumers = {uuid: Consumer(uuid, claim) for uuid, claim in claims.items()}
     # Either way gives the rest, so take the one with fewer requests.
     if len(claims) < len(others):

@@ -42,6 +42,20 @@ def _pages_of_servers(nova: Nova, query: Mapping[str, str]) -> Iterator[Server]:
     return nova.pages(_SERVERS, "servers", _server, query=query, marker_of=lambda last: last.uuid)
 
 
+def with_status(nova: Nova, status: str) -> Iterator[Server]:
+    return _pages_of_servers(nova, {**_EVERY_PROJECT, "status": status})
+
+
+def first_page(nova: Nova) -> list[Server]:
+    """A few servers of any project."""
+    query = {**_EVERY_PROJECT, "limit": "1"}
+    return nova.get(_SERVERS, _listed_servers, query=query)
+
+
+def _listed_servers(body: object) -> list[Server]:
+    return [_server(item) for item in field(body, "servers", list)]
+
+
 def servers_on(nova: Nova, host: str) -> list[Server]:
     return list(nova.pages(_SERVERS, "servers", _server, query={**_EVERY_PROJECT, "host": host}))
 
@@ -51,9 +65,7 @@ def servers_like(nova: Nova, name: str) -> list[Server]:
 
     def named(pattern: str) -> list[Server]:
         query = {**_EVERY_PROJECT, "name": pattern, "limit": _MOST_SUGGESTIONS}
-        return nova.get(
-            _SERVERS, lambda body: [*map(_server, field(body, "servers", list))], query=query
-        )
+        return nova.get(_SERVERS, _listed_servers, query=query)
 
     def loose(text: str) -> str:
         # The database reads it as a regular expression, and each has its own way to escape.
@@ -92,7 +104,7 @@ def was_deleted(nova: Nova, uuid: str) -> bool:
     """Whether Nova has a record of such a server as deleted. It has none once that is archived."""
 
     def shows_it(body: object) -> bool:
-        found = map(_server, field(body, "servers", list))
+        found = _listed_servers(body)
         return any(server.uuid == uuid and server.status == "DELETED" for server in found)
 
     try:
