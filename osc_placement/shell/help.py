@@ -34,7 +34,9 @@ _TOPICS = {
     "Snapshots": ("snapshot", "diff", "apply"),
     "Other": ("*",),
 }
-_FIRST_TOPICS = ("Questions", "Providers")
+_FIRST_TOPICS = ("Questions", "Reports", "Maintenance", "Providers")
+# These work, but the overview lists their commands under a shorter name.
+_SECOND_NAMES = {"allocation candidate explain"}
 _NARROWEST_SUMMARY = 30
 
 
@@ -61,12 +63,13 @@ class Help(help.HelpCommand):
 
     def _write_overview(self, *, with_options: bool) -> None:
         parser, name = self.app.parser, self.app.NAME
-        parts = [
-            parser.format_help() if with_options else parser.format_usage(),
-            self._by_topic(self._commands.commands),
-            f"'{name} help <command>' has a command's options and examples.\n"
-            + ("" if with_options else f"'{name} --help' adds the global options.\n"),
-        ]
+        usage = parser.format_usage()
+        parts = [usage, self._by_topic(self._commands.commands.keys() - _SECOND_NAMES)]
+        closing = f"'{name} help <command>' has a command's options and examples.\n"
+        if with_options:
+            parts += [parser.format_help().removeprefix(usage).lstrip("\n"), closing]
+        else:
+            parts.append(f"{closing}'{name} --help' adds the global options.\n")
         self.app.stdout.write("\n".join(parts))
 
     @property
