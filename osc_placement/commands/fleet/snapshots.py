@@ -20,7 +20,7 @@ from osc_placement.commands.fleet.plans import (
 from osc_placement.commands.options import values
 from osc_placement.commands.options.selection import STANDARD_STREAM, add_parallel
 from osc_placement.commands.output.pasting import command_line, worded
-from osc_placement.model.phrases import either
+from osc_placement.model.phrases import either, listed
 
 if TYPE_CHECKING:
     from osc_placement.changes.apply.wanted import Options
@@ -144,9 +144,7 @@ class _FileCommand(PlanCommand):
         if document.consumers and not args.allocations:
             if document.is_undo:
                 self.warn_all(["only --allocations puts this undo file's consumers back"])
-            elif document.providers:
-                self.remark("Consumers are left out; --allocations takes them in.")
-            else:
+            elif not document.providers:
                 self.warn_all(["this file's consumers are left out without --allocations"])
         return options
 
@@ -155,7 +153,10 @@ class Diff(_FileCommand):
     """Show what 'placement apply' would do with the same file and options.
 
     With a second file, that stands in for the service, and no credentials are needed: the
-    rows lead from <other> to <file>. Exits 3 if there are any differences.
+    rows lead from <other> to <file>. Consumers are compared only with --allocations, and a
+    snapshot's context never is.
+
+    Exits 3 if there are any differences.
     """
 
     auth_required = False
@@ -179,7 +180,9 @@ class Diff(_FileCommand):
 
         if args.file == args.other == STANDARD_STREAM:
             self.usage_error("only one of the two files can be '-'")
-        plan = self._plan(args)
+        document = self.read(args.file)
+        plan = self._plan(args, document)
+        self._tell_what_is_ignored(args, document)
         self.warn_all([*plan.doubts, *plan.warnings] if args.other is None else ())
         self.warn_all([f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
         skipped = [task for task in plan.tasks if task.error]
@@ -196,11 +199,20 @@ class Diff(_FileCommand):
             self.remark("Nothing else differs." if skipped else "No differences.")
         return DIFF_COLUMNS, rows
 
-    def _plan(self, args: Args) -> "Plan":
+    def _tell_what_is_ignored(self, args: Args, document: "Document") -> None:
+        """Or no rows would pass for two clouds that are alike in everything."""
+        ignored = []
+        if _leaves_out_consumers(args, document):
+            ignored.append("consumers (--allocations takes them in)")
+        if document.context is not None:
+            ignored.append("the context, which is Nova's side")
+        if ignored:
+            self.warn(f"Not compared: {listed(ignored)}.")
+
+    def _plan(self, args: Args, document: "Document") -> "Plan":
         from osc_placement.changes.apply.planner import plan_apply
         from osc_placement.changes.apply.reading import stand_in
 
-        document = self.read(args.file)
         options = self.options(args, document)
         if args.other is not None:
             return plan_apply(stand_in(self.read(args.other), document), document, options)
@@ -241,6 +253,8 @@ class Apply(_FileCommand):
         check_undo_file(args)
         document = self.read(args.file)
         options = self.options(args, document)
+        if _leaves_out_consumers(args, document):
+            self.remark("Consumers are left out; --allocations takes them in.")
         source = self.live_source(self.connect(), args.parallel)
         plan = plan_apply(source, document, options)
         refuse_obstacles(plan)
@@ -264,6 +278,12 @@ class Apply(_FileCommand):
         lines += self.warning_lines([*plan.doubts, *plan.warnings])
         question = f"Delete {'this' if len(doomed) == 1 else 'these'}?" if doomed else "Go ahead?"
         confirm(self, args, lines, question)
+
+
+def _leaves_out_consumers(args: Args, document: "Document") -> bool:
+    """As is usual with a snapshot. Other files with consumers get a warning from ``options``."""
+    is_snapshot = bool(document.providers) and not document.is_undo
+    return is_snapshot and bool(document.consumers) and not args.allocations
 
 
 def _subject(task: "Task") -> str:
