@@ -303,7 +303,7 @@ class Drawn(Command, abc.ABC):
             return int(super().produce_output(parsed_args, column_names, data))  # type: ignore[misc]
         from osc_placement.commands.output.canvas import Canvas
 
-        canvas = Canvas(self.app.stdout)
+        canvas = Canvas(self.app.stdout, is_verbose=self.app.options.verbose_level > 1)
         self.draw(canvas, parsed_args, column_names, data)
         canvas.show()
         return 0

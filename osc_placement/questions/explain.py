@@ -89,6 +89,7 @@ class Explanation:
     assumed: tuple[str, ...] = ()
     unjudged: tuple[str, ...] = ()
     flavor: str | None = None
+    caveats: Caveats = field(default_factory=Caveats, compare=False, repr=False)
 
     @property
     def summary(self) -> str:
@@ -142,6 +143,7 @@ def explain(
         assumed=tuple(map(str, caveats.assumed)),
         unjudged=tuple(map(str, caveats.unjudged)),
         flavor=nova.order.flavor.name if nova else None,
+        caveats=caveats,
     )
 
 

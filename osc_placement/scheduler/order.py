@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from osc_placement.model.phrases import Words
+from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import Flavor, Image, Server, ServerGroup
 from osc_placement.model.topology import Claim
 
@@ -49,6 +49,14 @@ class Order:
         return (self.server and self.server.hints) or {}
 
 
+class Routine(Phrase):
+    """An assumption that nearly every answer makes. A drawing sums it up in a few words."""
+
+    def __init__(self, sentence: str, *, in_short: str) -> None:
+        super().__init__("{sentence}", sentence=sentence)
+        self.in_short = in_short
+
+
 @dataclass
 class Caveats:
     """The limits of an answer, as whole sentences."""
@@ -64,7 +72,9 @@ class Caveats:
     @classmethod
     def joined(cls, every: Iterable["Caveats"]) -> "Caveats":
         """Each sentence once."""
-        found = list(every)
-        assumed = dict.fromkeys(str(text) for some in found for text in some.assumed)
-        unjudged = dict.fromkeys(str(text) for some in found for text in some.unjudged)
-        return cls([*assumed], [*unjudged])
+        assumed: dict[str, Words] = {}
+        unjudged: dict[str, Words] = {}
+        for caveats in every:
+            assumed |= {str(sentence): sentence for sentence in caveats.assumed}
+            unjudged |= {str(sentence): sentence for sentence in caveats.unjudged}
+        return cls(list(assumed.values()), list(unjudged.values()))

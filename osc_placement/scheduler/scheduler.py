@@ -25,7 +25,7 @@ from osc_placement.scheduler.filters.neighbours import (
 )
 from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
 from osc_placement.scheduler.holdings import as_held
-from osc_placement.scheduler.order import Caveats, Order
+from osc_placement.scheduler.order import Caveats, Order, Routine
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
 from osc_placement.scheduler.scheduling import Scheduling
@@ -34,7 +34,21 @@ from osc_placement.sources.source import Source, classes_of
 
 # Each of these gives a server a NUMA layout, which must fit the host's.
 _NUMA = ("numa_", "mem_page_size", "pmem", "cpu_realtime")
-_DEFAULTS = "The scheduler has Nova's default options and filters; --nova-conf reads the real ones."
+_DEFAULTS = Routine(
+    "The scheduler has Nova's default options and filters; --nova-conf reads the real ones.",
+    in_short="default scheduler options",
+)
+_HOSTS_SUIT = Routine(
+    "Any host is in the server's cell, and has a CPU and storage that suit it.",
+    in_short="hosts that suit the server",
+)
+_PLAIN_PORTS = Routine(
+    "The server names no host, and its ports need no bandwidth or device.",
+    in_short="no named host, plain ports",
+)
+_NO_HINTS = Routine(
+    "The server has no scheduler hints, which this Nova does not show.", in_short="no hints"
+)
 _NO_FILTERS = "Nova's scheduler filters were not applied, as --placement-only asks."
 
 
@@ -237,18 +251,16 @@ def _note_hidden_needs(
         caveats.unjudged.append(Phrase(text, keys=some_of(loose)))
 
 
-def _blind_spots(order: Order, settings: Settings) -> Iterable[str]:
+def _blind_spots(order: Order, settings: Settings) -> Iterable[Words]:
     server = order.server
     if order.image is None and not order.image_fault:
-        yield f"The {'boot volume' if order.from_volume else 'image'} asks for nothing."
-    if server and server.host:
-        yield "Any host is in the server's cell, and has a CPU and storage that suit it."
-    else:
-        yield "The server names no host, and its ports need no bandwidth or device."
+        root_disk = "boot volume" if order.from_volume else "image"
+        yield Routine(f"The {root_disk} asks for nothing.", in_short=f"a plain {root_disk}")
+    yield _HOSTS_SUIT if server and server.host else _PLAIN_PORTS
     if settings.asks_routed_networks:
         yield "Every host reaches its networks."
     if server and server.hints is None:
-        yield "The server has no scheduler hints, which this Nova does not show."
+        yield _NO_HINTS
     if server and server.zone and not server.zone_is_sure:
         yield "The server is pinned to its zone, which this Nova does not show."
 

@@ -78,7 +78,7 @@ class Headroom(Drawn, Lister):
         return super().is_drawn(args) and not args.sort_columns
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
-        from osc_placement.commands.output.answers import draw_caveats
+        from osc_placement.commands.output.caveats import draw_caveats
         from osc_placement.commands.output.reports import draw_headroom
 
         counted = self._counted

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Request
 from osc_placement.commands.output.canvas import Canvas
+from osc_placement.commands.output.caveats import draw_caveats
 from osc_placement.commands.output.pasting import command_line, worded
 from osc_placement.model import units
 from osc_placement.model.naming import Names, aggregates_in, servers_of
-from osc_placement.model.phrases import readable
+from osc_placement.model.phrases import counted, readable
 from osc_placement.model.topology import Topology
 from osc_placement.questions.explain import Explanation
 from osc_placement.questions.reasons import Reason
@@ -18,15 +19,6 @@ from osc_placement.scheduler.order import Caveats
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Command
-
-
-def draw_caveats(canvas: Canvas, caveats: Caveats) -> None:
-    for title, sentences in (("Not judged", caveats.unjudged), ("Assumed", caveats.assumed)):
-        if sentences:
-            canvas.line()
-            canvas.line(canvas.text(f"{title}:", "dim"))
-        for sentence in sentences:
-            canvas.paragraph(str(sentence), "  ", "dim", hanging="  ")
 
 
 class Answer:
@@ -96,7 +88,6 @@ class Answer:
     def draw(self, canvas: Canvas) -> None:
         found, told = self._found, set[tuple[str, str]]()
         canvas.paragraph(" ".join(map(self._names.drawn, found.verdict)), style="bold")
-        canvas.line()
         self._draw_constraints(canvas)
         self._draw_filters(canvas)
         for host, reasons in found.nearest:
@@ -109,27 +100,38 @@ class Answer:
             for reason in reasons:
                 self._draw_reason(canvas, reason, told)
         # What was not judged is in the summary.
-        draw_caveats(canvas, Caveats(list(found.assumed)))
+        draw_caveats(canvas, Caveats(assumed=found.caveats.assumed))
 
     def _draw_constraints(self, canvas: Canvas) -> None:
         found = self._found
+        if all(tally.alone == found.hosts == found.matching for tally in found.constraints):
+            return
         title = f"constraint of {found.flavor}" if found.flavor else "constraint"
         rows: list[Any] = [canvas.heading(title, "hosts with it", "match without it", "")]
         for label, alone, without in map(dataclasses.astuple, found.constraints):
             mark = canvas.text("blocking" if label in found.blocking else "", "red")
             rows.append((self._names.within(label), f"{alone} of {found.hosts}", without, mark))
+        canvas.line()
         canvas.columns(rows, right=(1, 2), indent="  ", clipped=[0])
 
     def _draw_filters(self, canvas: Canvas) -> None:
         """Up to the one at which the hosts run out."""
+        found = self._found
+        if not found.filters or not (found.matching or found.filters[0][1]):
+            return
+        canvas.line()
+        if all(left == found.matching for _, left in found.filters) and not canvas.is_verbose:
+            judged = counted(len(found.filters), "filter")
+            canvas.line(
+                f"  Every host that Placement offers passes the {judged} that could be judged."
+            )
+            return
         rows: list[Any] = [canvas.heading("Nova's filter", "hosts left", "")]
-        for name, left in self._found.filters:
+        for name, left in found.filters:
             rows.append((name, left, canvas.text("" if left else "blocking", "red")))
             if not left:
                 break
-        if len(rows) > 1 and (self._found.matching or self._found.filters[0][1]):
-            canvas.line()
-            canvas.columns(rows, right=(1,), indent="  ")
+        canvas.columns(rows, right=(1,), indent="  ")
 
     def _draw_reason(self, canvas: Canvas, reason: Reason, told: set[tuple[str, str]]) -> None:
         """``told`` has the advice and the command lines that were already given."""

@@ -34,7 +34,9 @@ class Styled(str):
 class Canvas:
     """Plain strings are made harmless on the way in. rich's own layout is too slow for a fleet."""
 
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO, *, is_verbose: bool = False) -> None:
+        #: Whether -v asks for what a drawing otherwise sums up.
+        self.is_verbose = is_verbose
         self._stream = stream
         self._lines: list[str] = []
         terminal = stream.isatty()

@@ -1,7 +1,7 @@
 """The answer of fit, as a record and as a drawing."""
 
-from osc_placement.commands.output.answers import draw_caveats
 from osc_placement.commands.output.canvas import Canvas
+from osc_placement.commands.output.caveats import draw_caveats
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, listed
 from osc_placement.questions.fit import Fit

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from osc_placement.commands.output.answers import draw_caveats
 from osc_placement.commands.output.canvas import Canvas
+from osc_placement.commands.output.caveats import draw_caveats
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way
 from osc_placement.model.naming import Names
