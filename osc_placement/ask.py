@@ -204,6 +204,7 @@ class Questions:
         self, *hosts: str, top: int | None = None, **more: Unpack[ReportKeywords]
     ) -> Rows[UsageRow]:
         """What each project uses, the one with the most memory first."""
+        keywords.at_least(1, top=top)
         source, selection, what_ifs = self._open(hosts, more)
         projects = reports.project_usage(source, Scope(source, selection, what_ifs))
         return reports.usage_rows(projects[:top])
@@ -218,6 +219,7 @@ class Questions:
     ) -> Rows[AuditRow]:
         """What has leaked or drifted. It repairs nothing."""
         keywords.refuse_unknown(more, SelectionKeywords)
+        keywords.at_least(0, min_age=min_age)
         source = self._open_source()
         return audit_rows(
             source,

@@ -52,6 +52,12 @@ def one_of(name: str, value: str | None, choices: Sequence[str | None]) -> None:
         raise InvalidInput(f"{name} must be {either(map(repr, choices))}, not {value!r}.")
 
 
+def at_least(least: int, **numbers: int | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and number < least:
+            raise InvalidInput(f"{name} must be at least {least}, not {number}.")
+
+
 def refuse_empty(**texts: str | None) -> None:
     """An empty text must not turn a filter off."""
     for name, text in texts.items():

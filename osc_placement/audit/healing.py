@@ -101,7 +101,9 @@ class Healer:
         request = scheduling.request if can_pin else scheduling.fallback or scheduling.request
         parts = [part for part in claims.parts_of(request) if at_home.isdisjoint(part.resources)]
         draft = claims.complete(kept, parts, reach)
-        draft.doubts += doubts + ["it also holds a device of another host"] * bool(away)
+        draft.doubts += doubts
+        if away:
+            draft.doubts.append("it also holds a device of another host")
         return draft
 
     def _order(

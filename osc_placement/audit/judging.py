@@ -75,7 +75,7 @@ def find_suspects(evidence: Evidence, owned: Mapping[str, Consumer]) -> list[str
     cloud, nova = evidence.cloud, evidence.nova
     # Placement keeps the case of a UUID as it was first written.
     holding = {uuid.lower() for uuid in cloud.consumers}
-    bare = (uuid for uuid in (nova.servers if nova else ()) if uuid not in holding)
+    bare = [uuid for uuid in nova.servers if uuid not in holding] if nova else []
     suspects = []
     for uuid in (*cloud.consumers, *bare):
         consumer = owned.get(uuid) or cloud.consumers.get(uuid) or Consumer(uuid, {})

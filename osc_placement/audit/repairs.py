@@ -110,7 +110,9 @@ class Repairs:
             self.tasks[found] = self.plan.add_task(Task(Subject.PROVIDER, root.name, changes))
             steps.append(Step(self.tasks[found], partial(self._rechecker.remove, tree)))
             self._removals.append(root.uuid)
-            text = "Delete provider {root} ({root.uuid})" + " and {n:#descendant}" * (len(tree) > 1)
+            text = "Delete provider {root} ({root.uuid})"
+            if len(tree) > 1:
+                text += " and {n:#descendant}"
             self.descriptions.append(Phrase(text, root=root, n=len(tree) - 1))
         self.plan.add_stage("Deleting providers", steps)
 

@@ -79,10 +79,11 @@ def _run_stage(stage: Stage, api: Client, runner: Runner, endings: dict[Step, _E
             endings[step] = error
             raise
 
-    for step in () if runner.stopped else stage.steps:
-        for needed in step.needs:
-            if isinstance(cause := endings.get(needed), PlacementError):
-                endings.setdefault(step, _held_up(step, needed, cause))
+    if not runner.stopped:
+        for step in stage.steps:
+            for needed in step.needs:
+                if isinstance(cause := endings.get(needed), PlacementError):
+                    endings.setdefault(step, _held_up(step, needed, cause))
     due = [
         step
         for step in stage.steps

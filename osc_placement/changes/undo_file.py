@@ -23,8 +23,9 @@ class Undo:
         self._deleted_names: dict[str, list[str]] = {}
         self._defined_names: dict[str, list[str]] = {}
         for report in reports:
-            for change in report.changes if report.may_have_written else ():
-                self._add(report.task, change)
+            if report.may_have_written:
+                for change in report.changes:
+                    self._add(report.task, change)
 
     @property
     def has_consumers(self) -> bool:

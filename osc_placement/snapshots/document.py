@@ -205,11 +205,13 @@ def _keys(
     value: object, place: Place, plain: Sequence[str], *guards: str, guarded: bool
 ) -> dict[str, object]:
     """The mapping, which may have the ``plain`` keys, and ``guards`` too if the file is guarded."""
-    for key in () if guarded else guards:
+    if guarded:
+        return scalars.mapping(value, place, (*plain, *guards))
+    for key in guards:
         if isinstance(value, dict) and key in value:
             why = f"the key {key!r} needs 'format: {GUARDS_FORMAT}' and 'undo: true'"
             raise BadValue((*place, key), why)
-    return scalars.mapping(value, place, (*plain, *guards) if guarded else plain)
+    return scalars.mapping(value, place, plain)
 
 
 def _provider(value: object, place: Place, keys: _Keys) -> ProviderEntry:

@@ -154,7 +154,9 @@ class Overlay:
         if uuid is not None:
             cycle = [*trail][[*trail].index(uuid) :]
             names = [self.name(member) for member in cycle[:8]]
-            names += ["..."] * (len(cycle) > 8) + names[:1]
+            if len(cycle) > len(names):
+                names.append("...")
+            names.append(names[0])
             culprit = next(self.listed[member] for member in cycle if member in self.listed)
             why = f"the parents form a cycle: {' -> '.join(names)}"
             raise self.refusal((*culprit.place, "parent"), why)

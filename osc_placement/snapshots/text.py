@@ -85,9 +85,11 @@ class FileText:
 
     def _line_of(self, place: Place) -> int | None:
         """Where a value came through an alias, this is the alias's line."""
+        if not place:
+            return None
         best = None
         with contextlib.suppress(Malformed):
-            for found, line in self._syntax.places(self._text()) if place else ():
+            for found, line in self._syntax.places(self._text()):
                 if found == place:
                     return int(line)
                 if found == place[: len(found)]:

@@ -118,8 +118,9 @@ class ConsumerPlan:
         for entry in self._overlay.consumers():
             uuid = entry.uuid
             self._add_entry(entry, unlisted.pop(uuid) if uuid in unlisted else Consumer(uuid, {}))
-        for uuid, now in sorted(unlisted.items()) if prune else ():
-            self._add(uuid, Edit(now, _emptied(now)), None)
+        if prune:
+            for uuid, now in sorted(unlisted.items()):
+                self._add(uuid, Edit(now, _emptied(now)), None)
         edits = [write.planned for write in self.tasks.values() if write]
         # Deletions run first, so the room that they free can be counted on.
         for edit in edits:

@@ -67,7 +67,7 @@ class ProviderPlan:
     def add_namings(self) -> None:
         """Each waits for all that is planned for its provider so far."""
         earlier = defaultdict(list)
-        for stage in self._plan.stages if self._namings else ():
+        for stage in self._plan.stages:
             for step in stage.steps:
                 earlier[step.task.uuid].append(step)
         steps = (replace(s, needs=[*s.needs, *earlier[s.task.uuid]]) for s in self._namings)

@@ -207,7 +207,11 @@ class Undoing:
 def _touched(entry: ProviderEntry) -> list[str]:
     """The keys that the command wrote to."""
     guard = entry.only_if or entry
-    keys = ["name"] * (guard.name is not None) + ["parent"] * (guard.parent is not KEEP)
+    keys = []
+    if guard.name is not None:
+        keys.append("name")
+    if guard.parent is not KEEP:
+        keys.append("parent")
     return keys + [key for key in _PARTS if getattr(entry, key) or getattr(guard, key)]
 
 

@@ -78,7 +78,8 @@ def run_with_undo(
     path, planned = Path(args.undo_file), Undo(preview(plan))
     planned.save(path, overwrite=False)
     name = f"./{path}" if str(path).startswith("-") else str(path)
-    way_back = ours("apply" + " --allocations" * planned.has_consumers, name, advice="To undo")
+    apply = "apply --allocations" if planned.has_consumers else "apply"
+    way_back = ours(apply, name, advice="To undo")
     command.warn(worded(command, way_back))
     reports = run(plan, source.api, source.runner)
     try:

@@ -51,7 +51,7 @@ def draw_groups(canvas: Canvas, lines: Sequence[Line], kind: str) -> None:
     """Each group's classes under its name. Without a ``kind`` there is one group, and no name."""
     groups = {group: place for place, group in enumerate(dict.fromkeys(s[:2] for s in lines))}
     lines = sorted(lines, key=lambda s: (groups[s[:2]], units.reading_order(s.resource_class)))
-    indent = "  " * bool(kind)
+    indent = "  " if kind else ""
     heading, *drawn = _class_lines(canvas, lines, "", len(indent))
     canvas.line(indent, heading)
     for index, (line, text) in enumerate(zip(lines, drawn, strict=True)):
@@ -67,15 +67,17 @@ def draw_rows(canvas: Canvas, lines: Sequence[Line], kind: str = "") -> None:
 
 
 def _class_lines(canvas: Canvas, lines: Sequence[Line], kind: str, margin: int = 0) -> list[Styled]:
-    apart = ["offline", "stranded"] * (lines[0].offline is not None)
+    apart = [] if lines[0].offline is None else ["offline", "stranded"]
     rows: list[Sequence[object]] = [
         canvas.heading(kind, "class", "capacity", "used", "free", *apart, "", "")
     ]
     for line in lines:
-        amounts = line.capacity, line.used, line.free, *[line.offline, line.stranded][: len(apart)]
+        amounts: list[int | None] = [line.capacity, line.used, line.free]
+        if apart:
+            amounts += [line.offline, line.stranded]
         rows.append(
             (
-                canvas.text(kind and (line.name or f"no {kind}"), "bold" * bool(kind)),
+                canvas.text(line.name or f"no {kind}", "bold") if kind else "",
                 units.noun(line.resource_class),
                 *(units.quantity(line.resource_class, amount or 0) for amount in amounts),
                 canvas.share(line.used, line.capacity),

@@ -107,7 +107,9 @@ def _hanging(canvas: Canvas, head: Styled, text: str) -> None:
 def _lines(field: Any, old: Any, new: Any) -> Iterator[tuple[str, str]]:
     if field is None:
         whole = new if old is None else old
-        for key, value in whole.items() if isinstance(whole, dict) else ():
+        if not isinstance(whole, dict):
+            return
+        for key, value in whole.items():
             if key in ("inventories", "allocations"):
                 yield from ((name, _in_words(part)) for name, part in value.items())
             elif value and key != "name":

@@ -68,9 +68,9 @@ def _draw_tree(
             ((resource_class, usage),) = summary.resources.items()
             cells = canvas.aligned([_usage(canvas, resource_class, usage, 8)], right=())
             is_roomy = head.width + cells[0].width + uuid.width + 4 <= canvas.full_width
-            canvas.flow(head, cells[0], *[uuid] * is_roomy, margin=margin)
+            canvas.flow(head, cells[0], uuid if is_roomy else "", margin=margin)
         else:
-            state = canvas.text("disabled" * (DISABLED_TRAIT in summary.traits), "red")
+            state = canvas.text("disabled" if DISABLED_TRAIT in summary.traits else "", "red")
             canvas.flow(head, uuid, state, margin=margin)
             _draw_details(canvas, branch, margin, alone=len(branches) == 1)
         if pools and not depth:
@@ -108,14 +108,15 @@ def _draw_details(canvas: Canvas, branch: Branch, margin: Styled, *, alone: bool
     ]
     for row in rows:
         row[0] = str(row[0]).ljust(max(0, 18 - margin.width))
-    for text in canvas.fitted(rows, (), spare=[1], margin=margin.width) if rows else ():
-        canvas.line(margin, text)
-    if alone and not rows:
+    if rows:
+        for text in canvas.fitted(rows, (), spare=[1], margin=margin.width):
+            canvas.line(margin, text)
+    elif alone:
         canvas.line(margin, canvas.text("no inventory", "yellow"))
     traits = sorted(branch.summary.traits, key=lambda name: (not name.startswith("CUSTOM_"), name))
     usual = [t for t in traits if ownership.is_set_by_nova(t) or ownership.is_cpu_feature(t)]
     shown = [trait for trait in traits if trait not in usual or len(usual) <= _FEW_TRAITS]
-    hidden = [f"{len(usual)} traits of Nova's"] * (len(usual) > _FEW_TRAITS)
-    canvas.paragraph(
-        ", ".join(filter(None, [first_few(shown, _MOST_TRAITS), *hidden])), margin, "dim"
-    )
+    parts = [first_few(shown, _MOST_TRAITS)] if shown else []
+    if len(usual) > _FEW_TRAITS:
+        parts.append(f"{len(usual)} traits of Nova's")
+    canvas.paragraph(", ".join(parts), margin, "dim")
