@@ -70,7 +70,8 @@ def with_units_in_use(source: Source, lines: Sequence[ClassUsage]) -> list[Class
     one_time_use = source.marked(ONE_TIME_USE_TRAIT) if taken else ()
     counted = {}
     for line, uuid in taken.items():
-        name, traits = line.resource_class, [ONE_TIME_USE_TRAIT] * (uuid in one_time_use)
+        name = line.resource_class
+        traits = [ONE_TIME_USE_TRAIT] if uuid in one_time_use else []
         inventory = inventories[uuid].get(name)
         if inventory and is_reserved_for_its_user(name, inventory, line.used, traits):
             counted[line] = replace(line, capacity=line.used)

@@ -1,4 +1,8 @@
-"""A request taken apart into constraints, and which hosts meet any set of them."""
+"""A request taken apart into constraints, and which hosts meet any set of them.
+
+Any set of constraints makes a smaller request. So the cause of a failure can be found by leaving
+constraints out, one at a time, and asking whether a host then matches.
+"""
 
 import dataclasses
 import enum
@@ -46,8 +50,10 @@ def constraints_of(request: Request, topology: Topology) -> list[Constraint]:
         (ConstraintKind.FORBIDDEN, "!", request.root_forbidden),
     ):
         for trait in traits:
-            taken = any(other.label == mark + trait for other in found)
-            found.append(Constraint("root:" * taken + mark + trait, kind, None, (trait,)))
+            label = mark + trait
+            if any(other.label == label for other in found):
+                label = f"root:{label}"
+            found.append(Constraint(label, kind, None, (trait,)))
     return list(dict.fromkeys(found))
 
 
@@ -57,11 +63,12 @@ def _of_group(name: str, group: RequestGroup, topology: Topology) -> Iterator[Co
 
     for key, amount in group.resources.items():
         yield made(f"{key}={amount}", ConstraintKind.RESOURCE, key, amount=amount)
-    yield from (made(trait, ConstraintKind.REQUIRED, trait) for trait in group.required)
-    yield from (
-        made(f"in:{','.join(some)}", ConstraintKind.REQUIRED, *some) for some in group.any_of
-    )
-    yield from (made(f"!{trait}", ConstraintKind.FORBIDDEN, trait) for trait in group.forbidden)
+    for trait in group.required:
+        yield made(trait, ConstraintKind.REQUIRED, trait)
+    for some in group.any_of:
+        yield made(f"in:{','.join(some)}", ConstraintKind.REQUIRED, *some)
+    for trait in group.forbidden:
+        yield made(f"!{trait}", ConstraintKind.FORBIDDEN, trait)
     for some in group.member_of:
         yield made(f"member_of={','.join(some)}", ConstraintKind.MEMBER_OF, *some)
     for uuid in group.not_member_of:
@@ -128,9 +135,11 @@ class Judge:
         return any(matcher.undecided for matcher, _ in self._matchers.values())
 
     def test(self, some: Collection[Constraint], *, lenient: bool = False) -> Callable[[str], bool]:
+        """A function that tells whether a host meets all of these. ``Matcher`` has ``lenient``."""
         if any(constraint in self.refused for constraint in some):
             return lambda _root: False
-        # With no resource there is no supplier to judge, and the service can't be asked.
+        # The unnumbered group's traits and aggregates apply to the providers of its resources.
+        # If none of its resources is left, each of those constraints gets a test of its own.
         has_supplier = any(
             c.group == UNNUMBERED and c.kind is ConstraintKind.RESOURCE for c in some
         )
@@ -149,13 +158,15 @@ class Judge:
         """How large a clash is: the share of like groups that lack a provider, or else 1."""
         rest = [constraint for constraint in self.constraints if constraint not in missed]
         matcher, _ = self._matcher(request_of(rest, self.request), lenient=True)
-        pairs = zip(matcher.choices(root) or (), matcher.slots, strict=False)
-        return 1 - min(
-            (len(able) / s.groups for able, s in pairs if len(able) < s.groups), default=0
-        )
+        served_shares = [
+            len(providers) / slot.groups
+            for providers, slot in zip(matcher.choices(root) or (), matcher.slots, strict=False)
+            if len(providers) < slot.groups
+        ]
+        return 1 - min(served_shares, default=0)
 
     def _matcher(self, part: Request, lenient: bool) -> tuple[Matcher, Callable[[str], bool]]:
-        """One for all the parts that differ only in which of some like groups they have."""
+        """Parts that differ only in the names of their like groups share one matcher."""
         rules = part.groups.get(UNNUMBERED), part.root_required, part.root_forbidden
         key = repr((like_groups(part), rules, lenient))
         if key not in self._matchers:
@@ -166,24 +177,30 @@ class Judge:
     def smallest_conflict(
         self, some: Sequence[Constraint], hosts: Sequence[str]
     ) -> list[Constraint]:
-        """Of constraints that none of ``hosts`` meets together, a set from which none can go."""
+        """None of ``hosts`` meets ``some``. This subset still fails, and cannot shrink."""
         for constraint in (*self.refused, *some):
             if constraint in some and not any(map(self.test([constraint]), hosts)):
                 return [constraint]
-        kept = list(some)
         # Dropping a class drops its supplier's traits too, which can fake a conflict. So the
-        # lenient pass goes first, and each repeats until nothing more can go.
-        for lenient in (True, False):
-            size = 0
-            while size != len(kept):
-                size = len(kept)
-                for constraint in kept[::-1]:
-                    rest = [other for other in kept if other != constraint]
-                    if rest and not any(map(self.test(rest, lenient=lenient), hosts)):
-                        kept = rest
-        return kept
+        # lenient pass goes first.
+        kept = self._shrink(list(some), hosts, lenient=True)
+        return self._shrink(kept, hosts, lenient=False)
+
+    def _shrink(
+        self, conflict: list[Constraint], hosts: Sequence[str], *, lenient: bool
+    ) -> list[Constraint]:
+        """Drop each constraint without which no host matches either, until none is left to drop."""
+        while True:
+            size = len(conflict)
+            for constraint in conflict[::-1]:
+                rest = [other for other in conflict if other != constraint]
+                if rest and not any(map(self.test(rest, lenient=lenient), hosts)):
+                    conflict = rest
+            if len(conflict) == size:
+                return conflict
 
     def _loose_test(self, constraint: Constraint) -> Callable[[str], bool]:
+        """The test of one of the unnumbered group's constraints, apart from its resources."""
         topology, source, names = self.topology, self.source, constraint.names
         if constraint.kind is ConstraintKind.IN_TREE:
             return lambda root: topology.root_of(names[0]) == root
@@ -197,12 +214,14 @@ class Judge:
         takers = [source.taking(name, amount) for name, amount in amounts]
 
         def avoids(root: str) -> bool:
-            """Each class can come from a provider without it; the root stands in for none."""
+            """Whether each class can come from a provider without the trait or aggregate."""
             if not is_trait and root in holders:
                 return False
-            suppliers = (
-                [p for p in topology.trees[root] if p in able] or [root] for able in takers
-            )
-            return not any(all(uuid in holders for uuid in some) for some in suppliers)
+            for able in takers:
+                # Where no provider has room for the class, the root is judged in its place.
+                suppliers = [uuid for uuid in topology.trees[root] if uuid in able] or [root]
+                if all(uuid in holders for uuid in suppliers):
+                    return False
+            return True
 
         return avoids

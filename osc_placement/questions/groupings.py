@@ -1,4 +1,4 @@
-"""Hosts by themselves, by zone or by aggregate."""
+"""Groups the hosts for a report or a failover: each by itself, by zone or by aggregate."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,9 +11,11 @@ HOST, ZONE, AGGREGATE = "host", "zone", "aggregate"
 
 
 class HostGroup(NamedTuple):
-    """Where it has no name, its UUID stands in. A zone has a UUID only if it is one aggregate."""
+    """One host, zone or aggregate, or the whole cloud."""
 
+    #: An aggregate that Nova does not know has its UUID as its name.
     name: str | None
+    #: A zone has a UUID only if it is one aggregate.
     uuid: str | None
     roots: frozenset[str]
 
@@ -41,10 +43,12 @@ def _zones(source: MemorySource, hosts: Sequence[str]) -> list[HostGroup]:
     uuids = defaultdict(list)
     for aggregate in (context.aggregates or {}).values():
         uuids[aggregate.zone].append(aggregate.uuid)
-    return [
-        HostGroup(zone, uuids[zone][0] if zone and len(uuids[zone]) == 1 else None, frozenset(some))
-        for zone, some in roots.items()
-    ]
+    groups = []
+    for zone, members in roots.items():
+        is_one_aggregate = zone is not None and len(uuids[zone]) == 1
+        uuid = uuids[zone][0] if is_one_aggregate else None
+        groups.append(HostGroup(zone, uuid, frozenset(members)))
+    return groups
 
 
 def _aggregates(source: MemorySource, hosts: set[str]) -> list[HostGroup]:
@@ -54,9 +58,9 @@ def _aggregates(source: MemorySource, hosts: set[str]) -> list[HostGroup]:
     roots: dict[str, set[str]] = defaultdict(set)
     for uuid, members in members_by_aggregate(source.cloud.states).items():
         roots[uuid].update(map(topology.root_of, members))
-    for hypervisor in (context.hypervisors or {}).values():
-        for aggregate in context.aggregates_of(hypervisor.host):
-            roots[aggregate.uuid].add(hypervisor.uuid)
+    for root in hosts:
+        for aggregate in source.fleet.host(root).aggregates:
+            roots[aggregate.uuid].add(root)
     return [
         HostGroup(known[uuid].name if uuid in known else uuid, uuid, frozenset(some & hosts))
         for uuid, some in roots.items()

@@ -1,4 +1,8 @@
-"""The service's rules for putting a request on a tree."""
+"""Whether one host can serve a request, by Placement's own rules.
+
+A request becomes slots, each of which one provider must serve. Most slots have no bearing on each
+other, so a host matches if each slot has a provider. Only slots that are tied need a search.
+"""
 
 import math
 from collections.abc import Iterator, Sequence, Set
@@ -63,20 +67,25 @@ class Matcher:
         return self.serve(root) is not None
 
     def serve(self, root: str) -> tuple[Choices, list[TiedSlots]] | None:
-        """What ``Ties.split`` gives, if each part can be served."""
+        """Each slot's providers and the tied slots, or None if the tree does not match."""
         choices = self.choices(root)
         if choices is None or (split := self.ties.split(choices)) is None:
             return None
-        is_sure = True
-        for part in split[1]:
-            if (verdict := _can_serve(part)) is False:
+        _, parts = split
+        gave_up = False
+        for part in parts:
+            verdict = _can_serve(part)
+            if verdict is None:
+                gave_up = True
+            elif not verdict:
                 return None
-            is_sure &= bool(verdict)
-        if not is_sure:
+        if gave_up:
             self.undecided.add(root)
-        return split if is_sure else None
+            return None
+        return split
 
     def _unnumbered_reach(self, root: str) -> list[str]:
+        """The tree's providers and pools that the unnumbered group's aggregates and tree allow."""
         own, pools = self._topology.trees[root], self._source.links.get(root, [])
         if root in self._in_barred_aggregate:
             return []
@@ -94,9 +103,10 @@ class Matcher:
     def _named_slots(self) -> Iterator[Slot]:
         for (group, subtrees), count in like_groups(self._request):
             able = self._able_for(group)
-            # One of like groups stands apart, since it may be the top of their subtree.
-            for groups in (1, count - 1) if subtrees and count > 1 else (count,):
-                yield Slot(group.resources, able, True, groups, subtrees)
+            # One of the like groups gets its own slot, since it may be the top of their subtree.
+            sizes = (1, count - 1) if subtrees and count > 1 else (count,)
+            for size in sizes:
+                yield Slot(group.resources, able, is_named=True, groups=size, subtrees=subtrees)
 
     def _able_for(self, group: RequestGroup) -> Set[str]:
         topology, source = self._topology, self._source
@@ -116,10 +126,13 @@ def like_groups(request: Request) -> list[tuple[tuple[RequestGroup, frozenset[in
         for name, group in request.groups.items()
         if name != UNNUMBERED
     ]
-    return [(like, every.count(like)) for n, like in enumerate(every) if every.index(like) == n]
+    # A group holds a dict, so a Counter cannot count them.
+    distinct = [like for place, like in enumerate(every) if every.index(like) == place]
+    return [(like, every.count(like)) for like in distinct]
 
 
 def _can_serve(part: TiedSlots) -> bool | None:
+    """None if the search gave up."""
     is_sure = part.is_whole
     for shape in part.shapes():
         if verdict := fits_once(shape):

@@ -1,9 +1,13 @@
-"""The most claims that fit together: a greedy answer or, where that misses its bound, HiGHS's."""
+"""The most claims that fit together.
+
+A greedy answer is compared with an upper bound. If the two are equal, the answer is proved to be
+the best. Only otherwise is the solver asked.
+"""
 
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from osc_placement.questions import shapes
@@ -46,11 +50,16 @@ def fits_once(shape: Shape) -> bool | None:
     if shapes.fill(shape, 1, endless) is not None:
         return True
     found = _pack_together([Batch((shape,), 1)], endless)
-    return bool(found.counts[0]) or (False if found.exact else None)
+    if found.counts[0]:
+        return True
+    return False if found.exact else None
 
 
-def connected(items: Sequence[Iterable[Hashable]]) -> Iterator[list[int]]:
-    """The items' numbers, in sets that have no key in common. Each item is read twice."""
+def connected(items: Sequence[Collection[Hashable]]) -> Iterator[list[int]]:
+    """Each item is a collection of keys. Items that are linked by common keys form one part.
+
+    It yields the numbers of each part's items.
+    """
     users = defaultdict(list)
     for index, keys in enumerate(items):
         for key in keys:
@@ -72,17 +81,21 @@ def _cells(some: Iterable[Shape]) -> dict[Cell, int]:
 
 
 def _pack_together(batches: Sequence[Batch], room: Room) -> Packing:
-    plain, is_whole = [], True
+    countable, has_every_way = [], True
     for batch in batches:
-        ways = [_ways(shape, batch.most, room) for shape in batch.shapes]
-        plain.append(batch._replace(shapes=tuple(way for some, _ in ways for way in some)))
-        is_whole &= all(whole for _, whole in ways)
-    found, most = _greedy(plain, room), _bound(batches, room)
-    if sum(found.counts) < most:
-        solved = _solve(plain, room)
-        found = max(found, solved, key=lambda packing: sum(packing.counts))
-        return found._replace(exact=(solved.exact and is_whole) or sum(found.counts) == most)
-    return found
+        all_ways: list[Shape] = []
+        for shape in batch.shapes:
+            ways, are_all = _ways(shape, batch.most, room)
+            all_ways += ways
+            has_every_way &= are_all
+        countable.append(Batch(tuple(all_ways), batch.most))
+
+    greedy, bound = _greedy(countable, room), _upper_bound(batches, room)
+    if sum(greedy.counts) >= bound:
+        return greedy
+    solved = _solve(countable, room)
+    best = max(greedy, solved, key=lambda packing: sum(packing.counts))
+    return best._replace(exact=(solved.exact and has_every_way) or sum(best.counts) == bound)
 
 
 def _greedy(batches: Sequence[Batch], room: Room) -> Packing:
@@ -97,15 +110,19 @@ def _greedy(batches: Sequence[Batch], room: Room) -> Packing:
     return found
 
 
-def _bound(batches: Sequence[Batch], room: Room) -> int:
-    apart = sum(min(d.most, sum(shapes.bound(s, d.most, room) for s in d.shapes)) for d in batches)
+def _upper_bound(batches: Sequence[Batch], room: Room) -> int:
+    """No more fit than if each shape had the room to itself, or than any one class allows."""
+    bound = 0
+    for batch in batches:
+        by_themselves = sum(shapes.bound(shape, batch.most, room) for shape in batch.shapes)
+        bound += min(batch.most, by_themselves)
     every = [shape for batch in batches for shape in batch.shapes]
     usable = {cell: room[cell] // step * step for cell, step in _cells(every).items()}
     totals = [shape.totals() for shape in every]
     for name, offered in shapes.sums_by_class(usable).items():
         if least := min(total[name] for total in totals):
-            apart = min(apart, offered // least)
-    return apart
+            bound = min(bound, offered // least)
+    return bound
 
 
 def _solve(batches: Sequence[Batch], room: Room) -> Packing:
@@ -123,7 +140,10 @@ def _solve(batches: Sequence[Batch], room: Room) -> Packing:
 
 
 def _ways(shape: Shape, most: int, room: Room) -> tuple[list[Shape], bool]:
-    """Shapes that can be counted, and whether they cover all that this one allows."""
+    """Shapes that can be counted, and whether they cover all that this one allows.
+
+    A shape that cannot be counted is replaced by one for each way to pick its providers.
+    """
     if most == 1 or shapes.is_countable(shape, room):
         return [shape], True
     needs = shape.needs
@@ -132,18 +152,17 @@ def _ways(shape: Shape, most: int, room: Room) -> tuple[list[Shape], bool]:
     spreads = (itertools.combinations_with_replacement(n.providers, n.groups) for n in needs)
     ways = []
     for picks in itertools.product(*spreads):
-        pairs = zip(needs, picks, strict=True)
-        fixed = tuple(Need(need.amounts, 1, (uuid,)) for need, some in pairs for uuid in some)
         taken: Counter[Cell] = Counter()
-        for need in fixed:
-            taken.update({(need.providers[0], name): amount for name, amount in need.amounts})
+        for need, providers in zip(needs, picks, strict=True):
+            for uuid in providers:
+                taken.update({(uuid, name): amount for name, amount in need.amounts})
         if all(taken[cell] <= ceiling for cell, ceiling in shape.ceilings):
             ways.append(_taking(taken))
     return list(dict.fromkeys(ways)), True
 
 
 def _one_after_another(shape: Shape, room: Room) -> Iterator[Shape]:
-    """A way that fits, on the roomiest providers, each time that the last one is used up."""
+    """Finds a way that fits on the roomiest providers, uses it up, and then finds the next."""
     left = Counter({cell: room[cell] for cell in _cells([shape])})
 
     def roomiest_first(need: Need) -> Need:
@@ -152,14 +171,21 @@ def _one_after_another(shape: Shape, room: Room) -> Iterator[Shape]:
         return need._replace(providers=tuple(order))
 
     while True:
-        one = Batch((shape._replace(needs=tuple(map(roomiest_first, shape.needs))),), 1)
-        if not (found := _pack_together([one], left)).counts[0]:
+        reordered = shape._replace(needs=tuple(map(roomiest_first, shape.needs)))
+        found = _pack_together([Batch((reordered,), most=1)], left)
+        if not found.counts[0]:
             return
-        yield (way := _taking(found.taken))
-        left.subtract(shapes.greedy(way, ENDLESS, left)[1])
+        way = _taking(found.taken)
+        yield way
+        _, taken = shapes.greedy(way, ENDLESS, left)
+        left.subtract(taken)
 
 
 def _taking(taken: Counter[Cell]) -> Shape:
     """The shape that takes just this."""
-    cells = sorted((cell, amount) for cell, amount in taken.items() if amount)
-    return Shape(tuple(Need(((k, n),), 1, (uuid,)) for (uuid, k), n in cells if k != ISOLATION))
+    needs = [
+        Need(amounts=((name, amount),), groups=1, providers=(uuid,))
+        for (uuid, name), amount in sorted(taken.items())
+        if amount and name != ISOLATION
+    ]
+    return Shape(tuple(needs))

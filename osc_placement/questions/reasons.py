@@ -1,4 +1,8 @@
-"""Why one host does not match, and what would mend it."""
+"""Why one host does not match, and what would mend it.
+
+A host either misses a constraint by itself, or meets each of some constraints but not all of them
+together, which is a clash. Each miss gets its reasons, and the smallest clash gets one more.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -112,15 +116,20 @@ class Reasoner:
         if best is None or inventory is None:
             yield self._no_inventory(root, constraint)
             return
-        found = list(self._limits(best, constraint, inventory, held[best]))
-        # Freeing room is no use while a unit limit stands in the way.
-        found.sort(key=lambda reason: reason.code == "capacity")
+        usage = held[best]
+        # Freeing room is no use while a unit limit stands in the way, so those come first.
+        found = [
+            *self._reserved(best, constraint, inventory, usage),
+            *self._unit_limits(best, constraint, inventory, usage),
+            *self._lack_of_room(best, constraint, inventory, usage),
+        ]
         for reason in found or [Reason("capacity", constraint.label, _AT_THE_EDGE, _TRY_AGAIN)]:
-            detail, provider = reason.detail, self._topology[best]
-            there = Phrase(
-                f"on {{provider}}, {detail.template}", provider=provider, **detail.values
-            )
-            yield reason if best == root else replace(reason, detail=there)
+            if best == root:
+                yield reason
+            else:
+                text = "on {provider}, " + reason.detail.template
+                there = Phrase(text, provider=self._topology[best], **reason.detail.values)
+                yield replace(reason, detail=there)
 
     def _no_inventory(self, root: str, constraint: Constraint) -> Reason:
         known, inventories = self._source.known_usage, self._source.inventories
@@ -133,55 +142,67 @@ class Reasoner:
         told, advised = (Phrase(text, name=constraint.names[0]) for text in (detail, advice))
         return Reason("no_inventory", constraint.label, told, Remedy(advised))
 
-    def _limits(
-        self, uuid: str, constraint: Constraint, inventory: Inventory, usage: Usage
+    def _reserved(
+        self, uuid: str, wanted: Constraint, inventory: Inventory, usage: Usage
     ) -> Iterator[Reason]:
-        """Each phrase has the ``inventory`` and the ``usage`` among its values."""
-        name, amount, advisor = constraint.names[0], constraint.amount, self._advisor
-
-        def reason(code: str, text: str, remedy: Remedy) -> Reason:
-            detail = Phrase(text, inventory=inventory, usage=usage, name=name)
-            return Reason(code, constraint.label, detail, remedy)
-
         if inventory.reserved >= inventory.total:
-            why, remedy = advisor.on_reservation(uuid, name, inventory, usage)
+            why, remedy = self._advisor.on_reservation(uuid, wanted.names[0], inventory, usage)
             text = "reserved is {inventory.reserved:unit} of a total of {inventory.total:unit}"
-            yield reason("reserved", text + why, remedy)
-        elif usage.capacity < amount:
+            yield _about_inventory("reserved", text + why, remedy, wanted, inventory, usage)
+
+    def _lack_of_room(
+        self, uuid: str, wanted: Constraint, inventory: Inventory, usage: Usage
+    ) -> Iterator[Reason]:
+        name, amount = wanted.names[0], wanted.amount
+        if inventory.reserved >= inventory.total:
+            return
+        if usage.capacity < amount:
             text = (
                 "capacity is only {usage.capacity:unit}: (total {inventory.total:unit} - reserved "
                 "{inventory.reserved:unit}) x allocation_ratio {inventory.allocation_ratio:g}"
             )
-            yield reason("capacity", text, advisor.on_small_capacity(uuid, name, amount, inventory))
+            remedy = self._advisor.on_small_capacity(uuid, name, amount, inventory)
+            yield _about_inventory("capacity", text, remedy, wanted, inventory, usage)
         elif usage.free < amount:
-            lacking = usage.used + amount - usage.capacity
-            advice = Phrase("Free {amount:need}. To find leaks", amount=lacking, name=name)
             text = "{usage.used:unit} of {usage.capacity:unit} is in use"
             text += ", which leaves {usage.free:unit}"
-            shares = self._source.shares(uuid).items()
-            held = sorted((-share.resources.get(name, 0), who) for who, share in shares)
-            largest = tuple((who, -less) for less, who in held[:_LARGEST_CONSUMERS] if less)
-            yield replace(reason("capacity", text, ours("audit", advice=advice)), consumers=largest)
+            lacking = usage.used + amount - usage.capacity
+            advice = Phrase("Free {amount:need}. To find leaks", amount=lacking, name=name)
+            remedy = ours("audit", advice=advice)
+            reason = _about_inventory("capacity", text, remedy, wanted, inventory, usage)
+            yield replace(reason, consumers=self._largest_consumers(uuid, name))
+
+    def _largest_consumers(self, uuid: str, name: str) -> tuple[tuple[str, int], ...]:
+        shares = self._source.shares(uuid).items()
+        held = [(who, share.resources[name]) for who, share in shares if share.resources.get(name)]
+        held.sort(key=lambda pair: (-pair[1], pair[0]))
+        return tuple(held[:_LARGEST_CONSUMERS])
+
+    def _unit_limits(
+        self, uuid: str, wanted: Constraint, inventory: Inventory, usage: Usage
+    ) -> Iterator[Reason]:
+        name, amount, advisor = wanted.names[0], wanted.amount, self._advisor
+        least = inventory.round_up(amount)
         if amount > inventory.max_unit:
             advice = Phrase("Ask for at most {most:unit}", most=inventory.max_unit, name=name)
+            remedy = Remedy(advice + ".")
             # Nova sets it to the physical amount, so that one server isn't overcommitted by itself.
-            lift = amount <= inventory.total and advisor.on_field(
-                advice + ", or", uuid, name, "max_unit", amount
-            )
-            yield reason(
-                "max_unit", "max_unit is {inventory.max_unit:unit}", lift or Remedy(advice + ".")
-            )
-        least = inventory.round_up(amount)
+            if amount <= inventory.total:
+                remedy = advisor.on_field(advice + ", or", uuid, name, "max_unit", amount) or remedy
+            text = "max_unit is {inventory.max_unit:unit}"
+            yield _about_inventory("max_unit", text, remedy, wanted, inventory, usage)
         if amount < inventory.min_unit:
             remedy = Remedy(Phrase("Ask for at least {n}.", n=least))
             if least > min(inventory.max_unit, usage.capacity):
                 text = "No larger amount fits either, so lower it"
                 elsewhere = Remedy(f"{text} in the service that reports it.")
                 remedy = advisor.on_field(text, uuid, name, "min_unit", 1) or elsewhere
-            yield reason("min_unit", "min_unit is {inventory.min_unit}", remedy)
+            text = "min_unit is {inventory.min_unit}"
+            yield _about_inventory("min_unit", text, remedy, wanted, inventory, usage)
         if amount % inventory.step_size:
             remedy = Remedy(Phrase("Ask for a multiple of it, such as {n}.", n=least))
-            yield reason("step_size", "step_size is {inventory.step_size}", remedy)
+            text = "step_size is {inventory.step_size}"
+            yield _about_inventory("step_size", text, remedy, wanted, inventory, usage)
 
     def _clash(self, root: str, conflict: Sequence[Constraint]) -> Reason:
         """For constraints that the host meets singly but not together."""
@@ -210,6 +231,7 @@ class Reasoner:
         return Reason(code, rule.label, detail, remedy)
 
     def _rule_between(self, conflict: Sequence[Constraint]) -> tuple[str, str]:
+        """The rule of Placement's that keeps these constraints apart, and some advice."""
         request = self._judge.request
         groups = {constraint.group for constraint in conflict if constraint.group is not None}
         named = groups - {""}
@@ -223,3 +245,11 @@ class Reasoner:
             why = "with group_policy isolate each group needs a provider of its own"
             return why, "Ask for fewer groups, or use --group-policy none."
         return "the amounts add up to more than its providers can give", "Ask for less."
+
+
+def _about_inventory(
+    code: str, text: str, remedy: Remedy, wanted: Constraint, inventory: Inventory, usage: Usage
+) -> Reason:
+    """``text`` may name the ``inventory`` and the ``usage``."""
+    detail = Phrase(text, inventory=inventory, usage=usage, name=wanted.names[0])
+    return Reason(code, wanted.label, detail, remedy)

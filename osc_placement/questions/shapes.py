@@ -21,7 +21,7 @@ ENDLESS = 2**200
 
 
 class Need(NamedTuple):
-    """So many like groups, each of which takes these amounts from one of these providers."""
+    """Some like groups, each of which takes these amounts from one of these providers."""
 
     amounts: tuple[tuple[str, int], ...]
     groups: int
@@ -86,15 +86,16 @@ def limits_of(shape: Shape, claims: int, room: Room) -> dict[Cell, int]:
 
 
 def fill(shape: Shape, claims: int, room: Room) -> Counter[Cell] | None:
-    """What so many claims take if the choosiest need goes first. None if that finds no room."""
+    """What this many claims take, each from the first provider with room. None if that fails."""
     left = limits_of(shape, claims, room)
     taken: Counter[Cell] = Counter()
-    for need in sorted(shape.needs, key=_turn):
+    for need in sorted(shape.needs, key=_fewest_choices_first):
         wanted = need.groups * claims
         for provider in need.providers:
-            placed = min(wanted, need.units(provider, left))
+            if not (placed := min(wanted, need.units(provider, left))):
+                continue
             wanted -= placed
-            for name, amount in need.amounts if placed else ():
+            for name, amount in need.amounts:
                 left[provider, name] -= placed * amount
                 taken[provider, name] += placed * amount
         if wanted:
@@ -102,18 +103,20 @@ def fill(shape: Shape, claims: int, room: Room) -> Counter[Cell] | None:
     return taken
 
 
-def _turn(need: Need) -> tuple[int, int]:
+def _fewest_choices_first(need: Need) -> tuple[int, int]:
     return len(need.providers), -sum(amount for _, amount in need.amounts)
 
 
 def bound(shape: Shape, most: int, room: Room) -> int:
-    """No more claims than this fit: each need, and each class, must have room by itself."""
+    """An upper bound on the claims that fit: each class, and each need, must have room."""
     totals = shape.totals()
 
     def has_room(claims: int) -> bool:
         limits = limits_of(shape, claims, room)
         offered = sums_by_class(limits)
-        return all(offered[name] >= claims * total for name, total in totals.items()) and all(
+        if any(offered[name] < claims * total for name, total in totals.items()):
+            return False
+        return all(
             sum(need.units(provider, limits) for provider in need.providers) >= claims * need.groups
             for need in shape.needs
         )
@@ -136,19 +139,24 @@ def sums_by_class(room: Room) -> Counter[str]:
 
 
 def _highest(most: int, holds: Callable[[int], bool]) -> int:
-    """By halving. The answer is 0, or a number that was seen to hold."""
+    """A binary search. The answer is 0, or a number for which ``holds`` was seen to be true."""
     low, high = 0, most
+    # The highest number usually holds, so it is tried first.
     trial = most
     while low < high:
-        low, high = (trial, high) if holds(trial) else (low, trial - 1)
+        if holds(trial):
+            low = trial
+        else:
+            high = trial - 1
         trial = (low + high + 1) // 2
     return low
 
 
 def is_countable(shape: Shape, room: Room) -> bool:
-    """Whether room for N claims as one is sure to split into N claims that each keep the ceilings.
+    """Whether room for one claim of N times the size is sure to be room for N separate claims.
 
-    It is where the ceilings only count groups, in nested sets, for then the problem is a flow.
+    That is so if each ceiling only limits a number of groups, and the sets of groups under a
+    provider's ceilings do not cross. The problem is then a network flow, which always splits.
     """
     counted: dict[str, list[set[int]]] = defaultdict(list)
     for (provider, name), ceiling in shape.ceilings:

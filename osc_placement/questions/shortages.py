@@ -1,4 +1,8 @@
-"""Why a host does not take an amount of a class."""
+"""Why a host does not take an amount of a class.
+
+The service only says that it does not. Bulk answers about usage settle the cause for most
+providers, and the inventories of the others are read one by one.
+"""
 
 import enum
 import functools
@@ -10,7 +14,7 @@ from osc_placement.sources.source import Source
 
 
 class ShortageCause(enum.IntEnum):
-    """What keeps one provider from taking an amount. A host has the first of its providers'."""
+    """What keeps one provider from taking an amount. Of several, a host gets the first listed."""
 
     FULL = enum.auto()
     #: Wholly reserved while a server has it, as a deployed node is.
@@ -30,11 +34,7 @@ class Shortage(NamedTuple):
 
 
 class Shortages:
-    """Judges hosts that are known not to take an amount. ``classes`` are those of the request.
-
-    No bulk answer shows unit limits, so it reads the inventories of each provider that is not
-    known to lack the class, or to have room.
-    """
+    """Judges hosts that are known not to take an amount. ``classes`` are those of the request."""
 
     def __init__(self, source: Source, classes: Iterable[str]) -> None:
         self._source, self._classes = source, list(classes)
@@ -82,11 +82,8 @@ class Shortages:
             return ShortageCause.NO_INVENTORY
         if inventory.reserved >= inventory.total:
             usage = self._source.usages(uuid).get(name)
-            return (
-                ShortageCause.IN_USE
-                if usage and usage.used >= inventory.total
-                else ShortageCause.RESERVED
-            )
+            is_in_use = usage is not None and usage.used >= inventory.total
+            return ShortageCause.IN_USE if is_in_use else ShortageCause.RESERVED
         # Freeing room is no use while a unit limit stands in the way.
         if not inventory.allows(amount):
             return ShortageCause.UNIT_LIMITS

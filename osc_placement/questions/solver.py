@@ -1,4 +1,7 @@
-"""Whole numbers that gain the most within limits, found by HiGHS."""
+"""Solves an integer program with HiGHS: whole numbers that gain the most within limits.
+
+HiGHS works in floating point, so its result is checked again in integers.
+"""
 
 import functools
 import math
@@ -6,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-# Limits of work and not of time, so that an answer repeats.
+# It stops after a fixed number of steps, so the same problem always gives the same answer.
 _MOST_NODES = 2_000
 _MOST_COLUMNS = 100_000
 
@@ -47,6 +50,7 @@ def maximise(columns: Sequence[Column], limits: Mapping[Hashable, int]) -> Solut
 # Hosts that look alike pose the same problem.
 @functools.lru_cache(maxsize=1024)
 def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution:
+    """Each column is its gain and its upper bound."""
     nothing = Solution([0] * len(columns), exact=False)
     if len(columns) > _MOST_COLUMNS:
         return nothing
@@ -75,11 +79,18 @@ def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution
     found = solver.getSolution()
     if not found.value_valid:
         return nothing
-    # It works in floating point, within tolerances.
     counts = [round(value) for value in found.col_value]
-    if any(not 0 <= count <= most for count, (_, most) in zip(counts, columns, strict=True)) or any(
-        sum(counts[number] * amount for number, amount in amounts) > limit
-        for limit, amounts in rows
-    ):
+    if not _is_within_limits(counts, columns, rows):
         return nothing
     return Solution(counts, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal)
+
+
+def _is_within_limits(
+    counts: Sequence[int], columns: Sequence[tuple[int, int]], rows: Sequence[_Row]
+) -> bool:
+    if not all(0 <= count <= most for count, (_, most) in zip(counts, columns, strict=True)):
+        return False
+    return all(
+        sum(counts[number] * amount for number, amount in amounts) <= limit
+        for limit, amounts in rows
+    )

@@ -46,8 +46,9 @@ def of_match(matching: int, hosts: int, disabled: int, *, is_sure: bool) -> Phra
     if disabled == matching:
         text += "But Nova will skip {disabled:#disabled host}, which leaves none."
     else:
-        text += "{disabled}" if disabled else "None"
-        text += f" of them {'is' if disabled < 2 else 'are'} disabled. "
+        how_many = "{disabled}" if disabled else "None"
+        verb = "is" if disabled < 2 else "are"
+        text += f"{how_many} of them {verb} disabled. "
         text += "If a server still gets no host, see the filters in nova-scheduler's log."
     return Phrase(text, matching=matching, hosts=hosts, disabled=disabled)
 

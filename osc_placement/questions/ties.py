@@ -29,7 +29,10 @@ _MOST_SUMS = 1_000
 
 @dataclass(frozen=True)
 class Slot:
-    """One class of the unnumbered group, or so many like named groups. One provider serves each."""
+    """One class of the unnumbered group, or some named groups that ask for the same thing.
+
+    Each of its groups must be served by one provider.
+    """
 
     amounts: Amounts
     #: The providers that meet those conditions that don't depend on the tree.
@@ -57,24 +60,24 @@ class Ties:
     ) -> None:
         self._source, self._slots, self._traits = source, slots, traits
         self._isolate = isolate and sum(slot.groups for slot in slots if slot.is_named) > 1
-        self._amounts = [
-            (*slot.amounts.items(), *[(ISOLATION, 1)] * (self._isolate and slot.is_named))
-            for slot in slots
-        ]
+        self._amounts = [self._amounts_of(slot) for slot in slots]
         uses: Counter[str] = Counter()
         for slot, amounts in zip(slots, self._amounts, strict=True):
             uses.update({name: slot.groups for name, _ in amounts})
+        #: For each slot, those of its classes that another group asks for too.
         self._repeated = [[name for name, _ in some if uses[name] > 1] for some in self._amounts]
         rules = sorted({rule for slot in slots for rule in slot.subtrees})
+        #: For each ``same_subtree`` rule, the numbers of its slots.
         self._subtrees = [[i for i, s in enumerate(slots) if rule in s.subtrees] for rule in rules]
         self._lineage = functools.cache(source.topology.lineage)
         self._sums = functools.cache(self._sums_of)
         self.exist = bool(traits or rules or any(self._repeated))
 
     def split(self, choices: Choices) -> tuple[Choices, list[TiedSlots]] | None:
-        """The choices that the conditions leave, and the parts. None if one cannot be met.
+        """The choices that the traits and subtrees leave, and the slots that are tied.
 
-        A slot that is in no part is one group, and any of its choices will do.
+        It is None if a trait or a subtree cannot be met. A slot that is tied to no other is one
+        group, and any of its choices will do.
         """
         if not self.exist:
             return choices, []
@@ -86,24 +89,36 @@ class Ties:
                 return None
             if len(options) == 1:
                 left = _narrowed(left, options)
+            # An option that narrows nothing meets the condition at no cost.
             elif all(options):
                 undecided.append(options)
         if not (undecided or any(self._repeated)):
             return left, []
+        return left, list(self._tied_slots(left, undecided))
+
+    def _amounts_of(self, slot: Slot) -> tuple[tuple[str, int], ...]:
+        amounts = list(slot.amounts.items())
+        if self._isolate and slot.is_named:
+            amounts.append((ISOLATION, 1))
+        return tuple(amounts)
+
+    def _tied_slots(
+        self, choices: Choices, undecided: Sequence[Sequence[Narrowing]]
+    ) -> Iterator[TiedSlots]:
+        """``undecided`` has the options of each condition that can be met in several ways."""
+        # Slots are tied if they have a key in common: a provider's class, or a condition's number.
         keys: list[list[Hashable]] = [
             [*itertools.product(able, names)]
-            for able, names in zip(left, self._repeated, strict=True)
+            for able, names in zip(choices, self._repeated, strict=True)
         ]
         for number, options in enumerate(undecided):
             for index in {index for option in options for index in option}:
                 keys[index].append(number)
-        parts = []
         for slots in connected(keys):
             own = [options for options in undecided if next(iter(options[0])) in slots]
             if own or len(slots) > 1 or self._slots[slots[0]].groups > 1:
-                shapes = functools.partial(self._shapes, slots, left, own)
-                parts.append(TiedSlots(slots, shapes, math.prod(map(len, own)) <= MOST_SHAPES))
-        return left, parts
+                shapes = functools.partial(self._shapes, slots, choices, own)
+                yield TiedSlots(slots, shapes, is_whole=math.prod(map(len, own)) <= MOST_SHAPES)
 
     def _trait_options(self, holders: Set[str], choices: Choices) -> list[Narrowing]:
         """Any slot of the unnumbered group may be the one whose provider has the trait."""
@@ -153,7 +168,11 @@ class Ties:
                 yield (uuid, name), refused - 1
 
     def _least_refused(self, uuid: str, name: str, sums: Sequence[int]) -> int | None:
-        """It takes each amount by itself, so only its room or its max_unit can refuse a sum."""
+        """The smallest of the sums that the provider refuses, or None if it takes them all.
+
+        It takes each part of a sum, so only its room or its max_unit can refuse one. Then it
+        refuses every larger sum too, which allows a binary search.
+        """
 
         def refuses(amount: int) -> bool:
             return uuid not in self._source.taking(name, amount)
@@ -163,7 +182,7 @@ class Ties:
         return sums[bisect.bisect_left(sums, True, hi=len(sums) - 1, key=refuses)]
 
     def _sums_of(self, name: str, indexes: tuple[int, ...]) -> Sequence[int]:
-        """In order, what these slots could take together, beyond what any takes alone."""
+        """The amounts that several of these slots' groups could take together, in order."""
         slots = [self._slots[index] for index in indexes]
         amounts = [slot.amounts[name] for slot in slots]
         sums = {0}
@@ -175,6 +194,7 @@ class Ties:
                 n + slot.amounts[name] * times for n in sums for times in range(slot.groups + 1)
             }
             if len(sums) > _MOST_SUMS:
+                # Too many to list. Every sum is a multiple of the amounts' common divisor.
                 total, step = sum(s.amounts[name] * s.groups for s in slots), math.gcd(*amounts)
                 return range(max(amounts) + step, total + max(amounts) + 1, step)
         return sorted(total for total in sums if total > max(amounts))

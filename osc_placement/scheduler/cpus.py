@@ -51,7 +51,9 @@ def _implied_policy(specs: Specs, pinned_cpus: int) -> str:
         raise Rejected("resources:VCPU cannot go with resources:PCPU")
     if pinned and pinned != pinned_cpus:
         raise Rejected(f"resources:PCPU is {pinned}, and its CPUs come to {pinned_cpus}")
-    return "dedicated" if pinned else "shared" if shared else ""
+    if pinned:
+        return "dedicated"
+    return "shared" if shared else ""
 
 
 def _total(specs: Specs, resource_class: str) -> int:

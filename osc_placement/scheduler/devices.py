@@ -1,4 +1,8 @@
-"""The groups for a server's devices: from PCI aliases, or from what it holds."""
+"""The request groups for a server's devices.
+
+A PCI alias says which devices a flavor wants. Nova does not show what a server's ports and other
+devices asked for, so those groups are rebuilt from what the server holds.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -20,6 +24,8 @@ _BANDWIDTH, _PACKET_RATE = "NET_BW_", "NET_PACKET_RATE_"
 PORT_CLASSES = (_BANDWIDTH, _PACKET_RATE)
 # A port on a tunnelled network asks for this in place of a physical network.
 _TUNNELS = "CUSTOM_NETWORK_TUNNEL_PROVIDER"
+# A larger amount is a size, such as megabytes, and no count of devices.
+_MOST_DEVICES = 64
 
 _ALIAS = re.compile(r"\s*([^:]*?)\s*:\s*([0-9]{1,3})\s*")
 
@@ -86,15 +92,17 @@ def held_groups(order: Order, asked: Collection[str], source: Source) -> Iterato
         for name in sorted(extra.keys() - rates.keys()):
             is_child = uuid != source.topology.root_of(uuid)
             # Nova asks for each device by itself, so they need not be on one provider.
-            count, each = (extra[name], 1) if is_child and extra[name] <= 64 else (1, extra[name])
-            yield from [Held(uuid, RequestGroup({name: each}))] * count
+            if is_child and extra[name] <= _MOST_DEVICES:
+                yield from [Held(uuid, RequestGroup({name: 1}))] * extra[name]
+            else:
+                yield Held(uuid, RequestGroup({name: extra[name]}))
 
 
 def network_of(traits: Collection[str]) -> tuple[str, ...]:
     """What a port that holds a share of a provider with these traits may have asked for.
 
     Only Neutron knows which of several networks it is on, so a new provider must have them all.
-    Providers have most types of port, so a type tells something only where there is one.
+    Most providers support many types of port. So the type is known only if there is just one.
     """
     networks = [t for t in traits if t.startswith("CUSTOM_PHYSNET_") or t == _TUNNELS]
     types = [trait for trait in traits if trait.startswith("CUSTOM_VNIC_TYPE_")]

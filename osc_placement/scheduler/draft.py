@@ -1,4 +1,7 @@
-"""The working state of a translation: the specs that were read, and the request so far."""
+"""The working state while a flavor is turned into a request.
+
+Each extra spec is marked as it is read. Those that are left over are the ones not judged.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping

@@ -52,7 +52,8 @@ def translate(
 ) -> Translation:
     """What the newest Nova asks for, leaving out what a server's ports, zone or project add.
 
-    ``image`` has the image's properties. Without ``pins`` it is that second request.
+    ``image`` has the image's properties. With ``pins=False`` it is Nova's second request for
+    pinned CPUs, which asks for VCPU in place of PCPU.
     Raises UnusableFlavor if the extra specs are hidden, or if no server could be booted.
     """
     if flavor.extra_specs is None:
@@ -74,9 +75,14 @@ def translate(
         request = _finish(draft)
     except Rejected as fault:
         raise UnusableFlavor(f"Nova cannot boot flavor {flavor.name!r}: {fault}.") from None
-    unjudged = tuple(sorted((specs.unread() | PARTLY_JUDGED) & flavor.extra_specs.keys()))
-    needs = tuple(draft.image_needs)
-    return Translation(request, unjudged, draft.ignored, needs, is_dedicated, (*sorted(clashes),))
+    return Translation(
+        request=request,
+        unjudged=tuple(sorted((specs.unread() | PARTLY_JUDGED) & flavor.extra_specs.keys())),
+        ignored=draft.ignored,
+        image_needs=tuple(draft.image_needs),
+        is_dedicated=is_dedicated,
+        clashes=tuple(sorted(clashes)),
+    )
 
 
 def image_traits(image: Mapping[str, str]) -> list[str]:
@@ -86,7 +92,9 @@ def image_traits(image: Mapping[str, str]) -> list[str]:
 
 def _with_image(specs: Mapping[str, str], image: Mapping[str, str]) -> dict[str, str]:
     merged = dict(specs)
-    for key in (*(key for key in _ALSO_IN_IMAGES if not specs.get(key)), "hw:cpu_realtime_mask"):
+    unset = [key for key in _ALSO_IN_IMAGES if not specs.get(key)]
+    # An image's realtime mask wins even over the flavor's.
+    for key in (*unset, "hw:cpu_realtime_mask"):
         if value := image.get(key.replace(":", "_")):
             merged[key] = value
     return merged

@@ -9,7 +9,7 @@ from osc_placement.scheduler.scheduling import Scheduling
 
 
 def query_string(request: Request, nova: Scheduling | None) -> str:
-    """Everything is sorted. Unless the flavor states it, only two named groups get a policy."""
+    """Nova sorts every part. It sends group_policy for several named groups, or if it is stated."""
     clashes = {UNNUMBERED: nova.clashes if nova else ()}
     states_policy = nova is not None and "group_policy" in nova.order.specs
     groups = {

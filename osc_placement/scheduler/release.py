@@ -32,7 +32,7 @@ TRAIT_SINCE = {
 
 @dataclass(frozen=True)
 class Release:
-    """The releases that it may be. Some share their highest microversion."""
+    """A range of Nova's releases, since some releases have the same highest microversion."""
 
     least: int = 0
     most: int = 999
@@ -44,10 +44,11 @@ class Release:
         minor = Version.parse(microversion).minor
         releases = list(enumerate(_HIGHEST, start=_FIRST))
         least = min((release for release, top in releases if top >= minor), default=releases[-1][0])
-        return cls(
-            least, max((release for release, top in releases if top == minor), default=least)
-        )
+        most = max((release for release, top in releases if top == minor), default=least)
+        return cls(least, most)
 
     def has(self, since: int) -> bool | None:
         """Whether it has what came with that release. None if that can't be told."""
-        return True if self.least >= since else False if self.most < since else None
+        if self.least >= since:
+            return True
+        return False if self.most < since else None

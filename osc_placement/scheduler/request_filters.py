@@ -1,4 +1,8 @@
-"""Nova's request filters: the aggregates and root traits that it adds to a flavor's request."""
+"""Nova's request filters: the aggregates and root traits that it adds to a flavor's request.
+
+Most are switched on in nova.conf. Without that file, a filter counts as on if the cloud has
+metadata that only this filter reads, and the answer says so.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -60,7 +64,7 @@ def for_tenants(context: Context) -> list[Aggregate]:
 
 
 class RequestFilters:
-    """Applies them all to one order. ``origins`` and ``refusal`` are those of a ``Scheduling``."""
+    """Applies each to one order. ``origins`` and ``refusal`` are those of a ``Scheduling``."""
 
     def __init__(self, order: Order, source: Source, caveats: Caveats) -> None:
         self._order, self._source, self._caveats = order, source, caveats
@@ -86,6 +90,7 @@ class RequestFilters:
         return is_on(given, name, evidence, self._order, self._settings, self._caveats)
 
     def _from(self, origin: str, aggregates: Sequence[Aggregate]) -> tuple[str, ...]:
+        """The aggregates' UUIDs. It notes where each of them comes from."""
         uuids = tuple(sorted(found.uuid for found in aggregates))
         for uuid in uuids:
             self.origins.setdefault(uuid, origin)
@@ -139,8 +144,9 @@ class RequestFilters:
         ]
         evidence = marked(barred, "a required trait that the request lacks")
         option = "enable_isolated_aggregate_filtering"
-        is_on = self._is_on(self._settings.isolates_aggregates, option, evidence)
-        return self._from("an isolated aggregate", barred) if is_on else ()
+        if not self._is_on(self._settings.isolates_aggregates, option, evidence):
+            return ()
+        return self._from("an isolated aggregate", barred)
 
     def _image_type(self) -> list[str]:
         image = self._order.image
@@ -158,7 +164,7 @@ class RequestFilters:
         return self._if_known(traits)
 
     def _if_known(self, traits: list[str]) -> list[str]:
-        """One that does not exist cancels them all."""
+        """Nova adds none of these traits if one of them does not exist."""
         return traits if traits and self._source.known_traits.issuperset(traits) else []
 
 
@@ -166,4 +172,7 @@ def asks_zone(settings: Settings, release: Release) -> bool:
     """Whether Placement is asked for the zone. Otherwise only AvailabilityZoneFilter keeps it."""
     if release.has(28):
         return True
-    return release.has(24) is not False if settings.asks_zone is None else settings.asks_zone
+    if settings.asks_zone is not None:
+        return settings.asks_zone
+    # The option is on by default from Nova 24.
+    return release.has(24) is not False

@@ -35,7 +35,7 @@ _STATUSES = {
     Way.COLD: ("ACTIVE", "SHUTOFF"),
     Way.EVACUATE: ("ACTIVE", "SHUTOFF", "ERROR"),
 }
-# Each of these is one of the three that Nova evacuates, with a task.
+# A server that shows one of these is active or stopped underneath, so Nova evacuates it.
 _AT_WORK = ("REBOOT", "HARD_REBOOT", "PASSWORD", "REBUILD", "MIGRATING", "RESIZE")
 
 
@@ -59,7 +59,7 @@ def to_try(server: Server, *, evacuates: bool) -> tuple[Way, ...]:
 
 
 def refusal(way: Way, order: Order, release: Release, settings: Settings) -> Obstacle | None:
-    """Why Nova does not move the order's server in this way. What lasts is named first."""
+    """Why Nova does not move the order's server in this way. A lasting cause comes first."""
     assert order.server
     unsure = None
     for found in _equipment(order, release, settings):
@@ -77,7 +77,9 @@ def _equipment(order: Order, release: Release, settings: Settings) -> Iterator[_
     specs, image = order.specs, order.properties
     if specs.get("hw:tpm_version") or image.get("hw_tpm_version"):
         has_secret_on_host = specs.get("hw:tpm_secret_security") == "host"
-        yield _Equipment("vtpm", "a vTPM", has_secret_on_host and release.has(33), evacuate=False)
+        yield _Equipment(
+            "vtpm", "a vTPM", live=has_secret_on_host and release.has(33), evacuate=False
+        )
     asked = (specs.get("hw:mem_encryption", ""), image.get("hw_mem_encryption", ""))
     if any(map(is_true, asked)) or order.holds("MEM_ENCRYPTION_CONTEXT"):
         yield _Equipment("encrypted_memory", "encrypted memory (SEV)", live=False)
