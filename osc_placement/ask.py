@@ -21,7 +21,7 @@ from osc_placement.asking.results import (
     AuditRow,
     FailoverRow,
     HeadroomRow,
-    Plan,
+    MovePlan,
     PlanMove,
     Rows,
     StuckConsumer,
@@ -54,8 +54,8 @@ __all__ = [
     "Fit",
     "HeadroomRow",
     "HostFit",
+    "MovePlan",
     "NearHost",
-    "Plan",
     "PlanMove",
     "Questions",
     "Reason",
@@ -131,7 +131,7 @@ class Questions:
         same_zone: bool = False,
         placement_only: bool = False,
         **more: Unpack[ReportKeywords],
-    ) -> Plan:
+    ) -> MovePlan:
         """How to empty the selected hosts together. It only reads."""
         source, selection, what_ifs = self._open(hosts, more)
         if selection.is_everything:
@@ -146,7 +146,7 @@ class Questions:
         )
         return maintenance.plan_drain(source, selection, options, _warn).result(self._pasting)
 
-    def after(self, plan: Plan) -> "Questions":
+    def after(self, plan: MovePlan) -> "Questions":
         """This cloud as it would be after the plan's moves. A live cloud is read once, now."""
         planned = plan._planned
         whole = afterwards.read_everything(self._open_source(), _warn, asks_nova=planned.asks_nova)

@@ -9,7 +9,14 @@ from osc_placement.asking import Warn
 from osc_placement.asking.hosts import hosts_matching, selected_hosts
 from osc_placement.asking.move_commands import move_command
 from osc_placement.asking.pasting import Pasting
-from osc_placement.asking.results import FailoverRow, Plan, PlanMove, Rows, StuckConsumer, rows_with
+from osc_placement.asking.results import (
+    FailoverRow,
+    MovePlan,
+    PlanMove,
+    Rows,
+    StuckConsumer,
+    rows_with,
+)
 from osc_placement.asking.what_ifs import NO_WHAT_IFS, Supposition, WhatIfs
 from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
@@ -62,9 +69,9 @@ class PlannedDrain:
     #: False for a plan that goes by the claims alone.
     asks_nova: bool
 
-    def result(self, pasting: Pasting) -> Plan:
+    def result(self, pasting: Pasting) -> MovePlan:
         drain, names = self.drain, Names.in_fleet(self.fleet)
-        return Plan(
+        return MovePlan(
             possible=drain.possible,
             exact=drain.exact,
             moves=tuple(self._move(move, pasting) for move in drain.moves),

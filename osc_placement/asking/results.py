@@ -38,7 +38,7 @@ class StuckConsumer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class MovePlan:
     """The answer of drain."""
 
     possible: bool | None

@@ -13,8 +13,8 @@ from osc_placement.audit.evidence import Case, IronicView, NovaView, Rules
 from osc_placement.audit.examining import Examiner, NovaFailed
 from osc_placement.audit.findings import Finding, Kind, Withheld, worst_first
 from osc_placement.audit.judging import (
+    AuditScope,
     Evidence,
-    Scope,
     find_suspects,
     judge,
     judge_against_peers,
@@ -69,7 +69,7 @@ class Auditor:
         source = self.source
         selected = frozenset(found.uuid for found in source.select(selection))
         by_name_alone = dataclasses.replace(selection, patterns=()).is_everything
-        scope = Scope(
+        scope = AuditScope(
             frozenset(Topology(source.providers).with_descendants(selected)),
             (selection.patterns or ("*",)) if by_name_alone else (),
             consumers,
@@ -109,7 +109,7 @@ class Auditor:
             self.notes.append("Amounts were not compared where Nova hides a flavor's extra specs.")
         return worst_first(verdict for verdict in verdicts if isinstance(verdict, Finding))
 
-    def _read_placement_and_nova(self, scope: Scope) -> tuple[Cloud, NovaView | None]:
+    def _read_placement_and_nova(self, scope: AuditScope) -> tuple[Cloud, NovaView | None]:
         source = self.source
         if narrowing.saves_requests(source, scope.consumers):
             with contextlib.suppress(narrowing.NeedsWholeCloud):
@@ -123,7 +123,7 @@ class Auditor:
         view = self._consult("Nova", lambda: reading.read_nova(nova, source.runner, cloud, marked))
         return cloud, view
 
-    def _read_about_consumers(self, scope: Scope) -> tuple[Cloud, NovaView | None]:
+    def _read_about_consumers(self, scope: AuditScope) -> tuple[Cloud, NovaView | None]:
         """Of the selected trees, only those that the consumers hold or should hold."""
         source, topology = self.source, self.source.topology
         consumers, view = scope.consumers, None

@@ -17,7 +17,7 @@ from osc_placement.model.cloud import Cloud
 
 
 @dataclass(frozen=True)
-class Scope:
+class AuditScope:
     """Which findings were asked for."""
 
     #: The UUIDs of the selected providers and their descendants.
@@ -43,7 +43,7 @@ class Evidence:
 
     #: The state of each tree that has a selected provider, and the whole claims of its consumers.
     cloud: Cloud
-    scope: Scope
+    scope: AuditScope
     rules: Rules
     #: None if Nova was not read.
     nova: NovaView | None = None

@@ -21,7 +21,7 @@ _IN_ASK = {
     "Questions": "explain fit capacity drain after failover headroom usage audit",
     "Explanation": "hosts matching summary constraints blocking nearest usable filters query "
     "assumed unjudged flavor",
-    "Plan": "possible exact moves stuck limited_by assumed unjudged zone_changes",
+    "MovePlan": "possible exact moves stuck limited_by assumed unjudged zone_changes",
     "PlanMove": "consumer server from_ to allocations command way",
     "StuckConsumer": "consumer server from_ reason code",
     "Rows": "assumed unjudged",

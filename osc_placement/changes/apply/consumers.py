@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from osc_placement.api import Client, Consumer, Edit, PlacementError, Since, Version
 from osc_placement.api.models import Amounts
-from osc_placement.changes.apply.inventories import Demand
+from osc_placement.changes.apply.inventories import ClassLoad
 from osc_placement.changes.apply.wanted import CHANGED_SINCE, Options
 from osc_placement.changes.consumers import compare_consumers, edit_consumer
 from osc_placement.changes.plan import Change, Overtaken, PartlyDone, Skip, Subject, Task
@@ -108,7 +108,7 @@ class ConsumerPlan:
         self.usage: dict[str, Counter[str]] = defaultdict(Counter)
         self.usage.update({uuid: Counter(state.usage) for uuid, state in cloud.states.items()})
         #: By provider and class.
-        self.demands: dict[str, dict[str, Demand]] = defaultdict(dict)
+        self.demands: dict[str, dict[str, ClassLoad]] = defaultdict(dict)
         if options.allocations:
             self._plan(options)
 
@@ -181,7 +181,7 @@ class ConsumerPlan:
     def _demand(self, edit: Edit[Consumer]) -> None:
         for uuid, amounts in edit.after.allocations.items():
             for name, amount in amounts.items():
-                demand = self.demands[uuid].setdefault(name, Demand(self.usage[uuid][name]))
+                demand = self.demands[uuid].setdefault(name, ClassLoad(self.usage[uuid][name]))
                 demand.peak += max(0, amount - edit.before.allocations.get(uuid, {}).get(name, 0))
                 demand.peak = max(demand.peak, amount)
                 demand.amounts.add(amount)

@@ -21,7 +21,7 @@ from osc_placement.snapshots.overlay import Overlay
 
 
 @dataclass
-class Demand:
+class ClassLoad:
     """What the consumers that will be written ask of one class on one provider."""
 
     #: The highest usage that any order of those writes can reach.
@@ -78,7 +78,7 @@ class InventoryWork:
         #: Whether the widening write got no answer, and so may land at any time.
         self._is_unsettled = False
 
-    def allow_for(self, demands: Mapping[str, Demand], in_use: Iterable[str]) -> None:
+    def allow_for(self, demands: Mapping[str, ClassLoad], in_use: Iterable[str]) -> None:
         self._lingering = {name for name in in_use if name not in self.final}
         for name, demand in demands.items():
             real = self.final[name]
