@@ -1,6 +1,7 @@
 """Explain and fit: the two questions about one request."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from osc_placement.api import InvalidInput, Request
@@ -34,7 +35,8 @@ class Question(NamedTuple):
         # A server's own host is left out anyway, and the answer needs to name it.
         excluded = supposition.excluded - {self.nova and self.nova.own_host}
         names = frozenset(map(whole.topology.name_of, excluded))
-        return self._replace(source=without(whole, excluded), excluded=names)
+        nova = replace(self.nova, is_supposed=True) if self.nova else None
+        return Question(without(whole, excluded), self.request, nova, names)
 
     def explain(self, providers: Sequence[str] = (), nearest: int | None = None) -> Explanation:
         source = self.source

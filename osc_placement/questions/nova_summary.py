@@ -102,6 +102,8 @@ def _conclusion(funnel: Funnel, nova: Scheduling) -> str:
         return "So Placement is not the obstacle; Nova's filters were not applied."
     if nova.refused_ways:
         return "So a host is not what it lacks."
+    if nova.is_supposed:
+        return "So in this supposed cloud, nothing that can be seen stands in the way."
     text = "So nothing that can be seen stands in the way."
     if nova.order.server and nova.order.server.found_no_host:
         text += " The cloud has changed since it failed, or something assumed is not so."

@@ -51,6 +51,8 @@ class Scheduling:
     limit: int | None = None
     #: Sentences on the ways in which Nova does not move the server as it is now.
     refused_ways: str = ""
+    #: Whether it is put to the cloud of a what-if, and not to the real one.
+    is_supposed: bool = False
 
     def with_additions(self, additions: Request) -> "Scheduling":
         """What a user adds to Nova's request holds for its second request too."""

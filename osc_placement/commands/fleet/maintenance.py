@@ -272,4 +272,5 @@ class CheckFailover(Drawn, Lister):
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.moves import draw_failover
 
-        draw_failover(canvas, self._checked.failover, self._checked.fleet, self._checked.by)
+        checked, are_picked = self._checked, bool(args.aggregate)
+        draw_failover(canvas, checked.failover, checked.fleet, checked.by, are_picked=are_picked)

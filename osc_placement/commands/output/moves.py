@@ -81,7 +81,10 @@ def _verdict(plan: Drain, what: str) -> str:
     return f"{opening}: {share} can move{bound}."
 
 
-def draw_failover(canvas: Canvas, found: Failover, fleet: Fleet, by: str) -> None:
+def draw_failover(
+    canvas: Canvas, found: Failover, fleet: Fleet, by: str, *, are_picked: bool = False
+) -> None:
+    """``are_picked`` is whether the user chose the aggregates by name."""
     verdicts, names = found.verdicts, Names.in_fleet(fleet)
     canvas.paragraph(_failover_summary(verdicts, by), style="bold")
     canvas.line()
@@ -100,7 +103,8 @@ def draw_failover(canvas: Canvas, found: Failover, fleet: Fleet, by: str) -> Non
     canvas.columns(rows, right=(1, 2), indent="  ", clipped=[4, 0])
     if more := len(verdicts[_MOST_ROWS:]):
         canvas.line(f"  and {more} more; -f json lists them all")
-    if 0 < sum(verdict.domain.uuid in roles for verdict in verdicts) < len(verdicts):
+    with_a_role = sum(verdict.domain.uuid in roles for verdict in verdicts)
+    if 0 < with_a_role < len(verdicts) and not are_picked:
         canvas.paragraph(
             "These are aggregates of several kinds. --aggregate picks some by name.", "  "
         )
@@ -113,6 +117,8 @@ def draw_failover(canvas: Canvas, found: Failover, fleet: Fleet, by: str) -> Non
 def _failover_summary(verdicts: Sequence[Verdict], by: str) -> str:
     answers, every = [verdict.survives for verdict in verdicts], counted(len(verdicts), by)
     lost, unknown = answers.count(False), answers.count(None)
+    if lost and len(verdicts) == 1:
+        return f"The cloud would not survive the loss of this {by}."
     if lost:
         text = f"The cloud would not survive the loss of {lost} of {every}."
         return f"{text} For {unknown} more, it is not known." if unknown else text
