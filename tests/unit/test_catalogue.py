@@ -13,6 +13,8 @@ from osc_placement import api, ask
 from tests.support import command_reference
 from tests.support.catalogue import ROOT, command_classes, declared_entry_points, make_command
 
+SHORT_NAMES = {"allocation candidate explain": "placement explain"}
+
 
 class CatalogueTest(unittest.TestCase):
     def test_the_installed_entry_points_are_the_declared_ones(self):
@@ -31,7 +33,7 @@ class CatalogueTest(unittest.TestCase):
                 parser = make_command(command_class).get_parser(name)
                 text = parser.format_help()
                 self.assertRegex(text, r"Needs (any version|version 1\.\d+) of the Placement API")
-                self.assertIn(f"\n  openstack {name}", text)
+                self.assertIn(f"\n  openstack {SHORT_NAMES.get(name, name)}", text)
                 self.assertNotIn("``", text)
                 self.assertEqual([], [a.dest for a in parser._actions if not a.help])
 
