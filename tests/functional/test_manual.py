@@ -57,16 +57,20 @@ class ManualTest(ServiceCase):
 
     def test_checked_samples_are_todays_output(self):
         opening = r"<!-- checked; exits (\d) -->\n```console"
-        samples = [sample for page in PAGES for sample in blocks(page, opening)]
-        self.assertEqual(sum(p.read_text().count("\n<!-- checked") for p in PAGES), len(samples))
-        self.assertGreater(len(samples), 3)
+        samples = {page: blocks(page, opening) for page in PAGES}
+        marks = sum(page.read_text().count("\n<!-- checked") for page in PAGES)
+        self.assertEqual(marks, sum(map(len, samples.values())))
+        self.assertGreater(marks, 3)
         self.program = "placement"
-        for code, sample in samples:
-            line, _, output = sample.partition("\n")
-            with self.subTest(line):
-                self.assertEqual(
-                    (int(code), output), self.cli(line.removeprefix("$ placement "))[:2]
-                )
+        for page in filter(samples.get, PAGES):
+            # A page's samples may build on each other.
+            self.sandbox.reset()
+            folder = self.enterContext(tempfile.TemporaryDirectory())
+            for code, sample in samples[page]:
+                line, _, output = sample.partition("\n")
+                with self.subTest(line, page=page.name):
+                    result = self.cli(line.removeprefix("$ placement "), cwd=folder)
+                    self.assertEqual((int(code), output), result[:2])
 
     def test_the_librarys_example_runs(self):
         (script,) = blocks(ROOT / "docs" / "library.md", "```python")
@@ -76,7 +80,8 @@ class ManualTest(ServiceCase):
     def test_the_questions_in_python_print_what_their_page_says(self):
         page = ROOT / "docs" / "python-questions.md"
         (script,), (output,) = blocks(page, "```python"), blocks(page, "```text")
-        shell = f"placement snapshot cloud.json && {shlex.join([sys.executable, '-c', script])}"
+        python = shlex.join([sys.executable, "-c", script])
+        shell = f"placement snapshot --context cloud.json && {python}"
         self.assertEqual(output, self.run_in_a_new_folder("sh", "-c", shell))
 
     def test_an_unexpected_exit_code_fails_a_page(self):
