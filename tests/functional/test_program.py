@@ -90,13 +90,14 @@ class HelpTest(ProgramCase):
         result = self.ok("")
         self.assertEqual("", result.stderr)
         self.assertIn("\nInventories:\n  resource provider inventory ", result.stdout)
-        for name in NAMES:
+        for name in set(NAMES) - {"allocation candidate explain"}:
             self.assertEqual(1, result.stdout.count(f"\n  {name.removeprefix('placement ')}  "))
+        self.assertEqual(1, result.stdout.count("explain  "))
 
     def test_help_adds_the_global_options(self):
         self.assertNotIn("--os-cloud", self.ok("").stdout)
         result = self.ok("--help")
-        self.assertIn("--os-cloud", result.stdout)
+        self.assertRegex(result.stdout, r"(?s)\Ausage: [^\n]*\n\nQuestions:.*\nOther:.*--os-cloud")
         self.assertEqual("", result.stderr)
 
     def test_each_command_has_help_under_both_its_names(self):
@@ -141,7 +142,7 @@ class TopicTest(unittest.TestCase):
         commands = {"forecast": mock.Mock(load=lambda: mock.Mock(__doc__="Look ahead."))}
         app = mock.MagicMock()
         app.command_manager.commands = commands
-        app.parser.format_help.return_value = ""
+        app.parser.format_help.return_value = app.parser.format_usage.return_value = ""
         help.Help(app, None).take_action(mock.Mock(cmd=[]))
         self.assertIn("Other:\n  forecast  Look ahead\n", app.stdout.write.call_args[0][0])
 

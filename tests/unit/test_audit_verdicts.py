@@ -10,7 +10,7 @@ from osc_placement.api import Consumer, Inventory, Provider, Share
 from osc_placement.audit.amount_verdicts import amount_faults
 from osc_placement.audit.evidence import Case, NovaView, Rules
 from osc_placement.audit.findings import Finding, worst_first
-from osc_placement.audit.judging import Evidence, Scope, find_suspects, judge
+from osc_placement.audit.judging import AuditScope, Evidence, find_suspects, judge
 from osc_placement.audit.node_verdicts import judge_nodes
 from osc_placement.audit.provider_verdicts import judge_providers
 from osc_placement.audit.rechecking import Rechecker, released_by
@@ -139,7 +139,7 @@ class Grower:
         lists = self.hypervisors, self.servers, tuple(self.migrations), ()
         nova = NovaView(topology, *lists, self.is_admin, set(self.hosts))
         claims = {uuid: Consumer(uuid, claim) for uuid, claim in holdings.items()}
-        scope, rules = Scope(frozenset(selected or self.providers)), Rules(NOW, 3600)
+        scope, rules = AuditScope(frozenset(selected or self.providers)), Rules(NOW, 3600)
         evidence = Evidence(Cloud(topology, states, claims), scope, rules, nova)
         cases = {}
         for uuid in find_suspects(evidence, {}):
