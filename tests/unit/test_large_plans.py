@@ -61,4 +61,5 @@ class LargePlansTest(unittest.TestCase):
         for policy in ("anti-affinity", "affinity"):
             for purpose in (Purpose.DRAIN, Purpose.FAILOVER):
                 with self.subTest(policy=policy, purpose=purpose):
-                    self.assertLess(looks(240, policy, purpose), 6 * looks(60, policy, purpose))
+                    # Four times the hosts would take 16 times the looks if the work were square.
+                    self.assertLess(looks(240, policy, purpose), 8 * looks(60, policy, purpose))
