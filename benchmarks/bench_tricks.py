@@ -20,7 +20,7 @@ def _postponed(*names):
 
 
 _ALWAYS = {
-    **_postponed("netaddr"),
+    **_postponed("netaddr", "idna", "logging.handlers", "charset_normalizer"),
     "collecting garbage rarely": "gc.set_threshold = gc.freeze = lambda *_: None",
 }
 _WITH_A_FILE = _postponed("openstack", "osc_lib.utils", "oslo_utils.strutils")

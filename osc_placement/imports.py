@@ -11,6 +11,7 @@ _PACKAGES = {
     "openstack": "openstacksdk",
     "yaml": "PyYAML",
 }
+_VERSION_MODULES = {"charset_normalizer": "charset_normalizer.version"}
 _LOADING = threading.RLock()
 
 
@@ -41,6 +42,9 @@ def _postpone(name: str) -> None:
     pending = [spec.loader]
 
     def look_up(attribute: str) -> Any:
+        # requests checks its helpers' versions as it is imported, and that needs none of the rest.
+        if attribute == "__version__" and name in _VERSION_MODULES:
+            return importlib.import_module(_VERSION_MODULES[name]).__version__
         # The import system asks for these, and imports a submodule when told it is not there.
         if attribute == "__path__" or (
             spec.submodule_search_locations and importlib.util.find_spec(f"{name}.{attribute}")

@@ -6,11 +6,11 @@ import getpass
 import sys
 from typing import Any
 
-from keystoneauth1.identity import BaseIdentityPlugin
 from keystoneauth1.session import Session
 from osc_lib import exceptions
 
 from osc_placement.imports import postpone
+from osc_placement.services.endpoints import logs_in_to_keystone
 
 
 class ConfiguredCloud:
@@ -42,7 +42,7 @@ class ConfiguredCloud:
         self._cloud = cloud
         session: Session = cloud.get_session()
         if cloud.service_provider:
-            if not isinstance(session.auth, BaseIdentityPlugin):
+            if not logs_in_to_keystone(session.auth):
                 raise exceptions.CommandError("--os-service-provider needs a login to Keystone.")
             session.auth = auth.get_keystone2keystone_auth(
                 session.auth,

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from keystoneauth1 import exceptions as keystone
-from keystoneauth1.identity import BaseIdentityPlugin
 from keystoneauth1.session import RequestTiming, Session
 
 from osc_placement.api import Client
@@ -18,7 +17,7 @@ from osc_placement.api.transport import DEFAULT_TIMEOUT
 from osc_placement.auth import token_cache
 from osc_placement.auth.configured import ConfiguredCloud
 from osc_placement.auth.shortcut import plain_cloud
-from osc_placement.services.endpoints import placement_client
+from osc_placement.services.endpoints import logs_in_to_keystone, placement_client
 
 _SECRET_ENDINGS = ("password", "secret", "token", "passcode", "code", "_key")
 
@@ -78,7 +77,7 @@ class Manager:
     ) -> str | None:
         session = self.session
         auth = session.auth
-        if not isinstance(auth, BaseIdentityPlugin):
+        if not logs_in_to_keystone(auth):
             return session.get_endpoint(interface=interface)
 
         def look_up() -> str | None:
@@ -117,7 +116,7 @@ class Manager:
         session = self._cloud.open_session()
         # Keystone's silence must not hang a script either.
         session.timeout = session.timeout or DEFAULT_TIMEOUT
-        if token_cache.is_wanted() and isinstance(session.auth, BaseIdentityPlugin):
+        if token_cache.is_wanted() and logs_in_to_keystone(session.auth):
             config = self._cloud.config
             scope = config.get("system_scope") or config["auth"].get("system_scope")
             self._cache = token_cache.TokenCache(session.auth, scope)
@@ -125,7 +124,7 @@ class Manager:
         return session
 
     def _log_in(self, session: Session) -> None:
-        if isinstance(session.auth, BaseIdentityPlugin):
+        if logs_in_to_keystone(session.auth):
             session.auth.get_access(session)
         if self._cache:
             # At once, for the runs that start while this one works.

@@ -8,11 +8,13 @@ import os
 import stat
 import time
 from pathlib import Path
-
-from keystoneauth1.identity import BaseIdentityPlugin
+from typing import TYPE_CHECKING
 
 from osc_placement.api.text import printable
 from osc_placement.files import written_whole
+
+if TYPE_CHECKING:
+    from keystoneauth1.identity import BaseIdentityPlugin
 
 LOG = logging.getLogger(__name__)
 _KEPT_SECONDS = 24 * 60 * 60
@@ -26,7 +28,7 @@ def is_wanted() -> bool:
 class TokenCache:
     """keystoneauth itself logs in afresh when a token is about to expire, or draws a 401."""
 
-    def __init__(self, auth: BaseIdentityPlugin, system_scope: str | None) -> None:
+    def __init__(self, auth: "BaseIdentityPlugin", system_scope: str | None) -> None:
         self._auth = auth
         self._stored: str | None = None
         self._path: Path | None = None

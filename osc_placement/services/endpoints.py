@@ -5,10 +5,9 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
 
 from keystoneauth1 import exceptions as keystone
-from keystoneauth1.identity import BaseIdentityPlugin
 from keystoneauth1.session import Session
 
 from osc_placement.api import Client, InvalidInput
@@ -18,6 +17,8 @@ from osc_placement.api.transport import DEFAULT_TIMEOUT, Transport, foreign_erro
 from osc_placement.api.versions import NEGOTIATE
 
 if TYPE_CHECKING:
+    from keystoneauth1.identity import BaseIdentityPlugin
+
     from osc_placement.services.nova import Nova
 
 _LOG = logging.getLogger(__name__)
@@ -48,6 +49,11 @@ class ClientManager(Login, Protocol):
     def placement(self) -> Client: ...
 
 
+def logs_in_to_keystone(auth: object) -> "TypeGuard[BaseIdentityPlugin]":
+    """It spares an ``isinstance``, since importing that class imports every way to log in."""
+    return hasattr(auth, "get_access")
+
+
 def requested_version(manager: Login) -> str:
     return str(manager.get_configuration().get("placement_api_version") or NEGOTIATE)
 
@@ -60,7 +66,7 @@ def peer_transport(manager: Login, service_type: str, name: str) -> Transport | 
     """The way to Nova or Ironic in the region of the Placement in use, or None if it has none."""
     endpoint = _endpoint_override(manager, service_type)
     # Without Keystone there is no catalog, and every lookup would give Placement's endpoint.
-    if not endpoint and isinstance(manager.session.auth, BaseIdentityPlugin):
+    if not endpoint and logs_in_to_keystone(manager.session.auth):
         region = _peer_region(manager, service_type)
         if not region and len(regions := _regions_of(manager, service_type)) > 1:
             _LOG.warning(
@@ -211,7 +217,7 @@ def _regions_of(manager: Login, service_type: str, url: str | None = None) -> li
 
 def _catalog_entries(manager: Login, service_type: str) -> list[dict[str, Any]]:
     auth = manager.session.auth
-    if not isinstance(auth, BaseIdentityPlugin):
+    if not logs_in_to_keystone(auth):
         return []
     with foreign_errors():
         catalog = auth.get_access(manager.session).service_catalog

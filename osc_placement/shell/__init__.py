@@ -38,8 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: list[str]) -> int:
     # Imports and replies make many objects and little garbage; the default is 700.
     gc.set_threshold(200_000)
-    # keystoneauth imports it, and a Placement request has no use for it.
-    postpone("netaddr")
+    # keystoneauth, requests and cliff import these, and a usual command has no use for them.
+    postpone("netaddr", "idna", "logging.handlers", "charset_normalizer")
     from osc_placement.shell.app import Program
 
     try:

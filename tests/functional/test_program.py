@@ -244,6 +244,7 @@ class ImportsTest(ProgramCase):
 
     def test_credentials_in_variables_need_neither_the_sdk_nor_yaml(self):
         others = {"openstack", "yaml", "oslo_utils", "osc_placement.commands.classic.allocations"}
+        others |= {"keystoneauth1.identity", "idna.core", "charset_normalizer.api"}
         self.assertEqual(set(), (self.HEAVY | self.OURS | others) & self.modules_after_a_list())
 
     def test_a_named_cloud_needs_only_the_loader_of_the_sdk(self):
