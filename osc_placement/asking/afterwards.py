@@ -9,7 +9,9 @@ from osc_placement.asking.maintenance import PlannedDrain
 from osc_placement.asking.what_ifs import Supposition
 from osc_placement.model.context import Context, Records
 from osc_placement.model.fleet import Fleet
-from osc_placement.model.moves import Move
+from osc_placement.model.topology import Claim
+from osc_placement.planning.checking import refusal_of
+from osc_placement.planning.plans import PlannedMove
 from osc_placement.snapshots import writing
 from osc_placement.sources.capture import capture
 from osc_placement.sources.memory import MemorySource
@@ -41,10 +43,17 @@ def after(whole: MemorySource, planned: PlannedDrain) -> MemorySource:
     before = Supposition(whole, what_ifs).with_values_and_copies(before)
 
     in_real_terms = planned.fleet.cloud.in_real_terms
+
+    def insist_that_it_applies(fleet: Fleet, move: PlannedMove) -> bool:
+        held = in_real_terms(move.mover.claim, move.origin)
+        if why := _misfit(fleet, move, held):
+            raise InvalidInput(f"The plan does not fit this cloud: {why}. Plan again.")
+        return True
+
     moves = [
         replace(move, claim=in_real_terms(move.claim, move.to)) for move in planned.drain.moves
     ]
-    return MemorySource.of(before.after(moves, only_if=_insist_that_it_applies), whole.version)
+    return MemorySource.of(before.after(moves, only_if=insist_that_it_applies), whole.version)
 
 
 def save(whole: MemorySource, path: Path) -> None:
@@ -57,12 +66,13 @@ def save(whole: MemorySource, path: Path) -> None:
     writing.save(path, document, overwrite=True)
 
 
-def _insist_that_it_applies(fleet: Fleet, move: Move) -> bool:
+def _misfit(fleet: Fleet, move: PlannedMove, held: Claim) -> str | None:
+    """The plan may be from another cloud, or from before other moves. There it ``held`` this."""
     consumer = fleet.consumer(move.consumer.lower())
-    is_on_origin = consumer and move.origin in fleet.topology.hosts_of(consumer.allocations)
-    if not is_on_origin or not all(uuid in fleet.topology for uuid in move.claim):
-        raise InvalidInput(
-            f"The plan does not fit this cloud: consumer {move.consumer} or its new host is not "
-            "where the plan had it. Plan again."
-        )
-    return True
+    if consumer is None or not held.items() <= consumer.allocations.items():
+        return f"{move.mover.label} does not hold what it held then"
+    if not all(uuid in fleet.topology for uuid in move.claim):
+        return f"the new host of {move.mover.label} is not in it"
+    if why := refusal_of(fleet, move):
+        return f"{fleet.topology.name_of(move.to)} would refuse {move.mover.label}: {why}"
+    return None

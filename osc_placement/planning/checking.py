@@ -40,7 +40,7 @@ def check(moves: Sequence[PlannedMove], fleet: Fleet) -> tuple[list[PlannedMove]
     accepted, stuck = [], []
 
     def is_accepted(so_far: Fleet, move: PlannedMove) -> bool:
-        if why := _lack_of_room(so_far, move) or _objection(so_far, move):
+        if why := refusal_of(so_far, move):
             text = "After the earlier moves, {host} would refuse it: {why}. Move it by itself."
             words = Phrase(text, host=fleet.topology[move.to], why=why)
             stuck.append(Stuck(move.mover, words, "refused_move"))
@@ -50,6 +50,11 @@ def check(moves: Sequence[PlannedMove], fleet: Fleet) -> tuple[list[PlannedMove]
 
     fleet.after(moves, only_if=is_accepted)
     return accepted, stuck
+
+
+def refusal_of(fleet: Fleet, move: PlannedMove) -> Words | None:
+    """Why the move's new host would not take it, in this fleet."""
+    return _lack_of_room(fleet, move) or _objection(fleet, move)
 
 
 def _lack_of_room(fleet: Fleet, move: PlannedMove) -> Words | None:
