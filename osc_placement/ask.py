@@ -95,6 +95,7 @@ class Questions:
         **what_ifs: Unpack[WhatIfKeywords],
     ) -> Explanation:
         """Why a server, a flavor or a request has no host."""
+        keywords.at_least(0, nearest=nearest)
         boot = orders.Boot(image=image, project=project, zone=zone, from_volume=boot_from_volume)
         question = self._question(request, flavor, server, boot, placement_only, what_ifs)
         return question.explain(keywords.as_list(providers), nearest)
@@ -188,6 +189,9 @@ class Questions:
     ) -> Rows[HeadroomRow]:
         """How many more of each flavor fit. ``zone`` is the zone that they would ask for."""
         keywords.one_of("by", by, [ZONE, AGGREGATE, None])
+        keywords.require_type(Mapping, "{'db': {'VCPU': 8}}", size=size)
+        for amounts in (size or {}).values():
+            keywords.require_type(Mapping, "{'db': {'VCPU': 8}}", size=amounts)
         zone = more.pop("zone", None)
         options = reports.HeadroomOptions(
             flavors=keywords.as_list(flavor),
@@ -247,7 +251,9 @@ class Questions:
         what_ifs: WhatIfKeywords,
     ) -> Question:
         keywords.refuse_unknown(what_ifs, WhatIfKeywords)
+        keywords.require_type(Request, "Request({'': RequestGroup({'VCPU': 2})})", request=request)
         keywords.refuse_empty(flavor=flavor, server=server)
+        keywords.refuse_empty(image=boot.image, project=boot.project, zone=boot.zone)
         if not (request or flavor or server):
             raise InvalidInput("Give a request or a flavor, or to explain, a server.")
         if flavor and server:

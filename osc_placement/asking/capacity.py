@@ -22,6 +22,7 @@ def supposed_providers(
         return source, selection
     selected = {provider.uuid for provider in source.select(selection)}
     supposition = Supposition(source, what_ifs)
+    supposition.insist_on_any_of(set(map(source.topology.root_of, selected)))
     whole = without(supposition.read_whole(asks_nova=False), supposition.excluded)
     selected = with_their_copies(whole.cloud, selected) & whole.topology.keys()
     for pool, disks in whole.cloud.stand_ins.items():

@@ -43,6 +43,13 @@ def refuse_unknown(given: Mapping[str, object], known: type) -> None:
             raise TypeError(f"got an unexpected keyword argument {name!r}")
 
 
+def require_type(kind: type, example: str, **given: object) -> None:
+    """For the slips that are easy to make, since the command line takes text for everything."""
+    for name, value in given.items():
+        if value is not None and not isinstance(value, kind):
+            raise TypeError(f"{name} must be like {example}, not {value!r}")
+
+
 def as_list(texts: Texts) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
@@ -53,6 +60,7 @@ def one_of(name: str, value: str | None, choices: Sequence[str | None]) -> None:
 
 
 def at_least(least: int, **numbers: int | None) -> None:
+    require_type(int, "3", **numbers)
     for name, number in numbers.items():
         if number is not None and number < least:
             raise InvalidInput(f"{name} must be at least {least}, not {number}.")
@@ -60,12 +68,17 @@ def at_least(least: int, **numbers: int | None) -> None:
 
 def refuse_empty(**texts: str | None) -> None:
     """An empty text must not turn a filter off."""
+    require_type(str, "'name'", **texts)
     for name, text in texts.items():
         if text == "":
             raise refusal(name, text, "it is empty")
 
 
 def what_ifs_of(given: WhatIfKeywords) -> WhatIfs:
+    require_type(Mapping, "{'cn1': 2}", add_like=given.get("add_like"))
+    require_type(Mapping, "{'VCPU:allocation_ratio': 3}", suppose=given.get("suppose"))
+    for host, count in given.get("add_like", {}).items():
+        at_least(1, **{f"add_like[{host!r}]": count})
     values = []
     for target, value in given.get("suppose", {}).items():
         name, _, field = target.partition(":")
@@ -81,6 +94,8 @@ def what_ifs_of(given: WhatIfKeywords) -> WhatIfs:
 def selection_of(source: Source, names: Sequence[str], given: SelectionKeywords) -> Selection:
     zone, aggregate = given.get("zone"), given.get("member_of")
     refuse_empty(zone=zone, member_of=aggregate)
+    for name in names:
+        require_type(str, "'cn1'", **{"each host or provider": name})
     listed = Topology(source.providers if names else ())
     filters = RequestGroup()
     if aggregate:

@@ -202,9 +202,9 @@ def check_failover(
     rules = MoveRules(supposition.excluded, keeps_zone=options.same_zone)
     found = failover(whole.fleet, _having(domains, chosen - nodes), rules)
     if not found.verdicts:
-        raise InvalidInput(
-            f"There is no {by} to try: the selected hosts are bare metal, or in none."
-        )
+        where = "none that --aggregate matches" if aggregates else "none"
+        why = f"the selected hosts are bare metal, or in {where}"
+        raise InvalidInput(f"There is no {by} to try: {why}.")
     if nodes:
         warn(f"Left out {counted(len(nodes), 'bare-metal node')}, which cannot be evacuated.")
     return CheckedFailover(found, whole.fleet, by)

@@ -113,7 +113,8 @@ def project_usage(
         consumers = whole.cloud.consumers if whole else read_consumers(source)
         usage = projects.read_project_usage(source, consumers, names)
     else:
-        usage = projects.read_usage_on(source, set(filter(scope.has, source.topology.trees)))
+        roots = set(filter(scope.has, source.topology.trees))
+        usage = projects.read_usage_on(source, roots, scope.supposition.excluded)
     return largest_first(usage, names)
 
 

@@ -42,6 +42,8 @@ class Question(NamedTuple):
         source = self.source
         for name in self.excluded.intersection(providers):
             raise InvalidInput(f"--exclude leaves {name} out, so there are no reasons to give.")
+        if self.excluded and not source.hosts:
+            raise InvalidInput("--exclude leaves out every host, so there are no reasons to give.")
         found = [lookup.find_provider(source.topology, source.context, name) for name in providers]
         uuids = [provider.uuid for provider in found]
         return explain(source, self.request, providers=uuids, nearest=nearest, nova=self.nova)

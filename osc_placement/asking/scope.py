@@ -18,6 +18,8 @@ class Scope:
         if self.selected == set():
             raise InvalidInput("No resource provider matches the selection.")
         self.supposition = Supposition(source, what_ifs)
+        if self.selected:
+            self.supposition.insist_on_any_of(self.selected)
 
     @property
     def is_everything(self) -> bool:

@@ -68,6 +68,11 @@ class Supposition:
         self.excluded = hosts_matching(source, "--exclude", what_ifs.exclude)
         self._check_values()
 
+    def insist_on_any_of(self, roots: Collection[str]) -> None:
+        """An answer about no host at all would read like one about an empty cloud."""
+        if roots and self.excluded.issuperset(roots) and not self._copies:
+            raise InvalidInput("--exclude leaves out every host that was asked about.")
+
     def read_whole(
         self, *, every_aggregate: bool = False, asks_nova: bool = True, with_servers: bool = False
     ) -> MemorySource:
@@ -130,9 +135,10 @@ class Supposition:
             if not isinstance(value, int | float if is_ratio else int):
                 kind = "a number" if is_ratio else "a whole number"
                 raise refusal("--suppose", str(given), f"the value must be {kind}")
-            if values.setdefault((name, field), value) != value:
+            if (name, field) in values and values[name, field] != value:
                 why = f"it was already given as {values[name, field]}"
                 raise refusal("--suppose", str(given), why)
+            values[name, field] = value
             if name not in (known := self._source.list_classes()):
                 why = f"there is no class {name}{suggestion(name, known)}"
                 raise refusal("--suppose", str(given), why)

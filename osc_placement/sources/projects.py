@@ -37,9 +37,10 @@ def read_project_usage(
         projects = set(filter(None, owners)) - usage.keys()
 
 
-def read_usage_on(source: Source, roots: Set[str]) -> dict[str, Counter[str]]:
+def read_usage_on(source: Source, roots: Set[str], excluded: Set[str]) -> dict[str, Counter[str]]:
     """What is held of these trees, and what the consumers on these hosts hold of pools.
 
+    A consumer whose hosts are all ``excluded`` does not count, even on a pool that does.
     The service sums a project's usage only for the whole cloud, so this reads each consumer.
     """
     topology = source.topology
@@ -47,7 +48,10 @@ def read_usage_on(source: Source, roots: Set[str]) -> dict[str, Counter[str]]:
     holders = sorted({consumer for its_shares in shares.values() for consumer in its_shares})
     usage: dict[str, Counter[str]] = defaultdict(Counter)
     for consumer in source.read_consumers(holders).values():
-        is_on_a_host = not roots.isdisjoint(topology.hosts_of(consumer.allocations))
+        hosts = topology.hosts_of(consumer.allocations).keys()
+        if hosts and hosts <= excluded:
+            continue
+        is_on_a_host = not roots.isdisjoint(hosts)
         for uuid, amounts in consumer.allocations.items():
             if topology.root_of(uuid) in roots or (is_on_a_host and uuid in topology.pools):
                 usage[consumer.project_id or ""].update(amounts)

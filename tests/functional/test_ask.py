@@ -73,6 +73,17 @@ class AskTest(DemoCase):
             with self.assertRaisesRegex(InvalidInput, "does not fit this cloud"):
                 cloud.after(plan).after(plan)
 
+    def test_a_plan_from_before_other_moves_is_judged_again(self):
+        cloud = ask.load(self.file)
+        crowding = cloud.drain("cn4", to="gpu1", suppose={"MEMORY_MB:reserved": 45000})
+        with self.assertRaisesRegex(InvalidInput, "gpu1 would refuse cache-1: .* MEMORY_MB"):
+            cloud.after(crowding).after(cloud.drain("cn3", to="gpu1"))
+        first, second = (cloud.drain(host, add_like={"cn1": 1}) for host in ("cn1", "cn2"))
+        with self.assertRaisesRegex(InvalidInput, "would refuse web-2: it has web-1"):
+            cloud.after(first).after(second)
+        both = cloud.after(first).after(cloud.drain("cn3"))
+        self.assertEqual({0}, {line.used for line in both.capacity("cn1", "cn3")})
+
     def test_nova_conf(self):
         conf = self.folder / "nova.conf"
         conf.write_text("[DEFAULT]\ndefault_schedule_zone = az1\n")
@@ -103,5 +114,13 @@ class AskTest(DemoCase):
         ):
             with self.subTest(cause), self.assertRaisesRegex(InvalidInput, cause):
                 question()
-        with self.assertRaisesRegex(TypeError, "exlude"):
-            cloud.fit(flavor="m1.small", exlude="cn1")
+        for question, cause in (
+            (lambda: cloud.fit(flavor="m1.small", exlude="cn1"), "exlude"),
+            (lambda: cloud.explain("web-3"), "request must be like"),
+            (lambda: cloud.drain(["cn3"]), "each host or provider must be like 'cn1'"),
+            (lambda: cloud.fit(flavor=1), "flavor must be like"),
+            (lambda: cloud.usage(add_like="cn1=2"), "add_like must be like"),
+            (lambda: cloud.headroom(size={"VCPU": 8}), "size must be like"),
+        ):
+            with self.subTest(cause), self.assertRaisesRegex(TypeError, cause):
+                question()

@@ -1,5 +1,6 @@
 """The commands ``placement capacity`` and ``resource provider tree``."""
 
+import glob
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -195,7 +196,8 @@ class Tree(Drawn, Lister):
             from osc_placement.asking.capacity import supposed_providers
             from osc_placement.sources.selection import Selection
 
-            source, _ = supposed_providers(source, Selection(), supposed)
+            asked = () if args.provider is None else (glob.escape(args.provider),)
+            source, _ = supposed_providers(source, Selection(patterns=asked), supposed)
         self._source = source
         named = args.provider
         named = named if named is None else names.provider_in(self, source.topology, named).uuid

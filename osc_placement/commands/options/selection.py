@@ -124,8 +124,10 @@ def check_destination(args: Args, option: str, name: str) -> None:
     if name == STANDARD_STREAM:
         return
     writing.check_destination(Path(name))
-    if args.snapshot and os.path.realpath(args.snapshot) == os.path.realpath(name):
-        raise InvalidInput(f"Cannot write {name}: it is the snapshot.")
+    inputs = {"snapshot": args.snapshot, "context": getattr(args, "context_file", None)}
+    for role, path in inputs.items():
+        if path and os.path.realpath(path) == os.path.realpath(name):
+            raise InvalidInput(f"Cannot write {name}: it is the {role}.")
 
 
 def open_source(command: Command, args: Args, *needs: Version) -> "Source":

@@ -92,6 +92,18 @@ class SelectionTest(DemoCase):
         held = self.part(self.api.providers.list(name="cn4")[0].uuid, "usages")
         self.assertEqual(held, {row["resource_class"]: row["used"] for row in rows})
 
+    def test_usage_leaves_out_what_excluded_servers_hold_of_a_pool(self):
+        rows = self.json("usage --exclude 'cn[12]' --exclude 'b3*'")
+        self.assertEqual(self.json("usage --member-of rack2"), rows)
+
+    def test_excluding_all_that_was_asked_about(self):
+        lines = ("usage cn1", "headroom cn1", "capacity cn1", "resource provider tree cn1")
+        for line in (
+            *(f"{line} --exclude cn1" for line in lines),
+            "explain --flavor 1 --exclude *",
+        ):
+            self.assertIn("--exclude leaves out every host", self.fails(line), line)
+
     def test_exports_leave_the_other_hosts_out(self):
         for line in EXPORTS:
             text = self.ok(line, "--member-of", "rack1").stdout
@@ -141,6 +153,10 @@ class SavedPlanTest(DemoCase):
         self.assertEqual(([], ["spark-1"]), (again["moves"], [s["server"] for s in again["stuck"]]))
 
     def test_a_file_that_cannot_be_written_is_refused_first(self):
+        self.ok("snapshot --context", self.saved)
+        for option in ("--snapshot", "--context"):
+            line = f"drain cn3 {option} {self.saved} --save-snapshot {self.saved}"
+            self.assertIn(f"it is the {option[2:]}", self.fails(line))
         self.assertIn("missing", self.fails("drain cn3 --save-snapshot", self.folder / "missing/a"))
 
 
