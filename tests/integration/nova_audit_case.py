@@ -1,24 +1,42 @@
 """The base of tests that audit a real Nova."""
 
+import functools
 import uuid as uuids
 
 from tests.integration.services.base import checked
 from tests.integration.services.nova import Nova
 from tests.support.audit import AuditCase
+from tests.support.case import shared
 from tests.support.proxy import Proxy
 
 SMALL = {"VCPU": 1, "MEMORY_MB": 64, "DISK_GB": 1}
 
 
+def prepared(nova):
+    """The Nova, with a host in its second cell, and its small flavor."""
+    nova.start_host("far", cell="cell2")
+    return nova, nova.create_flavor("small", ram=64)
+
+
+@functools.cache
+def shared_nova():
+    """Each test must leave it as it found it."""
+    return prepared(shared(Nova(max_limit=2)))
+
+
 class NovaAuditCase(AuditCase):
     """Hosts cn1 and cn2, and far in a second cell. Every list has two items to a page."""
 
+    #: For a class that leaves something behind, such as another Nova's hosts.
+    needs_its_own_nova = False
+
     @classmethod
     def setUpClass(cls):
-        cls.nova = cls.enterClassContext(Nova(max_limit=2))
-        cls.nova.start_host("far", cell="cell2")
+        if cls.needs_its_own_nova:
+            cls.nova, cls.small = prepared(cls.enterClassContext(Nova(max_limit=2)))
+        else:
+            cls.nova, cls.small = shared_nova()
         cls.placement = cls.nova.placement
-        cls.small = cls.nova.create_flavor("small", ram=64)
 
     def setUp(self):
         super().setUp()
@@ -62,6 +80,18 @@ class NovaAuditCase(AuditCase):
         self.put(name, "traits", list(traits))
         self.put(name, "aggregates", list(aggregates))
         return made
+
+    def aggregate(self, name, hosts, **metadata):
+        made = self.nova.create_aggregate(name, hosts)
+        path = f"/os-aggregates/{made['id']}"
+        if metadata:
+            self.nova.api("POST", f"{path}/action", {"set_metadata": {"metadata": metadata}})
+        self.addCleanup(self.nova.api, "DELETE", path)
+        for host in hosts:
+            self.addCleanup(
+                self.nova.api, "POST", f"{path}/action", {"remove_host": {"host": host}}
+            )
+        return made["uuid"]
 
     def assert_holds(self, consumer, **shares):
         self.assertEqual(shares, self.placement.held_by(consumer))

@@ -58,18 +58,6 @@ class SchedulerCase(NovaAuditCase):
     def boot(self, host=None, flavor=None, **options):
         return super().boot(host, flavor, **{"image": self.plain, **options})
 
-    def aggregate(self, name, hosts, **metadata):
-        made = self.nova.create_aggregate(name, hosts)
-        path = f"/os-aggregates/{made['id']}"
-        if metadata:
-            self.nova.api("POST", f"{path}/action", {"set_metadata": {"metadata": metadata}})
-        self.addCleanup(self.nova.api, "DELETE", path)
-        for host in hosts:
-            self.addCleanup(
-                self.nova.api, "POST", f"{path}/action", {"remove_host": {"host": host}}
-            )
-        return made["uuid"]
-
     def group(self, policy, token=None, **rules):
         body = {"name": f"{policy} tier", "policy": policy, **({"rules": rules} if rules else {})}
         made = self.nova.api("POST", "/os-server-groups", {"server_group": body}, token=token)

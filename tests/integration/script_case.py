@@ -1,29 +1,37 @@
 """The base of tests that run drain's script, with the real ``openstack`` on the real Nova."""
 
+import functools
 import tempfile
 from pathlib import Path
 
 from tests.integration.services.keystone import Keystone
 from tests.integration.services.nova import Nova
 from tests.integration.services.pasting import paste
-from tests.support.case import CommandCase
+from tests.support.case import CommandCase, shared
 
 ZONES = {"az1": ["cn1", "cn2", "cn3"], "az2": ["cn4", "cn5", "cn6"]}
+HOSTS = [host for hosts in ZONES.values() for host in hosts]
+
+
+@functools.cache
+def shared_cloud():
+    """Keystone, Nova and three flavors. Each test must leave them as it found them."""
+    keystone = shared(Keystone())
+    nova = shared(Nova(HOSTS, keystone=keystone))
+    for zone, hosts in ZONES.items():
+        path = f"/os-aggregates/{nova.create_aggregate(zone, hosts)['id']}"
+        nova.api("PUT", path, {"aggregate": {"availability_zone": zone}})
+    return keystone, nova, [nova.create_flavor(f"f{ram}", ram=ram) for ram in (1500, 2500, 3500)]
 
 
 class ScriptCase(CommandCase):
     program = "placement"
+    hosts = HOSTS
 
     @classmethod
     def setUpClass(cls):
-        cls.keystone = keystone = cls.enterClassContext(Keystone())
-        cls.hosts = [host for hosts in ZONES.values() for host in hosts]
-        cls.nova = nova = cls.enterClassContext(Nova(cls.hosts, keystone=keystone))
-        cls.env = {**nova.env, "POLL_SECONDS": "0"}
-        cls.flavors = [nova.create_flavor(f"f{ram}", ram=ram) for ram in (1500, 2500, 3500)]
-        for zone, hosts in ZONES.items():
-            path = f"/os-aggregates/{nova.create_aggregate(zone, hosts)['id']}"
-            nova.api("PUT", path, {"aggregate": {"availability_zone": zone}})
+        cls.keystone, cls.nova, cls.flavors = shared_cloud()
+        cls.env = {**cls.nova.env, "POLL_SECONDS": "0"}
 
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))

@@ -110,7 +110,7 @@ class HealthyCloudTest(NovaAuditCase):
         self.assertEqual([], self.assert_healthy())
 
     def test_shared_storage_nested_providers_and_other_services(self):
-        storage = self.nova.create_aggregate("storage", ["cn1", "cn2"])["uuid"]
+        storage = self.aggregate("storage", ["cn1", "cn2"])
         self.provider("pool", None, ["MISC_SHARES_VIA_AGGREGATE"], [storage], DISK_GB=100)
         self.provider("nic", "cn1", NET_BW_EGR_KILOBIT_PER_SEC=1000)
         self.provider("segment", IPV4_ADDRESS=250)

@@ -126,6 +126,8 @@ class RegionsTest(NovaAuditCase):
 class TwoNovasTest(NovaAuditCase):
     """A second Nova has the host b1 in the same Placement."""
 
+    needs_its_own_nova = True
+
     @classmethod
     def setUpClass(cls):
         super().setUpClass()

@@ -48,6 +48,7 @@ def with_list_changed(proxy, routes, change):
 
 class RandomCloudTest(NovaAuditCase):
     program = "placement"
+    needs_its_own_nova = True
 
     @classmethod
     def setUpClass(cls):

@@ -156,7 +156,7 @@ class DriftTest(NovaAuditCase):
         self.assertIn("project is other", row["detail"])
 
     def test_aggregate_drift_both_ways_and_its_remedies(self):
-        rack = self.nova.create_aggregate("rack", ["cn1"])["uuid"]
+        rack = self.aggregate("rack", ["cn1"])
         self.put("cn1", "aggregates", [])
         self.put("cn2", "aggregates", [rack])
         rows = self.audit()

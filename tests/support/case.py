@@ -32,6 +32,13 @@ def seeds(count):
     return range(SERVICE_VARIANT * count, (SERVICE_VARIANT + 1) * count)
 
 
+def shared(manager):
+    """Enter a context manager for the rest of this test process."""
+    entered = manager.__enter__()
+    atexit.register(manager.__exit__, None, None, None)
+    return entered
+
+
 @functools.cache
 def shared_sandbox(*args, **options):
     """One for each set of arguments in a test process, since starting takes seconds."""
@@ -42,9 +49,7 @@ def shared_sandbox(*args, **options):
 
 @functools.cache
 def shared_shell(program="openstack"):
-    shell = Shell(program)
-    atexit.register(shell.stop)
-    return shell
+    return shared(Shell(program))
 
 
 def client(url, token="token", version="latest", **session_options):

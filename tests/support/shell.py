@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tests.support.sandbox import CLIENT_PYTHON, clean_environment
 
-# Set by `make test`.
+# Set by `make coverage`.
 _COVERAGE = os.environ.get("COVERAGE_FILE", "")
 
 

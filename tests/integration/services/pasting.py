@@ -1,15 +1,20 @@
 """Runs a command line as an operator who pastes it into a shell."""
 
+import functools
+import json
 import os
 import shlex
+import socketserver
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 from tests.integration.services.base import PATIENCE
 from tests.integration.services.locations import service_program
-from tests.support.shell import Result
+from tests.support.case import shared
+from tests.support.shell import Result, Shell
 
 _PROGRAMS = Path(sys.executable).parent
 # Only the services' environment has Ironic's plugin.
@@ -40,6 +45,23 @@ sys.exit(code)
 """
 
 
+class _RelayedCommand(socketserver.StreamRequestHandler):
+    def handle(self):
+        result = self.server.shell.run(**json.loads(self.rfile.readline()))
+        self.wfile.write(json.dumps(result).encode())
+
+
+@functools.cache
+def _warm_openstack():
+    """The command line of ``relay.py``. Its server runs one command at a time."""
+    folder = shared(tempfile.TemporaryDirectory(prefix="relay-"))
+    server = shared(socketserver.UnixStreamServer(f"{folder}/socket", _RelayedCommand))
+    server.shell = shared(Shell())
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    relay = Path(__file__).with_name("relay.py")
+    return shlex.join([sys.executable, "-IS", str(relay), server.server_address])
+
+
 def _write_script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o700)
@@ -54,7 +76,7 @@ def paste(line, env, nova=None, cwd=None):
     with tempfile.TemporaryDirectory(prefix="paste-") as folder:
         openstack = _OPENSTACK.format(
             services=shlex.quote(str(service_program("openstack"))),
-            ours=shlex.quote(str(_PROGRAMS / "openstack")),
+            ours=_warm_openstack(),
         )
         _write_script(Path(folder, "openstack"), openstack)
         # Without a Nova, the line must not fall through to a real nova-manage on the machine.
