@@ -14,7 +14,7 @@ unexport PYTHON
 .PHONY: test lint unit functional coverage replay replay-placement record compat stacks integration bench demo docs install clean
 .NOTPARALLEL:
 
-test: lint coverage replay replay-placement
+test: lint unit functional replay replay-placement
 
 install: $(INSTALLED)
 
@@ -61,7 +61,7 @@ compat stacks: $(INSTALLED)
 
 integration: $(INSTALLED)
 	$(BIN)/python -m tests.integration.install
-	$(BIN)/stestr --test-path tests/integration run $(WORKERS) $(ARGS)
+	$(BIN)/stestr --test-path tests/integration run --worker-file tests/integration/workers.yaml $(ARGS)
 	$(BIN)/python -m tests.integration.services.mariadb -- \
 		$(BIN)/stestr $(SINGLY) --test-path tests/functional run $(WORKERS)
 	PLACEMENT_TEST_SERVICE_PYTHON=$(abspath .venv-placement-11)/bin/python \

@@ -4,7 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.support.case import ServiceCase, new_uuid
+from tests.support.case import ServiceCase, new_uuid, on_the_default_service_only
 
 OWNER = "--project-id p --user-id u"
 RP = "resource provider"
@@ -156,6 +156,7 @@ class NameTest(ServiceCase):
         self.assertIn(uuid, self.state()["providers"])
 
 
+@on_the_default_service_only
 class SlipTest(ServiceCase):
     sandbox_args = ("--demo",)
 

@@ -7,6 +7,7 @@ from unittest import mock
 from osc_placement import ask
 from osc_placement.api import InvalidInput
 from tests.functional.fleet.test_novas_terms import DemoCase
+from tests.support.case import on_the_default_service_only
 
 
 def as_shown(value, shown):
@@ -19,6 +20,7 @@ def as_shown(value, shown):
     return value
 
 
+@on_the_default_service_only
 class AskTest(DemoCase):
     def setUp(self):
         super().setUp()

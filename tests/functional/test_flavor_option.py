@@ -3,7 +3,7 @@
 import shlex
 import urllib.parse
 
-from tests.support.case import ServiceCase
+from tests.support.case import ServiceCase, on_the_default_service_only
 from tests.support.flavors import flavor_body
 from tests.support.proxy import Proxy, Reply
 
@@ -202,6 +202,7 @@ class OldVersionTest(FlavorCase):
             self.assertRegex(message, f"Flavor 'small' .* requires at least version {version}")
 
 
+@on_the_default_service_only
 class LookupTest(FlavorCase):
     def vcpus(self, flavor):
         return self.query("--flavor", flavor)["resources"].partition(",")[0]

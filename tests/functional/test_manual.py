@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 
-from tests.support.case import ServiceCase
+from tests.support.case import ServiceCase, on_the_default_service_only
 from tests.support.catalogue import ROOT, command_classes
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,6 +36,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
 
 
+@on_the_default_service_only
 class ManualTest(ServiceCase):
     sandbox_args = ("--demo",)
 

@@ -8,7 +8,7 @@ import subprocess
 
 import yaml
 
-from tests.support.case import ServiceCase
+from tests.support.case import ServiceCase, on_the_default_service_only
 from tests.support.clouds import SHARING
 
 EXPLAIN = "allocation candidate explain"
@@ -47,6 +47,7 @@ class TextTest(ServiceCase):
                 self.assertNotIn(row["name"][0], "=+-@")
 
 
+@on_the_default_service_only
 class PastingTest(ServiceCase):
     def test_every_line_to_paste_names_the_cloud_that_a_flag_chose(self):
         self.provider("pool", traits=[SHARING], DISK_GB=1)

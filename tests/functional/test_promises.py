@@ -9,6 +9,7 @@ import unittest
 
 from tests.released import compare, interface, releases
 from tests.released.outputs import KeptCloudCase
+from tests.support.case import on_the_default_service_only
 from tests.support.sandbox import clean_environment
 
 SNAPSHOTS = ("cloud.json", "cloud.yaml", "before-repair.json", "after-repair.json")
@@ -34,6 +35,7 @@ def releases_since_contexts():
     return [release for release in releases() if release.name != "ef45cbf"]
 
 
+@on_the_default_service_only
 class InterfaceTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -58,6 +60,7 @@ class InterfaceTest(unittest.TestCase):
         self.assert_kept(compare.library)
 
 
+@on_the_default_service_only
 class OutputTest(KeptCloudCase):
     def test_keys_and_exit_codes(self):
         for release in releases():

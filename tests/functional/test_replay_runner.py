@@ -7,6 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from tests.support.case import on_the_default_service_only
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -34,6 +36,7 @@ def with_requests(scenario, count):
     return scenario
 
 
+@on_the_default_service_only
 class Runner(unittest.TestCase):
     def replay(self, scenarios, *options):
         with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:

@@ -7,7 +7,7 @@ from osc_placement.sandbox import fleet
 from osc_placement.sandbox.demo import fixed_uuid
 from tests.functional.fleet.test_novas_terms import DemoCase
 from tests.support import drains
-from tests.support.case import ServiceCase, new_uuid, seeds
+from tests.support.case import ServiceCase, new_uuid, on_the_default_service_only, seeds
 
 
 class PlanTest(ServiceCase):
@@ -167,6 +167,7 @@ class DemoTest(DemoCase):
         )
 
 
+@on_the_default_service_only
 class CauseTest(DemoCase):
     def test_a_pool_outside_its_servers_zone_is_named(self):
         def make_rack1_the_zone(context):

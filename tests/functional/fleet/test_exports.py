@@ -8,6 +8,7 @@ import time
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.functional.fleet.test_novas_terms import DemoCase
+from tests.support.case import on_the_default_service_only
 from tests.support.fake_nova import FakeNova
 from tests.support.proxy import Reply
 
@@ -67,6 +68,7 @@ class MetricsTest(DemoCase):
         self.assertIn("it is the snapshot", self.fails("report", path, "--snapshot", path))
 
 
+@on_the_default_service_only
 class NamesTest(DemoCase):
     def test_a_name_stays_text(self):
         def rename(context):
@@ -84,6 +86,7 @@ class NamesTest(DemoCase):
             self.assertIn(kind + ODD, html.unescape(page))
 
 
+@on_the_default_service_only
 class ReportTest(DemoCase):
     def test_it_opens_with_what_needs_attention(self):
         self.ok("report", path := self.folder / "report.html")

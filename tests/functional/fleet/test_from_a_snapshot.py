@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from tests.support.case import on_the_default_service_only
 from tests.support.sandbox import clean_environment
 from tests.support.snapshots import SnapshotCase
 
@@ -67,6 +68,7 @@ class SameAnswerTest(FileCase):
         self.assertEqual((0, "7 more fit"), (done.returncode, done.stdout[:10]), done.stderr)
 
 
+@on_the_default_service_only
 class OwnFileTest(FileCase):
     HOST = "format: 1\nproviders: [{name: cn1, inventories: {VCPU: 4}, traits: [HW_OF_TOMORROW]}]\n"
 

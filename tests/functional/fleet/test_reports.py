@@ -8,7 +8,7 @@ from pathlib import Path
 
 from osc_placement.sandbox import fleet
 from tests.functional.fleet.test_novas_terms import DemoCase
-from tests.support.case import ServiceCase, new_uuid, seeds
+from tests.support.case import ServiceCase, new_uuid, on_the_default_service_only, seeds
 from tests.support.clouds import AGGREGATES, RandomCloud
 from tests.support.full_fleets import save_with_context
 
@@ -185,6 +185,7 @@ class ApartTest(ServiceCase):
             self.assertEqual(2, self.cli(line).exit, line)
 
 
+@on_the_default_service_only
 class DemoTest(DemoCase):
     def test_each_flavor_in_each_zone_is_fits_number(self):
         rows = self.json("headroom --by zone")

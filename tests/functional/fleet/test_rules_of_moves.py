@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 from tests.functional.fleet.test_novas_terms import DemoCase
-from tests.support.case import new_uuid
+from tests.support.case import new_uuid, on_the_default_service_only
 
 
 def named(context, part, name):
     return next(found for found in context[part] if found["name"] == name)
 
 
+@on_the_default_service_only
 class PlanTest(DemoCase):
     def test_a_server_with_a_device_moves_only_cold_and_only_if_allowed(self):
         def give_it_a_card(context):
@@ -109,6 +110,7 @@ class PlanTest(DemoCase):
         self.assertIn("No zone has the name 'nova'", self.fails("capacity --zone nova"))
 
 
+@on_the_default_service_only
 class ContextTest(DemoCase):
     """web-2 cannot leave cn2 for cn1, where another member of its group is."""
 

@@ -4,6 +4,7 @@ import json
 import re
 
 from tests.functional.fleet.test_novas_terms import DemoCase
+from tests.support.case import on_the_default_service_only
 
 QUESTIONS = (
     "explain --flavor r1.xlarge",
@@ -81,6 +82,7 @@ class SupposeTest(DemoCase):
         self.assertEqual(2, self.cli("drain cn3 --script --suppose VCPU:total=99").exit)
 
 
+@on_the_default_service_only
 class SelectionTest(DemoCase):
     def test_headroom_counts_only_the_selected_hosts(self):
         on_each = {h["name"]: h["fits"] for h in self.json("fit --flavor m1.small")["hosts"]}
@@ -160,6 +162,7 @@ class SavedPlanTest(DemoCase):
         self.assertIn("missing", self.fails("drain cn3 --save-snapshot", self.folder / "missing/a"))
 
 
+@on_the_default_service_only
 class CaveatTest(DemoCase):
     def test_routine_assumptions_take_one_line_unless_asked_for(self):
         assumed = self.json("drain cn3")["assumed"]
