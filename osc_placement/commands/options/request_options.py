@@ -20,6 +20,7 @@ from osc_placement.scheduler.combining import combine
 if TYPE_CHECKING:
     from osc_placement.asking.requests import Question
     from osc_placement.scheduler.scheduling import Scheduling
+    from osc_placement.sources.source import Source
 
 
 # The options that a line for explain repeats, with their names in the parsed arguments.
@@ -104,18 +105,25 @@ def add_request_options(parser: Parser, *, classic: bool = False) -> None:
 
 
 def read_request(
-    command: Command, args: Args, *, own_needs: Sequence[Version] = (), with_filters: bool = False
+    command: Command,
+    args: Args,
+    *,
+    own_needs: Sequence[Version] = (),
+    with_filters: bool = False,
+    source: "Source | None" = None,
 ) -> tuple[Client, Request, "Scheduling | None"]:
     """The request, and a client whose version can send it.
 
-    ``own_needs`` are the versions that the command's other options need.
+    ``own_needs`` are the versions that the command's other options need. A command that goes on to
+    read from a ``source`` gives it here, so that nothing is read twice.
     """
     api = command.connect()
     groups: dict[str, filters.GroupWords] = args.groups or {}
     base, nova = Request({}), None
     asks_as_nova = nova_options.asks_as_nova(command, args)
     if asks_as_nova or args.zone:
-        source = command.live_source(api.raised_to(Since.ROOT_TRAITS) if asks_as_nova else api)
+        reader = api.raised_to(Since.ROOT_TRAITS) if asks_as_nova else api
+        source = source or command.live_source(reader)
         base, nova = nova_options.base_request(command, args, source, with_filters=with_filters)
     needed = [*own_needs, *_outline(args, base).needs()]
     api = command.connect() if all(map(_is_classic, needed)) else command.connect(*needed)
@@ -142,8 +150,9 @@ def read_question(command: Command, args: Args) -> "Question":
 
     supposed, with_filters = what_ifs.parse(args), not args.placement_only
     if args.snapshot is None:
-        api, request, nova = read_request(command, args, with_filters=with_filters)
-        return Question(command.live_source(api, args.parallel), request, nova).supposing(supposed)
+        live = command.live_source(command.connect(), args.parallel)
+        _, request, nova = read_request(command, args, with_filters=with_filters, source=live)
+        return Question(live, request, nova).supposing(supposed)
     nova_options.asks_as_nova(command, args)
     source = open_source(command, args)
     base, nova = nova_options.base_request(command, args, source, with_filters=with_filters)

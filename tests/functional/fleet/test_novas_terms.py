@@ -32,6 +32,13 @@ class DemoCase(ServiceCase):
 
 
 class ServerTest(DemoCase):
+    def test_all_providers_are_listed_only_once(self):
+        proxy = self.through_proxy()
+        for line in ("explain --server web-1", "fit --flavor m1.small"):
+            del proxy.seen[:]
+            self.ok(line)
+            self.assertEqual(1, [seen.target for seen in proxy.seen].count("/resource_providers"))
+
     def test_nova_29_and_30_differ_on_a_longer_tenant_key(self):
         for version, count in (("2.95", 0), ("2.96", 1), ("2.100", 0)):
 
