@@ -11,7 +11,7 @@ from keystoneauth1.session import Session
 from benchmarks import flat
 from benchmarks.harness import Target
 from benchmarks.process import Failed
-from benchmarks.report import seconds, verdict
+from benchmarks.report import cost, seconds, verdict
 from osc_placement.api.transport import Transport
 from osc_placement.audit.auditor import Auditor
 from osc_placement.audit.judging import find_suspects, judge
@@ -37,7 +37,8 @@ def run(bench):
             counts = {"To Placement": len(bench.requests(audit)), "To Nova": len(nova.proxy.seen)}
             bench.report.row({"Requests of an audit": size, **counts})
     with _damaged_cloud(bench, bench.medium, _SERVERS_A_HOST) as (cloud, nova, audit, size):
-        _time_the_command(bench, cloud, audit, size)
+        leak = _time_the_command(bench, cloud, audit, size)
+        _time_one_consumer(bench, cloud, nova, leak, size)
         _time_the_verdicts(bench, cloud, nova, size)
 
 
@@ -59,6 +60,7 @@ def _damaged_cloud(bench, hosts, per_host):
 
 
 def _time_the_command(bench, cloud, audit, size):
+    """Returns one of the leaks."""
     line = f"resource provider show {flat.host_uuid(1)} --allocations -f json"
     (ours,), (one,) = (
         bench.time(audit, runs=1),
@@ -71,6 +73,16 @@ def _time_the_command(bench, cloud, audit, size):
         "The baseline only reads: one `openstack resource provider show --allocations` of the "
         "reference, multiplied by the number of hosts. It asks Nova nothing and judges nothing."
     )
+    return json.loads(ours.stdout)[0]["consumer"]
+
+
+def _time_one_consumer(bench, cloud, nova, leak, size):
+    line = f"audit --min-age 0 -f json --consumer {leak}"
+    audit = bench.placement(line, cloud.env | nova.variables, exits=(3,))
+    before = len(nova.proxy.seen)
+    counts = {"To Placement": len(bench.requests(audit)), "To Nova": len(nova.proxy.seen) - before}
+    (timing,) = bench.time(audit, runs=3)
+    bench.report.row({"An audit of one leak": size, "Ours": cost(timing), **counts})
 
 
 def _time_the_verdicts(bench, cloud, nova, size):

@@ -68,6 +68,19 @@ class OneConsumerTest(NovaAuditCase):
                         self.assertEqual(its_kinds, [row["kind"] for row in rows])
                         self.assertFalse(read_all)
 
+    def test_novas_servers_are_not_all_listed(self):
+        for _ in range(5):
+            self.boot("cn2")
+        server, _ = self.moving_server()
+        self.addCleanup(self.nova.confirm, server)
+        for leak, pages_with_servers in ((self.deleted_server(), 0), (self.plant(cn1=SMALL), 1)):
+            before = len(self.nova.requests())
+            self.audit_of(leak)
+            lists = [
+                r for r in self.nova.requests()[before:] if r["path"].endswith("servers/detail")
+            ]
+            self.assertEqual(pages_with_servers, sum("marker=" in r["query"] for r in lists))
+
     def test_a_leak_is_fixed_and_a_missing_claim_is_healed(self):
         leak, other_leak, server = self.deleted_server(), self.plant(cn1=SMALL), self.boot("cn1")
         self.placement.http("DELETE", f"/allocations/{server}")

@@ -86,6 +86,8 @@ class FakeNova:
             return Reply.of_json(200, {"version": {"version": self.version}})
         if route == "servers/detail":
             listed = [] if "deleted" in query else self.servers
+            if "status" in query:
+                listed = [s for s in listed if s["status"] == query["status"]]
             if "name" in query:
                 listed = [s for s in listed if re.search(query["name"], s.get("name", ""))]
             if "host" in query:
