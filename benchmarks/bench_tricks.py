@@ -2,13 +2,14 @@
 
 from benchmarks.bench_startup import through_clouds_yaml
 from benchmarks.harness import Command
+from osc_placement.shell import RARELY_USED
 
 _PROGRAM = """
 import gc, sys
 from osc_placement import imports
 real = imports.postpone
-def eager(unwanted):
-    imports.postpone = lambda *names: real(*(name for name in names if name != unwanted))
+def eager(*unwanted):
+    imports.postpone = lambda *names: real(*(name for name in names if name not in unwanted))
 {undo}
 from osc_placement.shell import main
 sys.exit(main(["resource", "provider", "list"]))
@@ -20,7 +21,7 @@ def _postponed(*names):
 
 
 _ALWAYS = {
-    **_postponed("netaddr", "idna", "logging.handlers", "charset_normalizer"),
+    "postponing what is rarely used": f"eager(*{RARELY_USED!r})",
     "collecting garbage rarely": "gc.set_threshold = gc.freeze = lambda *_: None",
 }
 _WITH_A_FILE = _postponed("openstack", "osc_lib.utils", "oslo_utils.strutils")

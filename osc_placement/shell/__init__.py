@@ -7,6 +7,17 @@ from collections.abc import Sequence
 
 from osc_placement.imports import missing_package, postpone
 
+#: The libraries import these at once, though a usual command never uses them.
+RARELY_USED = (
+    "netaddr",
+    "charset_normalizer",
+    "idna",
+    "iso8601",
+    "html",
+    "subprocess",
+    "logging.handlers",
+)
+
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
 
@@ -38,8 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: list[str]) -> int:
     # Imports and replies make many objects and little garbage; the default is 700.
     gc.set_threshold(200_000)
-    # keystoneauth, requests and cliff import these, and a usual command has no use for them.
-    postpone("netaddr", "idna", "logging.handlers", "charset_normalizer")
+    postpone(*RARELY_USED)
     from osc_placement.shell.app import Program
 
     try:
