@@ -180,9 +180,7 @@ class Diff(_FileCommand):
 
         if args.file == args.other == STANDARD_STREAM:
             self.usage_error("only one of the two files can be '-'")
-        document = self.read(args.file)
-        plan = self._plan(args, document)
-        self._tell_what_is_ignored(args, document)
+        plan = self._plan(args)
         self.warn_all([*plan.doubts, *plan.warnings] if args.other is None else ())
         self.warn_all([f"apply would refuse: {obstacle}" for obstacle in plan.obstacles])
         skipped = [task for task in plan.tasks if task.error]
@@ -209,14 +207,18 @@ class Diff(_FileCommand):
         if ignored:
             self.warn(f"Not compared: {listed(ignored)}.")
 
-    def _plan(self, args: Args, document: "Document") -> "Plan":
+    def _plan(self, args: Args) -> "Plan":
         from osc_placement.changes.apply.planner import plan_apply
         from osc_placement.changes.apply.reading import stand_in
 
+        document = self.read(args.file)
         options = self.options(args, document)
-        if args.other is not None:
-            return plan_apply(stand_in(self.read(args.other), document), document, options)
-        return plan_apply(self.live_source(self.connect(), args.parallel), document, options)
+        if args.other is None:
+            plan = plan_apply(self.live_source(self.connect(), args.parallel), document, options)
+        else:
+            plan = plan_apply(stand_in(self.read(args.other), document), document, options)
+        self._tell_what_is_ignored(args, document)
+        return plan
 
 
 class Apply(_FileCommand):
