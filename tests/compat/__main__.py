@@ -65,18 +65,22 @@ def record(reference):
     print(f"{count} invocations are in {RECORDING.relative_to(ROOT)}")
 
 
-def prove(runs):
+def record_and_replay(reference, ours):
     print(f"== Recording from {REFERENCE}", flush=True)
-    reference = Environment(FOLDER / "reference")
-    reference.install("--constraint", CONSTRAINTS, REFERENCE, *_THEIR_NEEDS)
     record(reference)
-
-    ours = Environment(FOLDER / "ours")
-    ours.install_checkout("--constraint", CONSTRAINTS, *_THEIR_NEEDS)
     for program in ("openstack", "placement"):
         print(f"== Replaying through {program}", flush=True)
         if code := runner.main([str(RECORDING), "--program", program, f"--python={ours.python}"]):
             return code
+    return 0
+
+
+def prove(runs, *, with_replay):
+    reference, ours = Environment(FOLDER / "reference"), Environment(FOLDER / "ours")
+    reference.install("--constraint", CONSTRAINTS, REFERENCE, *_THEIR_NEEDS)
+    ours.install_checkout("--constraint", CONSTRAINTS, *_THEIR_NEEDS)
+    if with_replay and (code := record_and_replay(reference, ours)):
+        return code
 
     print("== Running the reference's tests against this plugin", flush=True)
     their_tests = (each.site_packages / "osc_placement" / "tests" for each in (reference, ours))
@@ -90,8 +94,11 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.compat", description=__doc__)
     text = "how often to run the reference's tests against this plugin (default: 1)"
     parser.add_argument("--runs", metavar="N", type=runner.above_zero, default=1, help=text)
+    text = "neither record nor replay, where a stored recording has been replayed already"
+    parser.add_argument("--no-replay", action="store_true", help=text)
+    options = parser.parse_args()
     try:
-        return prove(parser.parse_args().runs)
+        return prove(options.runs, with_replay=not options.no_replay)
     except ChildProcessError as error:
         print(error, file=sys.stderr)
         return 1
