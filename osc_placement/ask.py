@@ -253,7 +253,7 @@ class Questions:
         keywords.refuse_unknown(what_ifs, WhatIfKeywords)
         keywords.require_type(Request, "Request({'': RequestGroup({'VCPU': 2})})", request=request)
         keywords.refuse_empty(flavor=flavor, server=server)
-        keywords.refuse_empty(image=boot.image, project=boot.project, zone=boot.zone)
+        keywords.require_type(str, "'name'", image=boot.image, project=boot.project, zone=boot.zone)
         if not (request or flavor or server):
             raise InvalidInput("Give a request or a flavor, or to explain, a server.")
         if flavor and server:

@@ -62,7 +62,7 @@ class Supposition:
 
     def __init__(self, source: Source, what_ifs: WhatIfs) -> None:
         self._source, self.what_ifs = source, what_ifs
-        self._copies = [(self._original(*given), given[1]) for given in what_ifs.add_like]
+        self._copies = [(self._original(name, count), count) for name, count in what_ifs.add_like]
         self._disks = [(name, self._hosts_of_disk(name)) for name in what_ifs.shared_disk]
         #: Real hosts only, although a copy's name matches whatever its original's does.
         self.excluded = hosts_matching(source, "--exclude", what_ifs.exclude)
@@ -126,6 +126,9 @@ class Supposition:
         return set(roots) & set(source.topology.hosts)
 
     def _check_values(self) -> None:
+        if not self.what_ifs.suppose:
+            return
+        known = self._source.list_classes()
         values: dict[tuple[str, str], float] = {}
         for given in self.what_ifs.suppose:
             name, field, value = given
@@ -139,7 +142,7 @@ class Supposition:
                 why = f"it was already given as {values[name, field]}"
                 raise refusal("--suppose", str(given), why)
             values[name, field] = value
-            if name not in (known := self._source.list_classes()):
+            if name not in known:
                 why = f"there is no class {name}{suggestion(name, known)}"
                 raise refusal("--suppose", str(given), why)
 

@@ -86,10 +86,16 @@ class Explanation:
     origins: Mapping[str, str] = field(default_factory=dict)
     #: The request, as it is sent to Placement.
     query: str = ""
-    assumed: tuple[str, ...] = ()
-    unjudged: tuple[str, ...] = ()
     flavor: str | None = None
     caveats: Caveats = field(default_factory=Caveats, compare=False, repr=False)
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        return tuple(map(str, self.caveats.assumed))
+
+    @property
+    def unjudged(self) -> tuple[str, ...]:
+        return tuple(map(str, self.caveats.unjudged))
 
     @property
     def summary(self) -> str:
@@ -127,7 +133,6 @@ def explain(
         near = inquiry.nearest(nearest, meeting, funnel)
 
     verdict = inquiry.verdict(funnel, meeting)
-    caveats = nova.caveats if nova else Caveats()
     return Explanation(
         hosts=len(judge.hosts),
         matching=len(matching),
@@ -140,10 +145,8 @@ def explain(
         has_host=bool(funnel.usable),
         origins=nova_summary.origins(judge.constraints, nova) if nova else {},
         query=query_string(request, nova),
-        assumed=tuple(map(str, caveats.assumed)),
-        unjudged=tuple(map(str, caveats.unjudged)),
         flavor=nova.order.flavor.name if nova else None,
-        caveats=caveats,
+        caveats=nova.caveats if nova else Caveats(),
     )
 
 
