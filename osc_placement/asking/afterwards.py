@@ -67,7 +67,10 @@ def save(whole: MemorySource, path: Path) -> None:
 
 
 def _misfit(fleet: Fleet, move: PlannedMove, held: Claim) -> str | None:
-    """The plan may be from another cloud, or from before other moves. There it ``held`` this."""
+    """Why the move cannot be made in this fleet. ``held`` is the mover's claim in the plan.
+
+    The plan may have been made for another cloud, or before other moves.
+    """
     consumer = fleet.consumer(move.consumer.lower())
     if consumer is None or not held.items() <= consumer.allocations.items():
         return f"{move.mover.label} does not hold what it held then"

@@ -74,8 +74,11 @@ class Overview:
         """A sentence on what Nova did not give, if anything."""
         context = self._source.context
         missing = context.missing(Context.hypervisors, Context.aggregates, Context.flavors)
-        text = "Nova's {} are not known, so zones, flavors or hosts' states are missing: {}."
-        return [text.format(part, context.why_unread(part)) for part in missing[:1]]
+        if not missing:
+            return []
+        part = missing[0]
+        consequence = "so zones, flavors or hosts' states are missing"
+        return [f"Nova's {part} are not known, {consequence}: {context.why_unread(part)}."]
 
     def page(self) -> PageFigures:
         fleet, names = self.counted.fleet, Names.in_fleet(self._whole.fleet)

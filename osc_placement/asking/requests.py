@@ -32,16 +32,20 @@ class Question(NamedTuple):
             every_aggregate=any(group.member_of or group.not_member_of for group in groups),
             asks_nova=self.nova is not None,
         )
+        excluded = supposition.excluded
         # A server's own host is left out anyway, and the answer needs to name it.
-        excluded = supposition.excluded - {self.nova and self.nova.own_host}
+        if self.nova and self.nova.own_host:
+            excluded -= {self.nova.own_host}
         names = frozenset(map(whole.topology.name_of, excluded))
         nova = replace(self.nova, is_supposed=True) if self.nova else None
         return Question(without(whole, excluded), self.request, nova, names)
 
     def explain(self, providers: Sequence[str] = (), nearest: int | None = None) -> Explanation:
         source = self.source
-        for name in self.excluded.intersection(providers):
-            raise InvalidInput(f"--exclude leaves {name} out, so there are no reasons to give.")
+        if left_out := [name for name in providers if name in self.excluded]:
+            raise InvalidInput(
+                f"--exclude leaves {left_out[0]} out, so there are no reasons to give."
+            )
         if self.excluded and not source.hosts:
             raise InvalidInput("--exclude leaves out every host, so there are no reasons to give.")
         found = [lookup.find_provider(source.topology, source.context, name) for name in providers]

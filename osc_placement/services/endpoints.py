@@ -50,7 +50,7 @@ class ClientManager(Login, Protocol):
 
 
 def logs_in_to_keystone(auth: object) -> "TypeGuard[BaseIdentityPlugin]":
-    """It spares an ``isinstance``, since importing that class imports every way to log in."""
+    """Not ``isinstance``, because importing BaseIdentityPlugin loads every login plugin."""
     return hasattr(auth, "get_access")
 
 

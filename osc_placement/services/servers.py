@@ -47,7 +47,7 @@ def with_status(nova: Nova, status: str) -> Iterator[Server]:
 
 
 def first_page(nova: Nova) -> list[Server]:
-    """A few servers of any project."""
+    """The shortest page of every project's servers, to see whether that list works."""
     query = {**_EVERY_PROJECT, "limit": "1"}
     return nova.get(_SERVERS, _listed_servers, query=query)
 

@@ -198,7 +198,7 @@ class Diff(_FileCommand):
         return DIFF_COLUMNS, rows
 
     def _tell_what_is_ignored(self, args: Args, document: "Document") -> None:
-        """Or no rows would pass for two clouds that are alike in everything."""
+        """Without this, an empty diff would suggest that the two sides are alike in everything."""
         ignored = []
         if _leaves_out_consumers(args, document):
             ignored.append("consumers (--allocations takes them in)")
@@ -283,7 +283,7 @@ class Apply(_FileCommand):
 
 
 def _leaves_out_consumers(args: Args, document: "Document") -> bool:
-    """As is usual with a snapshot. Other files with consumers get a warning from ``options``."""
+    """Whether a snapshot's consumers are ignored. ``options`` warns of other kinds of file."""
     is_snapshot = bool(document.providers) and not document.is_undo
     return is_snapshot and bool(document.consumers) and not args.allocations
 

@@ -236,9 +236,11 @@ def explain_line(command: Command, args: Args) -> str:
         given = getattr(args, name, None)
         if given is True:
             words.append(option)
-        elif given:
-            for value in given if isinstance(given, list) else [given]:
+        elif isinstance(given, list):
+            for value in given:
                 words += _with_value(option, value)
+        elif given:
+            words += _with_value(option, given)
     for option, value in _options(_parse_request(args, str)):
         words += _with_value(option, value)
     return command_line(command, ours("explain", *words))

@@ -132,7 +132,7 @@ def _failover_summary(verdicts: Sequence[Verdict], by: str) -> str:
 
 
 def _roles_of_aggregates(fleet: Fleet) -> dict[str, str]:
-    """For those that are more than a group of hosts, such as a rack is."""
+    """A label for each aggregate that is a zone or links a pool. A plain rack gets none."""
     states = fleet.cloud.states
     roles = {uuid: "pool" for pool in fleet.topology.pools for uuid in states[pool].aggregates}
     for aggregate in (fleet.context.aggregates or {}).values():
