@@ -44,6 +44,8 @@ class HTTPError(PlacementError, osc.ClientException):
 
     # Other plugins index osc-lib's exceptions by this attribute of the class. No reply has 0.
     http_status = 0
+    #: How many seconds the reply asked to wait before another try, if it did.
+    retry_after: float | None = None
 
     def __init__(
         self,

@@ -63,13 +63,20 @@ class Transport:
         body: object = None,
         expect: Collection[int] = (200,),
         has_json: bool = True,
+        now_or_never: bool = False,
     ) -> T:
-        """Make a request and ``decode`` its JSON. Any other reply is an error."""
+        """Make a request and ``decode`` its JSON. Any other reply is an error.
+
+        ``now_or_never`` is for a write that rests on what was just read. It is not repeated
+        after a 429, since a pause would leave that out of date.
+        """
         data = None
         if body is not None:
             data = _encode(body)
             headers = {**headers, "Content-Type": "application/json"}
-        response = self.request(method, url, headers=headers, params=query, data=data)
+        response = self.request(
+            method, url, headers=headers, params=query, data=data, now_or_never=now_or_never
+        )
         try:
             is_page = "html" in response.headers.get("Content-Type", "") and response.content
             if response.status_code not in expect or (is_page and not has_json):
@@ -84,15 +91,18 @@ class Transport:
             error.outcome_unknown = method not in _READS
             raise error from None
 
-    def request(self, method: str, url: str, **options: Any) -> requests.Response:
+    def request(
+        self, method: str, url: str, *, now_or_never: bool = False, **options: Any
+    ) -> requests.Response:
         """The reply, if it is a success. ``url`` is a path, or a whole URL on the same origin."""
         method = method.upper()
         if not re.match(r"https?://", url, re.IGNORECASE):
             url = f"{self.endpoint}/{url.lstrip('/')}"
         elif _origin(url) != self._origin:
             raise errors.InvalidInput(f"{_shown(url)} is not on the {self.service} endpoint.")
+        backoff = () if now_or_never else _BACKOFF
         for _ in range(_MOST_REDIRECTS + 1):
-            response = self._send_patiently(method, url, options)
+            response = self._send_patiently(method, url, options, backoff)
             if not 300 <= response.status_code < 400:
                 return response
             url = self._redirect_target(method, response)
@@ -113,11 +123,13 @@ class Transport:
             )
         return target
 
-    def _send_patiently(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
+    def _send_patiently(
+        self, method: str, url: str, options: dict[str, Any], backoff: Sequence[float]
+    ) -> requests.Response:
         is_read = method in _READS
         # A 429 turns a request away unseen. A 503 may come from a proxy that lost the reply.
         repeatable = (429, 503) if is_read else (429,)
-        pauses = iter(_BACKOFF)
+        pauses = iter(backoff)
         waited = 0.0
         while True:
             pause = next(pauses, None)
@@ -138,6 +150,7 @@ class Transport:
                     note = f"the service asks to try again in {asked:.0f} s" if asked else ""
                     error = replies.error_from(response, note or self._scope_hint(response))
                     error.outcome_unknown = not is_read and error.http_status in _GATEWAY_FAILURES
+                    error.retry_after = asked
                     raise error
             time.sleep(pause)
             waited += pause

@@ -29,8 +29,10 @@ class Nova(Peer):
 
         A 404 from anyone else, such as a proxy with no route to Nova, is an error.
         """
-        options = {"headers": self._headers(), "params": query, "raise_exc": False}
-        reply = self.transport.request("GET", self._root + path, **options)
+        url = self._root + path
+        reply = self.transport.request(
+            "GET", url, headers=self._headers(), params=query, raise_exc=False
+        )
         with contextlib.suppress(WrongShape):
             if reply.status_code == 200:
                 return decode(parse_json(reply))

@@ -98,6 +98,13 @@ class RetryTest(TransportCase):
         error = self.error(*busy, act=lambda: self.api.providers.create("a"))
         self.assertEqual((2, True), (self.service.call_count, error.outcome_unknown))
 
+    def test_a_write_that_cannot_wait_is_not_repeated_and_tells_the_pause(self):
+        def write():
+            self.api.transport.call("POST", "/x", print, headers={}, now_or_never=True)
+
+        error = self.error({"status_code": 429, "headers": {"Retry-After": "7"}}, act=write)
+        self.assertEqual((1, 7, []), (self.service.call_count, error.retry_after, self.waits()))
+
     def test_a_dropped_read_is_repeated_and_a_silent_one_is_not(self):
         self.service.get(f"{URL}/traits", [{"exc": requests.ConnectionError}, NO_TRAITS])
         self.assertEqual([], self.api.traits.list())
