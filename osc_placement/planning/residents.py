@@ -60,11 +60,12 @@ class Residents:
     def to_drain(self, root: str, *, evacuates: bool) -> Iterator[Resident]:
         """Each consumer of the host, and each server that Nova has there without a claim."""
         holders = self._fleet.host(root).consumers
+        may_keep_old_shares = evacuates or self._fleet.host(root).is_down
         for consumer in holders:
             server = self._server_of(consumer)
             obstacle = self._against_consumer(consumer, root)
             if server and not obstacle:
-                if evacuates and self._has_left(server, root):
+                if may_keep_old_shares and self._has_left(server, root):
                     continue
                 obstacle = self._against_draining(server, root, evacuates=evacuates)
             yield Resident(consumer.uuid, root, server, self._shares_on(root, consumer), obstacle)

@@ -236,6 +236,13 @@ class RulesTest(ThreeHosts):
         self.assertIn("Use --evacuate", str(self.plan().stuck[0].reason))
         self.assertTrue(self.plan(purpose=Purpose.EVACUATION).possible)
 
+    def test_an_evacuated_servers_old_share_is_not_stuck_while_its_host_is_down(self):
+        self.boot("1", "b")
+        self.consumers[0].allocations["a"] = {"VCPU": 1}
+        self.assertEqual(["misplaced_claim"], [one.code for one in self.plan().stuck])
+        self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)
+        self.assertEqual((True, []), (self.plan().possible, self.plan().stuck))
+
     def test_members_that_stay_count_against_anti_affinity(self):
         for uuid, host in (("1", "a"), ("2", "b")):
             self.boot(uuid, host)
