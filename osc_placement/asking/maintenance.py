@@ -106,9 +106,40 @@ class PlannedDrain:
         )
 
 
+@dataclass(frozen=True)
+class DrainProblem:
+    """A cloud that has been read, and the hosts to empty."""
+
+    planner: Planner
+    hosts: Sequence[str]
+    options: DrainOptions
+
+    def plan(self, set_aside: Set[str] = frozenset()) -> PlannedDrain:
+        return PlannedDrain(
+            drain=self.planner.plan(set(self.hosts), set_aside),
+            fleet=self.planner.fleet,
+            hosts=self.hosts,
+            what_ifs=self.options.what_ifs,
+            asks_nova=not self.options.placement_only,
+        )
+
+
 def plan_drain(
     source: Source, selection: Selection, options: DrainOptions, warn: Warn
 ) -> PlannedDrain:
+    problem = read_for_drain(source, selection, options)
+    if options.evacuate and (why := against_evacuating(problem)):
+        warn(why)
+    return problem.plan()
+
+
+def against_evacuating(problem: DrainProblem) -> str | None:
+    hosts = map(problem.planner.fleet.host, problem.hosts)
+    up = [host.service for host in hosts if host.service and not host.is_down]
+    return f"Nova evacuates only a host that is down. Still up: {some_of(up)}." if up else None
+
+
+def read_for_drain(source: Source, selection: Selection, options: DrainOptions) -> DrainProblem:
     hosts = selected_hosts(source, selection)
     if options.same_zone:
         source.context.require("--same-zone", Context.aggregates, Context.hypervisors)
@@ -119,22 +150,11 @@ def plan_drain(
     barred = supposition.excluded
     if options.to:
         barred |= set(fleet.topology.hosts) - hosts_matching(whole, "--to", options.to)
-    if options.evacuate:
-        up = [host.service for host in map(fleet.host, hosts) if host.service and not host.is_down]
-        if up:
-            warn(f"Nova evacuates only a host that is down. Still up: {some_of(up)}.")
 
     rules = MoveRules(barred, allows_cold=options.allow_cold, keeps_zone=options.same_zone)
     planner = Planner(fleet, Purpose.EVACUATION if options.evacuate else Purpose.DRAIN, rules)
     planner.movers.read_shares(set(hosts), source.runner)
-    drain = planner.plan(set(hosts))
-    return PlannedDrain(
-        drain=drain,
-        fleet=fleet,
-        hosts=hosts,
-        what_ifs=options.what_ifs,
-        asks_nova=not options.placement_only,
-    )
+    return DrainProblem(planner, hosts, options)
 
 
 def _with_consumer_types(fleet: Fleet, source: Source, hosts: Sequence[str]) -> Fleet:

@@ -54,7 +54,7 @@ def check(moves: Sequence[PlannedMove], fleet: Fleet) -> tuple[list[PlannedMove]
 
 def refusal_of(fleet: Fleet, move: PlannedMove) -> Words | None:
     """Why the move's new host would not take it, in this fleet."""
-    return _lack_of_room(fleet, move) or _objection(fleet, move)
+    return _lack_of_room(fleet, move) or objection_to(fleet, move)
 
 
 def _lack_of_room(fleet: Fleet, move: PlannedMove) -> Words | None:
@@ -67,7 +67,8 @@ def _lack_of_room(fleet: Fleet, move: PlannedMove) -> Words | None:
     return None
 
 
-def _objection(fleet: Fleet, move: PlannedMove) -> Words | None:
+def objection_to(fleet: Fleet, move: PlannedMove) -> Words | None:
+    """What one of Nova's filters has against the move's new host."""
     demand, server = move.mover.demand, move.mover.server
     if not (demand and demand.nova and server):
         return None

@@ -39,14 +39,15 @@ class Planner:
         self.destinations = Destinations(MemorySource.of(fleet))
         self.movers = Movers(self.destinations, purpose, rules)
 
-    def plan(self, roots: Set[str]) -> Drain:
-        return _Attempt(self, roots).run()
+    def plan(self, roots: Set[str], set_aside: Set[str] = frozenset()) -> Drain:
+        """The servers that are ``set_aside`` neither move nor count as stuck."""
+        return _Attempt(self, roots, set_aside).run()
 
 
 class _Attempt:
     """One plan in the making."""
 
-    def __init__(self, planner: Planner, drained: Set[str]) -> None:
+    def __init__(self, planner: Planner, drained: Set[str], set_aside: Set[str]) -> None:
         self._planner, self._fleet, self._rules = planner, planner.fleet, planner.rules
         self._hosts, self._drained = planner.destinations.hosts, drained
         self._is_on_paper = planner.purpose is Purpose.FAILOVER
@@ -55,7 +56,11 @@ class _Attempt:
         self._why_no_host = functools.cache(stuck_reasons.of_no_host)
         self._unwanted_hosts = functools.cache(self._hosts_against_the_options)
 
-        self._movers = [self._cold_if_it_must(mover) for mover in planner.movers.on(drained)]
+        self._movers = [
+            self._cold_if_it_must(mover)
+            for mover in planner.movers.on(drained)
+            if mover.server is None or mover.server.uuid not in set_aside
+        ]
         self._obstacles = [(mover, mover.obstacle) for mover in self._movers if mover.obstacle]
         self._kinds: dict[MoverKind, list[Mover]] = defaultdict(list)
         for mover in self._movers:

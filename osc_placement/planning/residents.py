@@ -16,10 +16,13 @@ from osc_placement.model.records import Server
 from osc_placement.model.topology import Claim
 from osc_placement.scheduler.ways import BUSY, Obstacle
 
+#: The code of a server, or of its migration, while a move of it has not ended.
+MOVING = "moving"
+
 _AUDIT = "'placement audit' tells whether it has leaked."
 _BARE_METAL = Obstacle("bare_metal", "It is on bare metal, which cannot be moved.")
 _MOVING = Obstacle(
-    "moving", "It is part of a move that is under way. Let that end, or confirm it, and plan again."
+    MOVING, "It is part of a move that is under way. Let that end, or confirm it, and plan again."
 )
 _MOVE_ENDED = Obstacle("leftover_claim", f"It is the claim of a move that has ended. {_AUDIT}")
 _GONE = Obstacle("leftover_claim", f"The server is deleted or shelved, yet it claims. {_AUDIT}")

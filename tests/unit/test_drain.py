@@ -243,6 +243,16 @@ class RulesTest(ThreeHosts):
         self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)
         self.assertEqual((True, []), (self.plan().possible, self.plan().stuck))
 
+    def test_a_server_that_is_set_aside_takes_its_migration_along(self):
+        self.boot("1", status="MIGRATING", task="migrating")
+        self.boot("2")
+        self.claim("move", "a")
+        self.migrations.append(Migration("move", "1", "running"))
+        planner = Planner(self.fleet(), Purpose.DRAIN, MoveRules())
+        self.assertEqual(2, len(planner.plan({"a"}).stuck))
+        found = planner.plan({"a"}, set_aside={"1"})
+        self.assertEqual((True, ["2"]), (found.possible, [move.consumer for move in found.moves]))
+
     def test_members_that_stay_count_against_anti_affinity(self):
         for uuid, host in (("1", "a"), ("2", "b")):
             self.boot(uuid, host)
