@@ -179,6 +179,10 @@ class Migration:
     #: The hypervisors' names, as a server's ``node`` has them.
     source_node: str | None = None
     dest_node: str | None = None
+    #: The host of the source's service. A live migration has it before it has its nodes.
+    source_host: str | None = None
+    #: The user's ID, which Nova shows from 2.80.
+    started_by: str | None = None
 
     @property
     def active(self) -> bool:

@@ -1,6 +1,7 @@
-"""Nova's hypervisors and host aggregates."""
+"""Nova's hypervisors, their services, and host aggregates."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from osc_placement.api.identifiers import path
 from osc_placement.api.replies import field, optional, strings
@@ -8,6 +9,15 @@ from osc_placement.model.records import Aggregate, Hypervisor
 from osc_placement.services.nova import Nova
 
 _PAGE = {"limit": "500"}
+
+
+class ComputeService(NamedTuple):
+    """The nova-compute of one host."""
+
+    uuid: str
+    host: str
+    is_disabled: bool
+    disabled_reason: str | None
 
 
 def list_hypervisors(nova: Nova) -> Iterator[Hypervisor]:
@@ -38,6 +48,16 @@ def hypervisors_named(nova: Nova, name: str) -> list[Hypervisor]:
     return [hypervisor for hypervisor in found or () if hypervisor.name.lower() == name.lower()]
 
 
+def find_service(nova: Nova, host: str) -> ComputeService | None:
+    """None also while the host's cell is down."""
+    listed = nova.get(
+        "/os-services",
+        lambda body: [_service(item) for item in field(body, "services", list)],
+        query={"host": host, "binary": "nova-compute"},
+    )
+    return next((service for service in listed if service.host == host), None)
+
+
 def list_aggregates(nova: Nova) -> Iterator[Aggregate]:
     return nova.pages("/os-aggregates", "aggregates", _aggregate)
 
@@ -53,6 +73,15 @@ def _hypervisor(body: object) -> Hypervisor:
         driver=optional(body, "hypervisor_type", str),
         version=optional(body, "hypervisor_version", int) or 0,
         address=optional(body, "host_ip", str),
+    )
+
+
+def _service(body: object) -> ComputeService:
+    return ComputeService(
+        uuid=field(body, "id", str),
+        host=field(body, "host", str),
+        is_disabled=field(body, "status", str) == "disabled",
+        disabled_reason=optional(body, "disabled_reason", str),
     )
 
 

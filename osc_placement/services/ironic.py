@@ -66,7 +66,7 @@ class Ironic(Peer):
         # Its nodes have no owners yet, so it hides none.
         return True
 
-    def _headers(self) -> Mapping[str, str]:
+    def headers(self) -> Mapping[str, str]:
         return {"Accept": "application/json", "X-OpenStack-Ironic-API-Version": str(self.version)}
 
     def _next_link(self, body: object, key: str) -> str | None:

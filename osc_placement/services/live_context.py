@@ -84,6 +84,18 @@ class LiveContext(Context):
             "nodes": (ironic.Ironic, _node_names),
         }
 
+    def afresh(self) -> "LiveContext":
+        """Another that has read nothing yet, and reaches the same endpoints."""
+        other = LiveContext(self._reach)
+        other._peers = self._peers
+        return other
+
+    def nova_up_to(self, version: Version) -> Nova:
+        """The client of Nova, at that version if Nova has it. There must be a Nova."""
+        nova = self._peer(Nova)
+        assert nova
+        return self._at_most(version, nova)
+
     def why_unread(self, part: str) -> str:
         return self._why_unread.get(part, "the service gave no whole list").rstrip(".")
 
@@ -224,10 +236,13 @@ class LiveContext(Context):
 
     def _in_detail(self, nova: Nova) -> Nova:
         """At the version that shows the most of a server."""
+        return self._at_most(_WITH_HINTS, nova)
+
+    def _at_most(self, wanted: Version, nova: Nova) -> Nova:
         # A name needs no version. A verdict reads it too, for the release, and fails there.
         known = if_available(lambda: self.nova_version)
         highest = Version.parse(known) if known else nova.version
-        return nova.at(max(nova.version, min(highest, _WITH_HINTS)))
+        return nova.at(max(nova.version, min(highest, wanted)))
 
     def _ask_once(self, part: str, kind: type[P], read: Callable[[P], T]) -> T | None:
         """For a whole list, which is not asked for again after a failure."""

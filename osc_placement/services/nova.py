@@ -29,9 +29,8 @@ class Nova(Peer):
 
         A 404 from anyone else, such as a proxy with no route to Nova, is an error.
         """
-        url = self._root + path
         reply = self.transport.request(
-            "GET", url, headers=self._headers(), params=query, raise_exc=False
+            "GET", self.url_of(path), headers=self.headers(), params=query, raise_exc=False
         )
         with contextlib.suppress(WrongShape):
             if reply.status_code == 200:
@@ -53,9 +52,9 @@ class Nova(Peer):
 
         # The document is not below a project's id.
         root = re.sub(r"(?<=/v2\.1)/[^/]+$", "", self._root)
-        return self.transport.call("GET", f"{root}/", highest, headers=super()._headers())
+        return self.transport.call("GET", f"{root}/", highest, headers=super().headers())
 
-    def _headers(self) -> Mapping[str, str]:
+    def headers(self) -> Mapping[str, str]:
         # A Nova that predates the first header refuses the second, rather than ignoring both.
         return {
             "Accept": "application/json",

@@ -13,6 +13,7 @@ from osc_placement.services.flavors import decode_flavor
 from osc_placement.services.nova import Nova
 from osc_placement.services.service import moment_in
 
+WITH_MIGRATIONS_USERS = Version(2, 80)
 WITH_SHARES = Version(2, 97)
 
 _SERVERS = "/servers/detail"
@@ -23,6 +24,7 @@ _TASK = "OS-EXT-STS:task_state"
 _PINNED_ZONE = "pinned_availability_zone"
 _NO_HOST = "No valid host was found"
 _MOST_SUGGESTIONS = "200"
+_LATEST_MIGRATIONS = "10"
 
 
 def list_servers(nova: Nova) -> Iterator[Server]:
@@ -141,6 +143,15 @@ def list_migrations(nova: Nova, **filters: str) -> Iterator[Migration]:
     )
 
 
+def latest_migrations(nova: Nova, server: str) -> list[Migration]:
+    """The server's last few, the newest first, in one request."""
+    return nova.get(
+        "/os-migrations",
+        lambda body: [_migration(item) for item in field(body, "migrations", list)],
+        query={"instance_uuid": server, "limit": _LATEST_MIGRATIONS},
+    )
+
+
 def _server(item: object) -> Server:
     body = checked(item, dict, "a server")
     uuid, status = field(body, "id", str), field(body, "status", str)
@@ -198,4 +209,6 @@ def _migration(item: object) -> Migration:
         changed=moment_in(body, "updated_at") or moment_in(body, "created_at"),
         source_node=optional(body, "source_node", str),
         dest_node=optional(body, "dest_node", str),
+        source_host=optional(body, "source_compute", str),
+        started_by=optional(body, "user_id", str),
     )

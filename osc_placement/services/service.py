@@ -35,7 +35,10 @@ class Peer(abc.ABC):
         self, path: str, decode: Callable[[Any], T], *, query: Mapping[str, str] | None = None
     ) -> T:
         """What ``decode`` makes of the JSON at ``path``, which has no version in front."""
-        return self._get(self._root + path, decode, query or {})
+        return self._get(self.url_of(path), decode, query or {})
+
+    def url_of(self, path: str) -> str:
+        return self._root + path
 
     def at(self, version: Version) -> Self:
         """A copy that asks for another microversion."""
@@ -76,7 +79,7 @@ class Peer(abc.ABC):
             followed.add(marker)
             asked["marker"] = marker
 
-    def _headers(self) -> Mapping[str, str]:
+    def headers(self) -> Mapping[str, str]:
         """Those that ask for JSON at ``version``."""
         return {"Accept": "application/json"}
 
@@ -97,7 +100,7 @@ class Peer(abc.ABC):
             return decode(body)
 
         try:
-            return self.transport.call("GET", url, checked, headers=self._headers(), query=query)
+            return self.transport.call("GET", url, checked, headers=self.headers(), query=query)
         except HTTPError as refusal:
             if refusal.http_status != 406:
                 raise
@@ -105,7 +108,7 @@ class Peer(abc.ABC):
 
     def _check_version(self, reply: requests.Response) -> None:
         # A reply at an older version has other fields, and their absence would be misread.
-        for header in self._headers():
+        for header in self.headers():
             found = _VERSION.search(reply.headers.get(header, ""))
             if found and Version.parse(found[0]) < self.version:
                 raise self._too_old(f"It answered at {found[0]}.")
