@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
+from osc_placement.api import Consumer
 from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way
@@ -41,7 +42,23 @@ class Planner:
 
     def plan(self, roots: Set[str], set_aside: Set[str] = frozenset()) -> Drain:
         """The servers that are ``set_aside`` neither move nor count as stuck."""
-        return _Attempt(self, roots, set_aside).run()
+        planner = self
+        if claims := _moves_without_pools(self.fleet, set_aside):
+            fleet = self.fleet.with_cloud(self.fleet.cloud.with_claims(claims))
+            planner = Planner(fleet, self.purpose, self.rules)
+        return _Attempt(planner, roots, set_aside).run()
+
+
+def _moves_without_pools(fleet: Fleet, servers: Set[str]) -> list[Consumer]:
+    """A moving server holds its pool twice. The next move can wait for that second share."""
+    pools, claims = fleet.topology.pools, []
+    for server in servers:
+        for migration in fleet.context.migration_index.active_of(server):
+            consumer = fleet.consumer(migration.uuid or "")
+            if consumer and not pools.isdisjoint(consumer.allocations):
+                kept = {u: held for u, held in consumer.allocations.items() if u not in pools}
+                claims.append(replace(consumer, allocations=kept))
+    return claims
 
 
 class _Attempt:
