@@ -1,0 +1,99 @@
+"""What became of each move, as plain values. They outlive the plan that they came from."""
+
+import enum
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from osc_placement.model.fleet import Fleet
+from osc_placement.model.host import Host
+from osc_placement.model.moves import Way
+from osc_placement.model.records import Server
+from osc_placement.model.remedy import Remedy
+from osc_placement.model.topology import Claim
+from osc_placement.planning.plans import PlannedMove
+
+NOUNS = {Way.LIVE: "live migration", Way.COLD: "cold migration", Way.EVACUATE: "evacuation"}
+
+
+class MoveResult(enum.StrEnum):
+    """The words of the key ``result``."""
+
+    MOVED = enum.auto()
+    FAILED = enum.auto()
+    SKIPPED = enum.auto()
+    RUNNING = enum.auto()
+    NOT_STARTED = enum.auto()
+
+
+class Place(NamedTuple):
+    """A host. One that is newer than the plan has only its names."""
+
+    name: str
+    service: str | None
+    root: str | None = None
+    zone: str | None = None
+
+    @classmethod
+    def of(cls, host: Host) -> "Place":
+        return cls(host.name, host.service, host.uuid, host.zone)
+
+    @classmethod
+    def of_server(cls, server: Server, fleet: Fleet) -> "Place":
+        host = fleet.host_of(server)
+        return cls.of(host) if host else cls(server.node or "no host", server.host)
+
+
+@dataclass(kw_only=True)
+class Transfer:
+    """One server's move, from its plan to its result."""
+
+    #: As it was before the move.
+    server: Server
+    way: Way
+    origin: Place
+    #: Where it is to go, and later where it has landed. None while nobody knows.
+    to: Place | None
+    #: What it holds there.
+    claim: Claim
+    #: The host that Nova is told. None where Nova picks one.
+    asked_host: str | None = None
+    #: Whether it was under way already, and is only followed.
+    is_adopted: bool = False
+    result: MoveResult = MoveResult.NOT_STARTED
+    detail: str = ""
+
+    @classmethod
+    def planned(cls, move: PlannedMove, fleet: Fleet) -> "Transfer":
+        assert move.mover.server and move.way
+        to = Place.of(fleet.host(move.to))
+        return cls(
+            server=move.mover.server,
+            way=move.way,
+            origin=Place.of(fleet.host(move.origin)),
+            to=to,
+            claim=fleet.cloud.in_real_terms(move.claim, move.to),
+            asked_host=None if move.is_forecast else to.service,
+        )
+
+    @property
+    def is_forecast(self) -> bool:
+        return self.asked_host is None and not self.is_adopted
+
+    def __str__(self) -> str:
+        to = self.to.name if self.to and not self.is_forecast else "a host that Nova picks"
+        return f"{self.server.label}: {NOUNS[self.way]} from {self.origin.name} to {to}"
+
+
+class Event(NamedTuple):
+    """Something that a run has done or seen."""
+
+    text: str
+    #: What the operator may want to run because of it.
+    remedy: Remedy | None = None
+    #: Whether a display of the moves under way says as much.
+    is_routine: bool = False
+
+
+#: It is given each event, with all of the run's moves as they then are.
+Listener = Callable[[Event, Collection[Transfer]], None]
