@@ -81,6 +81,11 @@ def readable(words: Words) -> str:
     return _Wording(words, is_readable=True).say() if isinstance(words, Phrase) else words
 
 
+def sentence(words: object) -> str:
+    """An error's message, or other text, with one full stop at its end."""
+    return f"{str(words).rstrip('.')}."
+
+
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
     *others, last = words
     return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -149,6 +149,10 @@ class Server:
         return self.task is None and self.status in _AT_REST
 
     @property
+    def awaits_confirmation(self) -> bool:
+        return self.task is None and self.status == "VERIFY_RESIZE"
+
+    @property
     def offloaded(self) -> bool:
         return self.status == "SHELVED_OFFLOADED"
 
