@@ -54,6 +54,13 @@ def logs_in_to_keystone(auth: object) -> "TypeGuard[BaseIdentityPlugin]":
     return hasattr(auth, "get_access")
 
 
+def user_of(manager: Login) -> str | None:
+    """The ID of the user who has logged in. A bare token does not tell it."""
+    with foreign_errors():
+        user: str | None = manager.session.get_user_id()
+    return user
+
+
 def requested_version(manager: Login) -> str:
     return str(manager.get_configuration().get("placement_api_version") or NEGOTIATE)
 

@@ -24,9 +24,16 @@ def list_groups(nova: Nova) -> list[ServerGroup]:
 
 
 def read_group(nova: Nova, uuid: str) -> ServerGroup:
-    return nova.at(_WITH_RULES).get(
-        path("os-server-groups", uuid), lambda body: _group(field(body, "server_group", dict))
-    )
+    return nova.at(_WITH_RULES).get(path("os-server-groups", uuid), _shown_group)
+
+
+def find_group(nova: Nova, uuid: str) -> ServerGroup | None:
+    """None if it has been deleted."""
+    return nova.at(_WITH_RULES).find(path("os-server-groups", uuid), _shown_group)
+
+
+def _shown_group(body: object) -> ServerGroup:
+    return _group(field(body, "server_group", dict))
 
 
 def _group(body: object) -> ServerGroup:

@@ -13,7 +13,6 @@ from osc_placement.services.flavors import decode_flavor
 from osc_placement.services.nova import Nova
 from osc_placement.services.service import moment_in
 
-WITH_MIGRATIONS_USERS = Version(2, 80)
 WITH_SHARES = Version(2, 97)
 
 _SERVERS = "/servers/detail"
