@@ -16,5 +16,11 @@ COMMANDS = {
 
 def move_command(move: PlannedMove, fleet: Fleet) -> Remedy:
     assert move.way and move.mover.server
-    host = [] if move.is_forecast else [f"--host={fleet.host(move.to).service}"]
-    return openstack(COMMANDS[move.way], VERSION_FLAG, *host, move.mover.server.uuid)
+    host = None if move.is_forecast else fleet.host(move.to).service
+    return command_for(move.mover.server.uuid, move.way, host)
+
+
+def command_for(server: str, way: Way, host: str | None) -> Remedy:
+    """Without a ``host``, Nova picks one."""
+    destination = [f"--host={host}"] if host else []
+    return openstack(COMMANDS[way], VERSION_FLAG, *destination, server)

@@ -54,6 +54,31 @@ class MovePlan:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExecutedMove:
+    """One move of a plan that was carried out. It begins with the keys of a ``PlanMove``."""
+
+    consumer: str
+    server: str
+    from_: str
+    #: None for a move that was under way already, until its host is known.
+    to: str | None
+    allocations: Mapping[str, Mapping[str, int]]
+    command: str | None
+    way: str
+    result: str
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemainingConsumer:
+    """A server or another consumer that is still on a drained host."""
+
+    consumer: str
+    server: str | None
+    from_: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class FailoverRow:
     """What the loss of one host, aggregate or zone would mean."""
 

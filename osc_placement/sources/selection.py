@@ -18,7 +18,7 @@ class Selection:
     filters: RequestGroup = field(default_factory=RequestGroup)
     #: Shell patterns, of which a name must match one.
     patterns: tuple[str, ...] = ()
-    #: The UUIDs of a zone's providers.
+    #: The UUIDs that each must be among, such as those of a zone's providers.
     among: frozenset[str] | None = None
     #: Whether each brings all that is nested below it.
     with_children: bool = False

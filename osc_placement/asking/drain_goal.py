@@ -1,0 +1,167 @@
+"""A drain as the goal of a run: its plans, the disabling of its hosts, and the last look."""
+
+from collections.abc import Callable, Sequence, Set
+from dataclasses import replace
+
+from osc_placement.asking import Warn
+from osc_placement.asking.maintenance import (
+    DrainProblem,
+    PlannedDrain,
+    read_for_drain,
+)
+from osc_placement.execution.bystanders import Bystanders, find_bystanders
+from osc_placement.execution.controls import Agenda, Clock, Controls, Remaining
+from osc_placement.execution.transfers import Event
+from osc_placement.execution.waiting import BusyServers, why_waiting
+from osc_placement.model.host import Host
+from osc_placement.model.phrases import Phrase, Words, counted, some_of
+from osc_placement.model.records import Server
+from osc_placement.planning.plans import Stuck
+from osc_placement.scheduler.order import Caveats
+from osc_placement.sources.selection import Selection
+
+_MOST_FIRST_READS = 3
+
+
+class DrainGoal:
+    """The hosts and the options are those of the first plan, in every later one too."""
+
+    #: The last plan.
+    planned: PlannedDrain
+
+    def __init__(
+        self, problem: DrainProblem, controls: Controls, *, reason: str, leaves_stuck: bool
+    ) -> None:
+        """With ``leaves_stuck``, the others go on moving when a server becomes stuck."""
+        self._problem, self._controls = problem, controls
+        self._reason, self._leaves_stuck = reason, leaves_stuck
+        #: Those of every plan so far.
+        self.caveats = Caveats()
+        #: What the last look at the hosts found.
+        self.remaining: Sequence[Remaining] | None = None
+        self._disabled: set[str] = set()
+        #: The consumers that a plan has had its chance to move.
+        self._known: set[str] = set()
+        self._stuck_at_first: set[str] = set()
+        #: Whether time has passed on moves since the last plan.
+        self._has_had_work = False
+
+    @property
+    def hosts(self) -> list[Host]:
+        return list(map(self._problem.planner.fleet.host, self._problem.hosts))
+
+    @property
+    def hosts_to_disable(self) -> list[Host]:
+        """A bare-metal node shares its service with many others, and has nothing that moves."""
+        return [host for host in self.hosts if host.service and not host.is_bare_metal]
+
+    @property
+    def has_disabled_all(self) -> bool:
+        return all(host.service in self._disabled for host in self.hosts_to_disable)
+
+    def first_plan(self, clock: Clock, timeout: float, warn: Warn) -> Agenda:
+        """It only reads. A server that is moving onto the hosts has to arrive to be planned."""
+        bystanders = self._bystanders(set_aside=frozenset())
+        for _ in range(_MOST_FIRST_READS - 1):
+            if not (bystanders.in_other_moves or bystanders.outdated):
+                break
+            busy = BusyServers(self._controls, clock, timeout)
+            for server in bystanders.in_other_moves:
+                warn(why_waiting(server))
+                busy.add(server)
+            have_all_ended = busy.wait_for_all()
+            self._read_again()
+            bystanders = self._bystanders(set_aside=frozenset())
+            if not have_all_ended:
+                break
+        agenda = self._agenda(bystanders.needing_no_move, bystanders, busy=())
+        stuck = (one.mover.server for one in self.planned.drain.stuck)
+        self._stuck_at_first = {server.uuid for server in stuck if server}
+        return agenda
+
+    def prepare(self, tell: Callable[[Event], None]) -> None:
+        for host in self.hosts_to_disable:
+            if host.service and host.service not in self._disabled:
+                event = self._controls.disable(host.service, self._reason)
+                self._disabled.add(host.service)
+                tell(event)
+
+    def plan(self, set_aside: Set[str]) -> Agenda:
+        self._read_again()
+        bystanders = self._bystanders(set_aside)
+        # Those that the operator has seen as stuck are not waited for.
+        at_work = [*bystanders.in_other_moves, *bystanders.at_work]
+        busy = [server for server in at_work if server.uuid not in self._stuck_at_first]
+        busy += bystanders.outdated
+        set_aside = set_aside | bystanders.needing_no_move | {server.uuid for server in busy}
+        agenda = self._agenda(set_aside, bystanders, busy=busy)
+        return replace(agenda, blocker=self._blocker())
+
+    def read_back(self, set_aside: Set[str]) -> Words | None:
+        remaining = [one for one in self.read_remaining() if one.server not in set_aside]
+        news = [one for one in remaining if one.consumer not in self._known]
+        self._known.update(one.consumer for one in news)
+        if news:
+            names = some_of(one.label or one.consumer for one in news)
+            return f"The hosts are not empty yet: they have {names}."
+        # A server that goes, or a task that ends, can free one that was stuck.
+        if self.planned.drain.stuck and self._has_had_work:
+            return "Only stuck servers are left, and the cloud may have changed for them."
+        return None
+
+    def read_remaining(self) -> Sequence[Remaining]:
+        self.remaining = self._controls.remaining(self.hosts)
+        return self.remaining
+
+    def _read_again(self) -> None:
+        hosts, options = Selection(among=frozenset(self._problem.hosts)), self._problem.options
+        self._problem = read_for_drain(self._controls.fresh_source(), hosts, options)
+
+    def _bystanders(self, set_aside: Set[str]) -> Bystanders:
+        planner, roots = self._problem.planner, set(self._problem.hosts)
+        movers = [
+            mover
+            for mover in planner.movers.on(roots)
+            if mover.server and mover.server.uuid not in set_aside
+        ]
+        return find_bystanders(movers, planner.fleet, roots, self._controls)
+
+    def _agenda(self, set_aside: Set[str], found: Bystanders, *, busy: Sequence[Server]) -> Agenda:
+        self.planned = self._problem.plan(set_aside)
+        drain = self.planned.drain
+        self.caveats = Caveats.joined([self.caveats, drain.caveats])
+        self._known.update(stuck.mover.consumer for stuck in drain.stuck)
+        self._has_had_work = bool(drain.moves or found.leaving)
+        return Agenda(
+            fleet=self.planned.fleet,
+            rules=self._problem.planner.rules,
+            moves=drain.moves,
+            origins=set(self._problem.hosts),
+            under_way=found.leaving,
+            busy=busy,
+        )
+
+    def _blocker(self) -> Words | None:
+        drain = self.planned.drain
+        if drain.unseen:
+            return drain.unseen[0]
+        hypervisors = (host.hypervisor for host in self.hosts_to_disable)
+        if enabled := [found.host for found in hypervisors if found and found.enabled]:
+            return f"Somebody has enabled {some_of(enabled)} again."
+        stuck = [one for one in drain.stuck if not self._is_only_unconfirmed(one)]
+        if stuck and not self._leaves_stuck:
+            return Phrase(
+                "There is no whole plan any more, since {count} stuck. {name}: {reason}",
+                count=counted(len(stuck), "consumer is", "consumers are"),
+                name=stuck[0].mover.label,
+                reason=stuck[0].reason,
+            )
+        return None
+
+    def _is_only_unconfirmed(self, stuck: Stuck) -> bool:
+        """Its owner has resized it onto another host. That is no reason to keep others back."""
+        server = stuck.mover.server
+        if server is None or not server.awaits_confirmation:
+            return False
+        host = self.planned.fleet.host_of(server)
+        return host is not None and host.uuid not in self._problem.hosts
