@@ -110,11 +110,12 @@ class Command(command.Command):
 
     @property
     def context_file(self) -> str | None:
-        """A snapshot brings its own context, and a script must be made for the real cloud."""
+        """A snapshot brings its own context, and moves must be planned for the real cloud."""
         args = self._args
         if (named := getattr(args, "context_file", None)) is not None:
             return str(named)
-        if getattr(args, "snapshot", None) is not None or getattr(args, "script", False):
+        makes_moves = getattr(args, "script", False) or getattr(args, "execute", False)
+        if getattr(args, "snapshot", None) is not None or makes_moves:
             return None
         return contexts.file_of_variable()
 

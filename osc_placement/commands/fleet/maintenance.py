@@ -17,7 +17,7 @@ from osc_placement.commands.base import (
     ShowOne,
     Table,
 )
-from osc_placement.commands.options import names, selection, what_ifs
+from osc_placement.commands.options import executing, names, selection, what_ifs
 from osc_placement.commands.output.pasting import pasting_of
 from osc_placement.commands.output.rows import table_of
 from osc_placement.model.naming import Names
@@ -54,14 +54,17 @@ def _refuse_beside_placement_only(command: Command, args: Args, given: Mapping[s
 
 
 class PlanDrain(Drawn, ShowOne):
-    """Plan how to empty some hosts together. It only reads.
+    """Plan how to empty some hosts together, and with --execute, do it.
 
     It gives a destination for each server, in an order that the service accepts, or it says which
     servers are stuck and why. With Nova, each destination also passes the server's own request
-    and filters, and it stays in its zone where it can. --script prints a shell script that
-    carries the plan out.
+    and filters, and it stays in its zone where it can.
 
-    Exits with 3 unless there is a whole plan.
+    Without --execute it only reads. With it, it disables the hosts, has Nova make the moves side
+    by side, and checks that the hosts are empty. After an interruption, the same command does the
+    rest. --script prints a shell script for the moves instead.
+
+    Exits with 3 unless there is a whole plan, and with 1 if a move fails.
     """
 
     since = Since.NESTED_CANDIDATES
@@ -87,13 +90,16 @@ class PlanDrain(Drawn, ShowOne):
             action="store_true",
             help="Move a running server cold, which restarts it, if Nova cannot move it live.",
         )
+        executing.add_execute(parser)
+        executing.add_reason(parser)
         parser.add_argument(
             "--script", action="store_true", help="Print a shell script that makes the moves."
         )
         parser.add_argument(
             "--partial",
             action="store_true",
-            help="With --script: make the moves that are possible, though some servers are stuck.",
+            help="With --execute or --script: make the moves that are possible, though some "
+            "servers are stuck.",
         )
         parser.add_argument(
             "--save-snapshot",
@@ -116,6 +122,8 @@ class PlanDrain(Drawn, ShowOne):
             placement_only=args.placement_only,
             what_ifs=what_ifs.parse(args),
         )
+        if args.execute:
+            return self._execute(args, options)
         source = selection.open_source(self, args)
         chosen = selection.parse_selection(self, source, args)
         if args.save_snapshot is None:
@@ -128,14 +136,27 @@ class PlanDrain(Drawn, ShowOne):
         record = as_json(self._planned.result(pasting_of(self)))
         return list(record), list(record.values())
 
+    def _execute(self, args: Args, options: "DrainOptions") -> Record:
+        from osc_placement.asking.results import MovePlan, keys_of
+        from osc_placement.commands.fleet.executing import EXIT_CODES, execute_drain
+
+        self.check_columns(args, [*keys_of(MovePlan), "remaining"])
+        self._executed = execute_drain(self, args, options)
+        self.exit_code = EXIT_CODES[self._executed.verdict]
+        record = self._executed.record(pasting_of(self))
+        return list(record), list(record.values())
+
     def _check_options(self, args: Args) -> None:
         selection.check_selection(self, args, required=True)
+        executing.check_execute(self, args)
+        if args.script and args.execute:
+            self.usage_error("--script excludes --execute")
         if args.script and args.add_like:
             self.usage_error("--script cannot move servers to the supposed hosts of --add-like")
         if args.script and args.suppose:
             self.usage_error("--script cannot count on the supposed values of --suppose")
-        if args.partial and not args.script:
-            self.usage_error("--partial needs --script")
+        if args.partial and not (args.script or args.execute):
+            self.usage_error("--partial needs --script or --execute")
         if args.allow_cold and args.evacuate:
             self.usage_error("--allow-cold is for hosts that are up, and excludes --evacuate")
         given = {"--script": args.script, "--allow-cold": args.allow_cold}
@@ -197,6 +218,11 @@ class PlanDrain(Drawn, ShowOne):
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.moves import draw_drain
 
+        if args.execute:
+            from osc_placement.commands.output.executed import draw_executed
+
+            draw_executed(canvas, self._executed)
+            return
         planned = self._planned
         draw_drain(canvas, planned.drain, Names.in_fleet(planned.fleet), planned.hosts)
 

@@ -28,13 +28,17 @@ def can_ask(command: Command) -> bool:
     return command.app.stdin.isatty() and command.on_terminal
 
 
+def need_a_way_to_ask(command: Command, args: Args) -> None:
+    if not (args.yes or can_ask(command)):
+        raise InvalidInput("Nothing was changed: there is no terminal to ask on, and no --yes.")
+
+
 def confirm(command: Command, args: Args, plan: Iterable[str], question: str) -> None:
     """Show ``plan`` on stderr, and return only if the user agrees or gave --yes."""
+    need_a_way_to_ask(command, args)
     if args.yes:
         return
     app = command.app
-    if not can_ask(command):
-        raise InvalidInput("Nothing was changed: there is no terminal to ask on, and no --yes.")
     for line in plan:
         print(printable(line), file=app.stderr)
     print(f"{printable(question)} [y/N] ", end="", file=app.stderr, flush=True)

@@ -18,16 +18,7 @@ _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "ye
 
 def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) -> None:
     canvas.paragraph(_drain_summary(plan, names, hosts), style="bold")
-    by_reason: dict[str, list[str]] = {}
-    for mover, reason, _ in plan.stuck:
-        by_reason.setdefault(names.drawn(reason), []).append(mover.label)
-    reasons = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))
-    for text, labels in reasons[:_MOST_REASONS]:
-        canvas.line()
-        canvas.paragraph(f"Stuck: {first_few(labels, _MOST_NAMES)}", style="yellow", hanging="  ")
-        canvas.paragraph(text, "  ")
-    if others := sum(len(labels) for _, labels in reasons[_MOST_REASONS:]):
-        canvas.line(f"and {others} more stuck; -f json lists them all")
+    draw_stuck(canvas, plan, names)
     if plan.moves:
         canvas.line()
         rows = [
@@ -40,6 +31,19 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
     if more := len(plan.moves[_MOST_MOVES:]):
         canvas.line(f"  and {counted(more, 'more move')}; -f json lists them all")
     draw_caveats(canvas, plan.caveats)
+
+
+def draw_stuck(canvas: Canvas, plan: Drain, names: Names) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for mover, reason, _ in plan.stuck:
+        by_reason.setdefault(names.drawn(reason), []).append(mover.label)
+    reasons = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))
+    for text, labels in reasons[:_MOST_REASONS]:
+        canvas.line()
+        canvas.paragraph(f"Stuck: {first_few(labels, _MOST_NAMES)}", style="yellow", hanging="  ")
+        canvas.paragraph(text, "  ")
+    if others := sum(len(labels) for _, labels in reasons[_MOST_REASONS:]):
+        canvas.line(f"and {others} more stuck; -f json lists them all")
 
 
 def of_zone_changes(count: int) -> str:

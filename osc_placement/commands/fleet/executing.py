@@ -1,0 +1,55 @@
+"""``placement drain --execute``: the plan is shown and agreed to, and then carried out."""
+
+from osc_placement.asking.draining import Draining, DrainVerdict, ExecutedDrain, ExecuteOptions
+from osc_placement.asking.maintenance import DrainOptions
+from osc_placement.commands.base import EXIT_FAILED, EXIT_FOUND, EXIT_INTERRUPTED, Args, Command
+from osc_placement.commands.fleet.plans import confirm, need_a_way_to_ask
+from osc_placement.commands.options import executing, selection
+from osc_placement.commands.output.canvas import Canvas
+from osc_placement.commands.output.executed import draw_proposal, question_for
+from osc_placement.commands.output.run_progress import listening
+from osc_placement.execution.live import LiveControls
+from osc_placement.model.naming import Names
+from osc_placement.model.phrases import counted
+from osc_placement.planning.plans import Drain
+from osc_placement.services.endpoints import user_of
+
+EXIT_CODES = {
+    DrainVerdict.EMPTY: 0,
+    DrainVerdict.STUCK: EXIT_FOUND,
+    DrainVerdict.DECLINED: EXIT_FOUND,
+    DrainVerdict.FAILED: EXIT_FAILED,
+    DrainVerdict.INTERRUPTED: EXIT_INTERRUPTED,
+}
+
+
+def execute_drain(command: Command, args: Args, options: DrainOptions) -> ExecutedDrain:
+    execute = ExecuteOptions(
+        limits=executing.parse_limits(args),
+        reason=executing.parse_reason(args),
+        partial=args.partial,
+    )
+    need_a_way_to_ask(command, args)
+    source = command.live_source(command.connect(), args.parallel)
+    chosen = selection.parse_selection(command, source, args)
+    controls = LiveControls(source, user_of(command.manager))
+    draining = Draining(source, chosen, options, execute, controls=controls, warn=command.warn)
+    if why := _against_starting(draining.goal.planned.drain, is_partial=args.partial):
+        command.warn(f"Nothing was changed. {why}")
+        return draining.decline()
+
+    canvas = Canvas(command.app.stderr, is_verbose=command.app.options.verbose_level > 1)
+    draw_proposal(canvas, draining, evacuates=args.evacuate)
+    canvas.show()
+    confirm(command, args, [], question_for(draining))
+    with listening(command, Names.in_fleet(draining.agenda.fleet)) as listener:
+        return draining.carry_out(listener)
+
+
+def _against_starting(plan: Drain, *, is_partial: bool) -> str | None:
+    if plan.unseen:
+        return str(plan.unseen[0])
+    if plan.stuck and not is_partial:
+        stuck = counted(len(plan.stuck), "consumer is", "consumers are")
+        return f"There is no whole plan, since {stuck} stuck. --partial moves the others."
+    return None

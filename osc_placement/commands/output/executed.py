@@ -1,0 +1,161 @@
+"""What is drawn before a drain is carried out, and afterwards."""
+
+from collections.abc import Iterator, Sequence
+
+from osc_placement.asking.draining import Draining, DrainVerdict, ExecutedDrain
+from osc_placement.commands.output.canvas import Canvas
+from osc_placement.commands.output.moves import draw_drain, draw_stuck
+from osc_placement.commands.output.run_progress import tally
+from osc_placement.execution.transfers import MoveResult, Place, Transfer
+from osc_placement.model.fleet import Fleet
+from osc_placement.model.moves import Way
+from osc_placement.model.naming import Names
+from osc_placement.model.phrases import counted, first_few, listed, some_of
+from osc_placement.planning.plans import PlannedMove
+
+_MOST_MOVES, _MOST_NAMES, _MOST_DETAILS = 24, 6, 8
+# In the order in which they are listed: those that need attention first.
+_STYLES = {
+    MoveResult.FAILED: "red",
+    MoveResult.RUNNING: "yellow",
+    MoveResult.SKIPPED: "",
+    MoveResult.NOT_STARTED: "dim",
+    MoveResult.MOVED: "green",
+}
+
+
+def draw_proposal(canvas: Canvas, draining: Draining, *, evacuates: bool) -> None:
+    """The plan, and what the operator must know before agreeing to it."""
+    planned, agenda = draining.goal.planned, draining.agenda
+    if planned.drain.movers or not agenda.under_way:
+        draw_drain(canvas, planned.drain, Names.in_fleet(planned.fleet), planned.hosts)
+        canvas.line()
+    if under_way := [look.server.label for look in agenda.under_way if look.server]:
+        canvas.paragraph(f"Under way already, and followed to the end: {some_of(under_way, 6)}.")
+    for sentence in _of_limits(draining):
+        canvas.paragraph(sentence)
+    for warning in _warnings(draining, evacuates=evacuates):
+        canvas.paragraph(warning, style="yellow")
+
+
+def _of_limits(draining: Draining) -> Iterator[str]:
+    limits, moves = draining.options.limits, draining.agenda.moves
+    if len(moves) < 2:
+        return
+    at_once = counted(limits.max_migrations, "move runs", "moves run")
+    yield f"At most {at_once} at once, and {limits.per_host} of them for any one host."
+    forecasts = sum(move.is_forecast for move in moves)
+    if min(forecasts, limits.max_migrations) > limits.per_host:
+        yield (
+            f"Nova picks the host for {forecasts} of the servers, and might pick the same for "
+            f"each. So those go {limits.per_host} at a time, unless you raise --per-host."
+        )
+
+
+def _warnings(draining: Draining, *, evacuates: bool) -> Iterator[str]:
+    moves, fleet = draining.agenda.moves, draining.agenda.fleet
+    cold = (move.mover.server for move in moves if move.way is Way.COLD)
+    if restarts := sum(server is not None and server.status != "SHUTOFF" for server in cold):
+        yield f"{counted(restarts, 'running server')} will be restarted."
+    if evacuates and moves:
+        hosts = some_of((host.name for host in draining.goal.hosts), _MOST_NAMES)
+        yield (
+            f"{hosts} must be powered off. A host that is only down may still run its guests, "
+            "and two copies of a guest can corrupt its volumes."
+        )
+        disks = sum(_has_local_disk(move, fleet) for move in moves)
+        if disks:
+            yield (
+                f"The local disks of {counted(disks, 'server')} will be lost, unless the hosts "
+                "share their storage. Nova builds them anew from their images."
+            )
+        else:
+            yield "No local disk will be lost."
+
+
+def _has_local_disk(move: PlannedMove, fleet: Fleet) -> bool:
+    holders = [uuid for uuid, amounts in move.mover.claim.items() if "DISK_GB" in amounts]
+    if holders:
+        return not fleet.topology.pools.issuperset(holders)
+    # With a flavor whose disk is 0, the root disk has its image's size and is not claimed.
+    server = move.mover.server
+    return bool(server and server.has_image and server.flavor and not server.flavor.root_gb)
+
+
+def question_for(draining: Draining) -> str:
+    agenda, steps = draining.agenda, []
+    hosts = draining.goal.hosts_to_disable
+    if enabled := [host.name for host in hosts if host.hypervisor and host.hypervisor.enabled]:
+        steps.append(f"disable {enabled[0] if len(enabled) == 1 else f'{len(enabled)} hosts'}")
+    if agenda.moves:
+        verb = "evacuate" if agenda.moves[0].way is Way.EVACUATE else "move"
+        steps.append(f"{verb} {counted(len(agenda.moves), 'server')}")
+    if agenda.under_way:
+        steps.append(f"finish {counted(len(agenda.under_way), 'move')}")
+    if not steps:
+        # A server may yet arrive, or become free to move.
+        return "Nothing needs to change now. Check that, and move whatever turns up?"
+    text = listed(steps)
+    return f"{text[0].upper()}{text[1:]}?"
+
+
+def draw_executed(canvas: Canvas, done: ExecutedDrain) -> None:
+    names = Names.in_fleet(done.planned.fleet)
+    if done.verdict is DrainVerdict.DECLINED:
+        draw_drain(canvas, done.planned.drain, names, done.planned.hosts)
+        return
+    canvas.paragraph(_summary(done, names), style="bold")
+    transfers = sorted(done.transfers, key=lambda one: list(_STYLES).index(one.result))
+    if transfers:
+        canvas.line()
+        _draw_moves(canvas, transfers, names)
+    _draw_details(canvas, transfers)
+    draw_stuck(canvas, done.planned.drain, names)
+    if done.remaining:
+        labels = list(dict.fromkeys(one.label or one.consumer for one in done.remaining))
+        canvas.line()
+        text = f"Still on the drained hosts: {first_few(labels, _MOST_NAMES)}"
+        canvas.paragraph(text, style="yellow", hanging="  ")
+
+
+def _summary(done: ExecutedDrain, names: Names) -> str:
+    hosts = done.planned.hosts
+    subject = f"{names.short(hosts[0])} is" if len(hosts) == 1 else f"These {len(hosts)} hosts are"
+    if done.remaining is None or (done.planned.drain.stuck and not done.remaining):
+        state = f"{subject} not known to be empty"
+    elif done.remaining:
+        state = f"{subject} not empty"
+    elif done.verdict is DrainVerdict.EMPTY:
+        state = f"{subject} empty"
+    else:
+        state = f"{subject} empty, but the drain did not end well"
+    sentences = [f"{state}: {tally(done.transfers)}." if done.transfers else f"{state}."]
+    if done.zone_changes:
+        sentences.append(
+            f"{counted(done.zone_changes, 'server has', 'servers have')} changed zone."
+        )
+    return " ".join(sentences)
+
+
+def _draw_moves(canvas: Canvas, transfers: Sequence[Transfer], names: Names) -> None:
+    def short(place: Place | None) -> str:
+        if place is None:
+            return ""
+        return names.short(place.root) if place.root else place.name
+
+    rows: list[Sequence[object]] = [canvas.heading("server", "from", "to", "", "")]
+    for one in transfers[:_MOST_MOVES]:
+        result = canvas.text(one.result.replace("_", " "), _STYLES[one.result])
+        rows.append((one.server.label, short(one.origin), short(one.to), one.way, result))
+    canvas.columns(rows, indent="  ", clipped=[1, 2, 0])
+    if more := len(transfers[_MOST_MOVES:]):
+        canvas.line(f"  and {counted(more, 'more move')}")
+
+
+def _draw_details(canvas: Canvas, transfers: Sequence[Transfer]) -> None:
+    """Of the moves that need attention. The others' were told as they came."""
+    wanting = (MoveResult.FAILED, MoveResult.RUNNING)
+    troubled = [one for one in transfers if one.result in wanting and one.detail]
+    for transfer in troubled[:_MOST_DETAILS]:
+        canvas.line()
+        canvas.paragraph(f"{transfer.server.label}: {transfer.detail}", hanging="  ")
