@@ -46,11 +46,15 @@ class Pasting:
 
     def flags_for(self, peer: str | None) -> list[str]:
         """``peer`` is the type of the other service that a line goes to, if it goes to one."""
+        return [word for pair in self.fixed_for(peer).flags.items() for word in pair]
+
+    def fixed_for(self, peer: str | None) -> "Pasting":
+        """One for lines to that service alone. It needs no login, which may expire."""
         flags = dict(self.flags)
         # Left to itself, openstack takes the catalog's first, which may be another region's.
         if peer and self.login and (region := endpoints.region_to_name(self.login, peer)):
             flags[REGION_FLAG] = region
-        return [word for pair in flags.items() for word in pair]
+        return Pasting(self.program, flags)
 
 
 def _in_openstack(words: list[str]) -> list[str]:

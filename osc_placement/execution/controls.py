@@ -20,8 +20,8 @@ from osc_placement.sources.source import Source
 #: Nova's ``migration_type`` for each way. A tenant's resize has a type of its own.
 KINDS = {Way.LIVE: "live-migration", Way.COLD: "migration", Way.EVACUATE: "evacuation"}
 
-# Not found, a conflict, too many requests. A proxy gives the first while it has no route.
-_PASSING_REFUSALS = (404, 409, 429)
+# A conflict, and too many requests.
+_PASSING_REFUSALS = (409, 429)
 
 
 class Look(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from osc_placement.api import HTTPError, PlacementError, Unauthorized
+from osc_placement.api import HTTPError, NotFound, PlacementError, Unauthorized
 from osc_placement.execution import changes, timetable
 from osc_placement.execution.bystanders import departure_in
 from osc_placement.execution.controls import (
@@ -238,7 +238,8 @@ class Run:
             self._sends[transfer.server.uuid] -= 1
             raise error
         reason = f"Nova refused it: {sentence(error)}"
-        if may_pass(error):
+        # After a 404, the next look tells whether the server is deleted.
+        if may_pass(error) or isinstance(error, NotFound):
             self._try_again(transfer, reason, least_pause=error.retry_after or 0.0)
         else:
             self._after_failure(transfer, reason, find_cause())

@@ -1,5 +1,7 @@
 """``placement drain --execute``: the plan is shown and agreed to, and then carried out."""
 
+from typing import Any
+
 from osc_placement.asking.draining import Draining, DrainVerdict, ExecutedDrain, ExecuteOptions
 from osc_placement.asking.maintenance import DrainOptions
 from osc_placement.commands.base import EXIT_FAILED, EXIT_FOUND, EXIT_INTERRUPTED, Args, Command
@@ -7,6 +9,7 @@ from osc_placement.commands.fleet.plans import confirm, need_a_way_to_ask
 from osc_placement.commands.options import executing, selection
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.executed import draw_proposal, question_for
+from osc_placement.commands.output.pasting import pasting_of
 from osc_placement.commands.output.run_progress import listening
 from osc_placement.execution.live import LiveControls
 from osc_placement.model.naming import Names
@@ -23,7 +26,10 @@ EXIT_CODES = {
 }
 
 
-def execute_drain(command: Command, args: Args, options: DrainOptions) -> ExecutedDrain:
+def execute_drain(
+    command: Command, args: Args, options: DrainOptions
+) -> tuple[ExecutedDrain, dict[str, Any]]:
+    """What came of it, and the same as the object to print."""
     execute = ExecuteOptions(
         limits=executing.parse_limits(args),
         reason=executing.parse_reason(args),
@@ -34,16 +40,24 @@ def execute_drain(command: Command, args: Args, options: DrainOptions) -> Execut
     chosen = selection.parse_selection(command, source, args)
     controls = LiveControls(source, user_of(command.manager))
     draining = Draining(source, chosen, options, execute, controls=controls, warn=command.warn)
+    # The results must show even if the token has expired by then.
+    pasting = pasting_of(command).fixed_for("compute")
     if why := _against_starting(draining.goal.planned.drain, is_partial=args.partial):
+        done = draining.decline()
         command.warn(f"Nothing was changed. {why}")
-        return draining.decline()
+    else:
+        _propose(command, args, draining)
+        with listening(command, Names.in_fleet(draining.agenda.fleet), pasting) as listener:
+            done = draining.carry_out(listener)
+    return done, done.record(pasting)
 
+
+def _propose(command: Command, args: Args, draining: Draining) -> None:
+    """Show the plan, and return only if the operator agrees or gave --yes."""
     canvas = Canvas(command.app.stderr, is_verbose=command.app.options.verbose_level > 1)
     draw_proposal(canvas, draining, evacuates=args.evacuate)
     canvas.show()
     confirm(command, args, [], question_for(draining))
-    with listening(command, Names.in_fleet(draining.agenda.fleet)) as listener:
-        return draining.carry_out(listener)
 
 
 def _against_starting(plan: Drain, *, is_partial: bool) -> str | None:

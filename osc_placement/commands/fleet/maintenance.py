@@ -141,9 +141,8 @@ class PlanDrain(Drawn, ShowOne):
         from osc_placement.commands.fleet.executing import EXIT_CODES, execute_drain
 
         self.check_columns(args, [*keys_of(MovePlan), "remaining"])
-        self._executed = execute_drain(self, args, options)
+        self._executed, record = execute_drain(self, args, options)
         self.exit_code = EXIT_CODES[self._executed.verdict]
-        record = self._executed.record(pasting_of(self))
         return list(record), list(record.values())
 
     def _check_options(self, args: Args) -> None:

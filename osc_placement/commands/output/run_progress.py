@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from osc_placement.api.text import printable
-from osc_placement.commands.output.pasting import worded
+from osc_placement.asking.pasting import Pasting
 from osc_placement.execution.transfers import Event, Listener, MoveResult, Transfer
 from osc_placement.model.naming import Names
 
@@ -18,10 +18,12 @@ _MOST_ROWS = 12
 
 
 @contextlib.contextmanager
-def listening(command: "Command", names: Names) -> Iterator[Listener]:
+def listening(command: "Command", names: Names, pasting: Pasting) -> Iterator[Listener]:
     def line_of(event: Event) -> str:
-        remedy = f" {worded(command, event.remedy)}" if event.remedy else ""
-        return printable(f"{time.strftime('%H:%M:%S')} {event.text}{remedy}")
+        line = f"{time.strftime('%H:%M:%S')} {event.text}"
+        if event.remedy:
+            line += f" {event.remedy.advice}: {pasting.line(event.remedy)}"
+        return printable(line)
 
     if not command.on_terminal:
         yield lambda event, _transfers: command.warn(line_of(event))
