@@ -221,6 +221,7 @@ class Nova(Service, NovaAPI):
         """Make one of Nova's steps fail within the block.
 
         ``spawn``: the hypervisor starts a guest.
+        ``live_preparation``: the destination gets ready for a live migration.
         ``confirmation``: the source cleans up after a cold migration.
         ``share_removal``: a host's share is taken from an evacuated server.
         ``provider_deletion``: a deleted service's provider is deleted.

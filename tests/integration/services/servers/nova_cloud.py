@@ -41,6 +41,7 @@ _EQUIPMENT = (
 )
 _FAULTS = {
     "spawn": "nova.virt.fake.FakeDriver.spawn",
+    "live_preparation": "nova.virt.fake.FakeDriver.pre_live_migration",
     "confirmation": "nova.virt.fake.FakeDriver.confirm_migration",
     "provider_deletion": f"{_PLACEMENT_CLIENT}.delete_resource_provider",
     "share_removal": f"{_PLACEMENT_CLIENT}.remove_provider_tree_from_instance_allocation",
