@@ -8,6 +8,7 @@ import tempfile
 import unittest
 from collections import Counter
 
+from tests.integration.execute_case import ExecuteCase
 from tests.integration.script_case import ScriptCase
 from tests.integration.services.glance import Glance
 from tests.integration.services.keystone import Keystone
@@ -142,3 +143,22 @@ class ScriptTest(ScriptCase):
         self.script("cn1", "--to", "cn2", "--evacuate")
         self.drained()
         self.assertEqual(("cn2", 1), (self.nova.host_of(server), len(self.nova.migrations(server))))
+
+
+class ExecuteTest(ExecuteCase):
+    """It sends its own requests, and needs no Glance."""
+
+    def test_a_live_and_a_cold_migration(self):
+        self.program = "openstack"
+        servers = [self.boot("cn1"), self.boot("cn1", stopped=True)]
+        self.execute("cn1 --to cn2 --per-host 2")
+        self.assertEqual([("cn2", "ACTIVE"), ("cn2", "SHUTOFF")], list(map(self.state_of, servers)))
+
+    def test_an_evacuation_on_a_terminal(self):
+        server = self.boot("cn1")
+        self.stop_host("cn1")
+        shown = self.ok("drain cn1 --to cn2 --evacuate --execute --yes", terminal=True)
+        self.assertEqual(
+            (("cn2", "ACTIVE"), 1), (self.state_of(server), len(self.moves_of(server)))
+        )
+        self.assertIn("cn1 is empty: 1 moved.", shown.stdout)
