@@ -1,1 +1,1 @@
-"""Read-only clients of the other services: Nova, Ironic, Glance and Keystone."""
+"""Clients that read the other services: Nova, Ironic, Glance and Keystone."""

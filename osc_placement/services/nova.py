@@ -18,7 +18,7 @@ _VERSIONED = re.compile(r"/v2(\.[01])?(?=(/[^/]+)?$)")
 
 
 class Nova(Peer):
-    """A client of Nova that only reads."""
+    """A client that reads Nova. The only writes are in ``execution/nova_writes.py``."""
 
     version = Version(2, 61)
 

@@ -23,7 +23,7 @@ _VERSION = re.compile(r"[0-9]{1,4}\.[0-9]{1,4}")
 
 
 class Peer(abc.ABC):
-    """Another OpenStack service. It is only ever read. Threads may share one."""
+    """Another OpenStack service. This class only reads it. Threads may share one."""
 
     #: The microversion of every request: the oldest that has all the fields we need.
     version = Version(1, 0)
