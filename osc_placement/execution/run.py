@@ -117,8 +117,7 @@ class Run:
             self._watch_busy_servers()
         if self._is_outdated and not self._stopped:
             self._plan_again()
-        is_paused = self._clock.monotonic() < self._paused_until
-        if not (self._stopped or is_paused) and (route := self._next_route()):
+        while self._may_start_moves and (route := self._next_route()):
             self._try_to_start(route)
 
     def _wait_for_next_turn(self) -> bool:
@@ -184,6 +183,11 @@ class Run:
             self._ledger.tell(f"{why} No more moves will start.")
 
     # Starting
+
+    @property
+    def _may_start_moves(self) -> bool:
+        is_paused = self._clock.monotonic() < self._paused_until
+        return not (self._stopped or self._is_outdated or is_paused)
 
     def _next_route(self) -> Route | None:
         under_way = [move.route for move in self._under_way.values()]
