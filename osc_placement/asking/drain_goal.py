@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
+from typing import NamedTuple
 
 from osc_placement.asking import Warn
 from osc_placement.asking.maintenance import (
@@ -23,6 +24,14 @@ from osc_placement.sources.selection import Selection
 _MOST_FIRST_READS = 3
 
 
+class HostsState(NamedTuple):
+    """The drained hosts, as they were read back."""
+
+    remaining: Sequence[Remaining]
+    #: The services that are not disabled, so that new servers may arrive.
+    enabled: Sequence[str]
+
+
 class DrainGoal:
     """The hosts and the options are those of the first plan, in every later one too."""
 
@@ -38,7 +47,7 @@ class DrainGoal:
         #: Those of every plan so far.
         self.caveats = Caveats()
         #: What the last look at the hosts found.
-        self.remaining: Sequence[Remaining] | None = None
+        self.state: HostsState | None = None
         self._disabled: set[str] = set()
         #: The consumers that a plan has had its chance to move.
         self._known: set[str] = set()
@@ -54,10 +63,6 @@ class DrainGoal:
     def hosts_to_disable(self) -> list[Host]:
         """A bare-metal node shares its service with many others, and has nothing that moves."""
         return [host for host in self.hosts if host.service and not host.is_bare_metal]
-
-    @property
-    def has_disabled_all(self) -> bool:
-        return all(host.service in self._disabled for host in self.hosts_to_disable)
 
     def first_plan(self, clock: Clock, timeout: float, warn: Warn) -> Agenda:
         """It only reads. A server that is moving onto the hosts has to arrive to be planned."""
@@ -98,7 +103,7 @@ class DrainGoal:
         return replace(agenda, blocker=self._blocker())
 
     def read_back(self, set_aside: Set[str]) -> Words | None:
-        remaining = [one for one in self.read_remaining() if one.server not in set_aside]
+        remaining = [one for one in self.read_state().remaining if one.server not in set_aside]
         news = [one for one in remaining if one.consumer not in self._known]
         self._known.update(one.consumer for one in news)
         if news:
@@ -109,9 +114,11 @@ class DrainGoal:
             return "Only stuck servers are left, and the cloud may have changed for them."
         return None
 
-    def read_remaining(self) -> Sequence[Remaining]:
-        self.remaining = self._controls.remaining(self.hosts)
-        return self.remaining
+    def read_state(self) -> HostsState:
+        services = dict.fromkeys(host.service for host in self.hosts_to_disable)
+        enabled = [name for name in services if name and not self._controls.is_disabled(name)]
+        self.state = HostsState(self._controls.remaining(self.hosts), enabled)
+        return self.state
 
     def _read_again(self) -> None:
         hosts, options = Selection(among=frozenset(self._problem.hosts)), self._problem.options

@@ -8,7 +8,7 @@ from typing import Any
 
 from osc_placement.api import InvalidInput, PlacementError
 from osc_placement.asking import Warn
-from osc_placement.asking.drain_goal import DrainGoal
+from osc_placement.asking.drain_goal import DrainGoal, HostsState
 from osc_placement.asking.maintenance import (
     DrainOptions,
     PlannedDrain,
@@ -23,7 +23,7 @@ from osc_placement.execution.run import Run, RunReport
 from osc_placement.execution.timetable import Limits
 from osc_placement.execution.transfers import Event, Listener, MoveResult, Transfer
 from osc_placement.model.context import Context
-from osc_placement.model.phrases import sentence
+from osc_placement.model.phrases import sentence, some_of
 from osc_placement.scheduler.order import Caveats
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
@@ -83,8 +83,7 @@ class ExecutedDrain:
     @property
     def zone_changes(self) -> int:
         """Of the moves that were made."""
-        moved = (one for one in self.transfers if one.result is MoveResult.MOVED)
-        return sum(one.to is not None and one.to.zone != one.origin.zone for one in moved)
+        return sum(one.changes_zone for one in self.transfers if one.result is MoveResult.MOVED)
 
 
 def _executed_move(transfer: Transfer, pasting: Pasting) -> ExecutedMove:
@@ -139,7 +138,7 @@ class Draining:
             planned=self.goal.planned,
             caveats=self.goal.caveats,
             transfers=transfers,
-            remaining=self.goal.read_remaining(),
+            remaining=self.goal.read_state().remaining,
         )
 
     def carry_out(self, listener: Listener) -> ExecutedDrain:
@@ -151,35 +150,37 @@ class Draining:
 
         if report.stopped:
             tell(_last_words(report))
-        remaining = self._read_remaining(tell) if report.stopped else self.goal.remaining
+        state = self._read_state(tell) if report.stopped else self.goal.state
+        if state and state.enabled:
+            tell(f"Not disabled, so that new servers may arrive: {some_of(state.enabled)}.")
         return ExecutedDrain(
-            verdict=self._verdict(report, remaining),
+            verdict=self._verdict(report, state),
             planned=self.goal.planned,
             caveats=self.goal.caveats,
             transfers=report.transfers,
-            remaining=remaining,
+            remaining=state.remaining if state else None,
         )
 
-    def _read_remaining(self, tell: Warn) -> Sequence[Remaining] | None:
+    def _read_state(self, tell: Warn) -> HostsState | None:
         """The moves' results must show, even if the services fail or Ctrl-C comes again."""
         try:
-            return self.goal.read_remaining()
+            return self.goal.read_state()
         except PlacementError as error:
             tell(f"The hosts could not be read: {sentence(error)}")
         except KeyboardInterrupt:
             tell("The hosts were not read.")
         return None
 
-    def _verdict(self, report: RunReport, remaining: Sequence[Remaining] | None) -> DrainVerdict:
+    def _verdict(self, report: RunReport, state: HostsState | None) -> DrainVerdict:
         if report.is_interrupted:
             return DrainVerdict.INTERRUPTED
         results = {transfer.result for transfer in report.transfers}
-        if remaining is None or results & {MoveResult.FAILED, MoveResult.RUNNING}:
+        if state is None or state.enabled or results & {MoveResult.FAILED, MoveResult.RUNNING}:
             return DrainVerdict.FAILED
         stuck = {one.mover.consumer for one in self.goal.planned.drain.stuck}
-        if not (remaining or stuck) and self.goal.has_disabled_all:
+        if not (state.remaining or stuck):
             return DrainVerdict.EMPTY
-        are_all_stuck = all(one.consumer in stuck for one in remaining)
+        are_all_stuck = all(one.consumer in stuck for one in state.remaining)
         if self.options.partial and are_all_stuck and not report.stopped:
             return DrainVerdict.STUCK
         return DrainVerdict.FAILED

@@ -94,6 +94,8 @@ class Controls(Protocol):
     def disable(self, host: str, reason: str) -> Event:
         """It looks first, so it can be repeated. A host that is disabled keeps its reason."""
 
+    def is_disabled(self, host: str) -> bool: ...
+
     def remaining(self, hosts: Sequence[Host]) -> Sequence[Remaining]:
         """Who is on these hosts now. An evacuated server's old share does not count."""
 

@@ -7,6 +7,7 @@ from osc_placement.execution.controls import Agenda
 from osc_placement.execution.tracking import Ending
 from osc_placement.execution.transfers import Event, Listener, MoveResult, Place, Transfer
 from osc_placement.model.fleet import Fleet
+from osc_placement.model.phrases import counted
 from osc_placement.model.records import Server
 from osc_placement.model.topology import Claim
 
@@ -34,7 +35,12 @@ class Ledger:
         old, new = dict(self.transfers), _transfers_of(agenda)
         self.transfers.update(new)
         diverted = sum(uuid in old and old[uuid].to != one.to for uuid, one in new.items())
-        self.tell(f"{title}: {len(new)} to move, {diverted} of them to another host than before.")
+        counts = [f"{counted(len(new), 'move')} to make"]
+        if diverted:
+            counts.append(f"{diverted} to another host than before")
+        if other_zone := sum(one.changes_zone for one in new.values()):
+            counts.append(f"{other_zone} to another zone")
+        self.tell(f"{title}: {', '.join(counts)}.")
         for uuid, transfer in new.items():
             if news := changes.news_of(old.get(uuid), transfer):
                 self.tell(news)

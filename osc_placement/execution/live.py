@@ -50,6 +50,9 @@ class LiveControls:
     def disable(self, host: str, reason: str) -> Event:
         return disabling.disable(self._nova, host, reason)
 
+    def is_disabled(self, host: str) -> bool:
+        return disabling.service_of(self._nova, host).is_disabled
+
     def remaining(self, hosts: Sequence[Host]) -> Sequence[Remaining]:
         return read_remaining(hosts, self.fresh_source(), self._nova)
 

@@ -80,6 +80,10 @@ class Transfer:
     def is_forecast(self) -> bool:
         return self.asked_host is None and not self.is_adopted
 
+    @property
+    def changes_zone(self) -> bool:
+        return self.to is not None and self.to.zone not in (None, self.origin.zone)
+
     def __str__(self) -> str:
         to = self.to.name if self.to and not self.is_forecast else "a host that Nova picks"
         return f"{self.server.label}: {NOUNS[self.way]} from {self.origin.name} to {to}"

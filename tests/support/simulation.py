@@ -35,7 +35,7 @@ class Killed(BaseException):
 
 
 class Simulation:
-    """Hosts go by their roots' UUIDs. Each move takes ``seconds``.
+    """Hosts go by their roots' UUIDs. Each move takes ``seconds``, and each call ``delay``.
 
     ``fates`` makes a server's next move "fail" or "hang". ``before`` and ``after`` are called with
     the name of each request and its server, and may raise.
@@ -43,7 +43,8 @@ class Simulation:
 
     user = USER
 
-    def __init__(self, fleet, seconds=60.0, seed=0):
+    def __init__(self, fleet, seconds=60.0, seed=0, delay=0.0):
+        self._delay = delay
         self.seconds, self._rng, self._cloud = seconds, random.Random(seed), fleet.cloud
         self._records = fleet.context.records
         self.servers = {server.uuid: server for server in self._records.servers}
@@ -237,6 +238,7 @@ class Simulation:
 
     def _request(self, name, server=None):
         self.requests[name] += 1
+        self.sleep(self._delay)
         self.before(name, server)
 
     def fresh_source(self):
@@ -261,6 +263,10 @@ class Simulation:
         self.change_host(self._roots[host], enabled=False)
         self.after("disable", None)
         return Event(f"{host} is disabled.")
+
+    def is_disabled(self, host):
+        self._request("service")
+        return not self.hypervisors[self._roots[host]].enabled
 
     def remaining(self, hosts):
         self._request("remaining")

@@ -155,6 +155,12 @@ class ChangesTest(RunCase):
         self.assertEqual((["4"], 1), (self.remaining(), nova.requests["disable"]))
         self.assert_told("Somebody has enabled a again.")
 
+    def test_an_empty_host_that_is_enabled_again_is_no_success(self):
+        nova = self.start()
+        nova.at(10, lambda: nova.change_host("a", enabled=True))
+        self.assertEqual("moved moved moved", self.drain(FAILED))
+        self.assert_told("Not disabled, so that new servers may arrive: a.")
+
     def test_a_busy_server_lets_the_others_go_first(self):
         nova = self.start()
         nova.at(10, lambda: nova.change("2", task="image_uploading"))
