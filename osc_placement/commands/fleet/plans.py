@@ -42,7 +42,12 @@ def confirm(command: Command, args: Args, plan: Iterable[str], question: str) ->
     for line in plan:
         print(printable(line), file=app.stderr)
     print(f"{printable(question)} [y/N] ", end="", file=app.stderr, flush=True)
-    if app.stdin.readline().strip().lower() not in ("y", "yes"):
+    try:
+        answer = app.stdin.readline()
+    except KeyboardInterrupt:
+        print("\nNothing was changed.", file=app.stderr)
+        raise
+    if answer.strip().lower() not in ("y", "yes"):
         raise InvalidInput("Nothing was changed.")
 
 

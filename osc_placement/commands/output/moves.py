@@ -26,7 +26,7 @@ def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) 
             for move in plan.moves[:_MOST_MOVES]
         ]
         canvas.columns(
-            [canvas.heading("server", "from", "to", ""), *rows], indent="  ", clipped=[1, 2]
+            [canvas.heading("server", "from", "to", ""), *rows], indent="  ", clipped=[1, 2, 0]
         )
     if more := len(plan.moves[_MOST_MOVES:]):
         canvas.line(f"  and {counted(more, 'more move')}; -f json lists them all")
