@@ -120,7 +120,9 @@ class Residents:
             return _BARE_METAL
         if self._is_migration(consumer):
             move = self._migrations.by_uuid.get(consumer.uuid.lower())
-            return _MOVE_ENDED if move and not move.active else _MOVING
+            if move and not move.active:
+                return _MOVE_ENDED
+            return self._against_moving(self._server_of(consumer), root)
         if is_foreign(consumer):
             text = "Its type is {type}, so it is not Nova's. Its own service must move it."
             return Obstacle("other_service", Phrase(text, type=consumer.consumer_type))
@@ -130,7 +132,7 @@ class Residents:
 
     def _against_draining(self, server: Server, root: str, *, evacuates: bool) -> Obstacle | None:
         if self._is_moving(server):
-            return _MOVING
+            return self._against_moving(server, root)
         obstacle = self._against_record(server, root)
         if obstacle and _may_be_arriving(server, obstacle):
             text = "Nova shows it as {it}. If that does not end, 'placement audit' tells more."
@@ -141,6 +143,24 @@ class Residents:
             text = "Its host is down, so it can only be evacuated. Use --evacuate."
             return Obstacle("host_down", text)
         return self._against_two_hosts(self._claim_of(server))
+
+    def _against_moving(self, server: Server | None, root: str) -> Obstacle:
+        if server is None:
+            return _MOVING
+        if server.awaits_confirmation:
+            text = (
+                "Its resize or cold migration waits for whoever started it. "
+                "'openstack server resize confirm {uuid}' ends that for good."
+            )
+            return Obstacle(MOVING, Phrase(text, uuid=server.uuid))
+        kinds = {move.kind for move in self._migrations.active_of(server.uuid)}
+        if self._fleet.host(root).is_down and "evacuation" not in kinds:
+            text = (
+                "Its host went down during a move, which may never end. Make sure that the guest "
+                "runs on neither host, and then run 'openstack server evacuate {uuid}'."
+            )
+            return Obstacle(MOVING, Phrase(text, uuid=server.uuid))
+        return _MOVING
 
     def _against_record(self, server: Server, root: str) -> Obstacle | None:
         """Unless Nova has the server on this host, and it holds this host."""

@@ -243,6 +243,16 @@ class RulesTest(ThreeHosts):
         self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)
         self.assertEqual((True, []), (self.plan().possible, self.plan().stuck))
 
+    def test_a_move_that_will_not_end_by_itself_has_a_command(self):
+        self.claim("move", "a")
+        self.migrations.append(Migration("move", "1", "running"))
+        self.boot("1", "b", status="VERIFY_RESIZE")
+        self.assertIn("server resize confirm 1", str(self.plan().stuck[0].reason))
+        self.servers[0] = replace(self.servers[0], status="MIGRATING", task="migrating")
+        self.assertIn("Let that end", str(self.plan().stuck[0].reason))
+        self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)
+        self.assertIn("may never end", str(self.plan(purpose=Purpose.EVACUATION).stuck[0].reason))
+
     def test_a_server_that_is_set_aside_takes_its_migration_along(self):
         self.boot("1", status="MIGRATING", task="migrating")
         self.boot("2")
