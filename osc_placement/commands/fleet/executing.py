@@ -1,5 +1,8 @@
 """``placement drain --execute``: the plan is shown and agreed to, and then carried out."""
 
+import contextlib
+import signal
+from collections.abc import Iterator
 from typing import Any
 
 from osc_placement.asking.draining import Draining, DrainVerdict, ExecutedDrain, ExecuteOptions
@@ -47,7 +50,8 @@ def execute_drain(
         command.warn(f"Nothing was changed. {why}")
     else:
         _propose(command, args, draining)
-        with listening(command, Names.in_fleet(draining.agenda.fleet), pasting) as listener:
+        names = Names.in_fleet(draining.agenda.fleet)
+        with _termination_as_ctrl_c(), listening(command, names, pasting) as listener:
             done = draining.carry_out(listener)
     return done, done.record(pasting)
 
@@ -60,10 +64,21 @@ def _propose(command: Command, args: Args, draining: Draining) -> None:
     confirm(command, args, [], question_for(draining))
 
 
+@contextlib.contextmanager
+def _termination_as_ctrl_c() -> Iterator[None]:
+    """So that a run which systemd or ``timeout`` ends also says which moves are under way."""
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
 def _against_starting(plan: Drain, *, is_partial: bool) -> str | None:
     if plan.unseen:
         return str(plan.unseen[0])
     if plan.stuck and not is_partial:
         stuck = counted(len(plan.stuck), "consumer is", "consumers are")
-        return f"There is no whole plan, since {stuck} stuck. --partial moves the others."
+        advice = " --partial moves the others." if plan.moves else ""
+        return f"There is no whole plan, since {stuck} stuck.{advice}"
     return None
