@@ -52,8 +52,8 @@ class DrainGoal:
         #: The consumers that a plan has had its chance to move.
         self._known: set[str] = set()
         self._stuck_at_first: set[str] = set()
-        #: Whether time has passed on moves since the last plan.
-        self._has_had_work = False
+        #: Whether time has passed since the last plan, so that who is stuck may have changed.
+        self._may_be_stale = False
 
     @property
     def hosts(self) -> list[Host]:
@@ -82,6 +82,8 @@ class DrainGoal:
         agenda = self._agenda(bystanders.needing_no_move, bystanders, busy=())
         stuck = (one.mover.server for one in self.planned.drain.stuck)
         self._stuck_at_first = {server.uuid for server in stuck if server}
+        # The operator may take a while to agree.
+        self._may_be_stale = True
         return agenda
 
     def prepare(self, tell: Callable[[Event], None]) -> None:
@@ -107,10 +109,10 @@ class DrainGoal:
         news = [one for one in remaining if one.consumer not in self._known]
         self._known.update(one.consumer for one in news)
         if news:
-            names = some_of(one.label or one.consumer for one in news)
+            names = some_of(one.described for one in news)
             return f"The hosts are not empty yet: they have {names}."
         # A server that goes, or a task that ends, can free one that was stuck.
-        if self.planned.drain.stuck and self._has_had_work:
+        if self.planned.drain.stuck and self._may_be_stale:
             return "Only stuck servers are left, and the cloud may have changed for them."
         return None
 
@@ -138,7 +140,7 @@ class DrainGoal:
         drain = self.planned.drain
         self.caveats = Caveats.joined([self.caveats, drain.caveats])
         self._known.update(stuck.mover.consumer for stuck in drain.stuck)
-        self._has_had_work = bool(drain.moves or found.leaving)
+        self._may_be_stale = bool(drain.moves or found.leaving)
         return Agenda(
             fleet=self.planned.fleet,
             rules=self._problem.planner.rules,
@@ -155,7 +157,7 @@ class DrainGoal:
         hypervisors = (host.hypervisor for host in self.hosts_to_disable)
         if enabled := [found.host for found in hypervisors if found and found.enabled]:
             return f"Somebody has enabled {some_of(enabled)} again."
-        stuck = [one for one in drain.stuck if not self._is_only_unconfirmed(one)]
+        stuck = [one for one in drain.stuck if self._needs_a_move(one)]
         if stuck and not self._leaves_stuck:
             return Phrase(
                 "There is no whole plan any more, since {count} stuck. {name}: {reason}",
@@ -165,10 +167,13 @@ class DrainGoal:
             )
         return None
 
-    def _is_only_unconfirmed(self, stuck: Stuck) -> bool:
-        """Its owner has resized it onto another host. That is no reason to keep others back."""
+    def _needs_a_move(self, stuck: Stuck) -> bool:
+        """A claim whose server has left the hosts is no reason to keep other servers back.
+
+        A tenant's resize holds one until it is confirmed, and a deletion can leak one.
+        """
         server = stuck.mover.server
-        if server is None or not server.awaits_confirmation:
+        if server is None or not server.needs_a_host:
             return False
         host = self.planned.fleet.host_of(server)
-        return host is not None and host.uuid not in self._problem.hosts
+        return host is None or host.uuid in self._problem.hosts

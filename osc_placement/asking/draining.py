@@ -148,7 +148,7 @@ class Draining:
         def tell(text: str) -> None:
             listener(Event(text), report.transfers)
 
-        if report.stopped:
+        if report.is_cut_short:
             tell(_last_words(report))
         state = self._read_state(tell) if report.stopped else self.goal.state
         if state and state.enabled:
@@ -189,4 +189,4 @@ class Draining:
 def _last_words(report: RunReport) -> str:
     running = [one.server.label for one in report.transfers if one.result is MoveResult.RUNNING]
     under_way = f"Under way: {', '.join(running)}." if running else "No move is under way."
-    return f"Stopped. {report.stopped} {under_way} The same command does the rest."
+    return f"Stopped. {report.stopped} {under_way} To go on, run the same command again."

@@ -30,13 +30,12 @@ def departure_in(look: Look, fleet: Fleet, origins: Set[str], user: str | None) 
     origin = _source_among(origins, migration, fleet)
     if origin is None or (origin.is_down and way is not Way.EVACUATE):
         return None
-    destination = fleet.topology.by_name.get(migration.dest_node or "")
     consumer = fleet.consumer(server.uuid)
     return Transfer(
         server=server,
         way=way,
         origin=Place.of(origin),
-        to=Place.of(fleet.host(destination.uuid)) if destination else None,
+        to=Place.of_node(migration.dest_node, fleet) if migration.dest_node else None,
         claim=consumer.allocations if consumer else {},
         is_adopted=True,
     )

@@ -3,7 +3,7 @@
 from osc_placement.execution.transfers import NOUNS, MoveResult, Place, Transfer
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way
-from osc_placement.model.records import Server
+from osc_placement.model.records import Migration, Server
 
 
 def why_skipped(transfer: Transfer, server: Server | None, fleet: Fleet) -> str | None:
@@ -44,13 +44,18 @@ def news_of(old: Transfer | None, new: Transfer) -> str | None:
     return None
 
 
-def remarks_on_arrival(transfer: Transfer, server: Server, landed: Place) -> str:
+def remarks_on_arrival(
+    transfer: Transfer, migration: Migration, server: Server, landed: Place
+) -> str:
     """What is not as the plan said. It is empty if all is."""
-    remarks = []
-    if transfer.to and not transfer.is_adopted and landed.name != transfer.to.name:
+    remarks, before = [], transfer.server
+    if transfer.is_forecast and transfer.to and landed.name != transfer.to.name:
         remarks.append(f"Nova picked {landed.name}, where the plan had {transfer.to.name}.")
-    before = transfer.server
-    if before.at_rest and server.at_rest and server.status != before.status:
+    if migration.source_host != transfer.origin.service:
+        remarks.append(f"Somebody else had just moved it to {migration.source_host}.")
+    if migration.dest_node not in (None, server.node):
+        remarks.append("Somebody else has moved or shelved it since.")
+    elif before.at_rest and server.at_rest and server.status != before.status:
         remarks.append(f"It was {before.status}, and is {server.status} now.")
     return " ".join(remarks)
 

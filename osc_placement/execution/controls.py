@@ -51,6 +51,12 @@ class Remaining(NamedTuple):
     label: str | None
     host_name: str
 
+    @property
+    def described(self) -> str:
+        if self.label is None:
+            return self.consumer
+        return self.label if self.consumer.lower() == self.server else f"migration of {self.label}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Agenda:
@@ -93,6 +99,8 @@ class Controls(Protocol):
 
     def disable(self, host: str, reason: str) -> Event:
         """It looks first, so it can be repeated. A host that is disabled keeps its reason."""
+
+    def is_down(self, root: str) -> bool: ...
 
     def is_disabled(self, host: str) -> bool: ...
 

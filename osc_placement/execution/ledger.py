@@ -87,12 +87,25 @@ class Ledger:
             transfer.to = Place.of_server(server, fleet)
 
     def arrive(self, transfer: Transfer, ending: Ending, fleet: Fleet) -> None:
-        assert ending.server
-        landed = Place.of_server(ending.server, fleet)
-        transfer.detail = changes.remarks_on_arrival(transfer, ending.server, landed)
+        server, migration = ending.server, ending.migration
+        assert server and migration
+        if migration.dest_node and migration.dest_node != server.node:
+            landed = Place.of_node(migration.dest_node, fleet)
+        else:
+            landed = Place.of_server(server, fleet)
+            transfer.claim = _without_old_share(ending.claim, transfer.origin, fleet)
+        transfer.detail = changes.remarks_on_arrival(transfer, migration, server, landed)
         transfer.to, transfer.result = landed, MoveResult.MOVED
-        transfer.claim = _without_old_share(ending.claim, transfer.origin, fleet)
-        self.tell(f"{transfer.server.label} is on {landed.name}. {transfer.detail}".rstrip())
+        self.tell(f"{server.label} has moved to {landed.name}. {transfer.detail}".rstrip())
+
+    def lose(self, transfer: Transfer, ending: Ending) -> None:
+        why = "It was deleted while it moved."
+        if ending.migration:
+            why += (
+                " Nova has not freed the claim of its migration. "
+                f"'placement audit --consumer {ending.migration.uuid} --min-age 0' tells more."
+            )
+        self.skip(transfer, why)
 
 
 def _transfers_of(agenda: Agenda) -> dict[str, Transfer]:

@@ -16,6 +16,7 @@ from osc_placement.model.records import Migration, Server
 from osc_placement.model.topology import Claim
 from osc_placement.planning.plans import PlannedMove
 from osc_placement.services import actions, servers
+from osc_placement.services.hypervisors import find_hypervisor
 from osc_placement.services.live_context import LiveContext
 from osc_placement.sources.live import LiveSource
 from osc_placement.sources.parallel import Runner
@@ -49,6 +50,10 @@ class LiveControls:
 
     def disable(self, host: str, reason: str) -> Event:
         return disabling.disable(self._nova, host, reason)
+
+    def is_down(self, root: str) -> bool:
+        hypervisor = find_hypervisor(self._nova, root)
+        return hypervisor is None or not hypervisor.up
 
     def is_disabled(self, host: str) -> bool:
         return disabling.service_of(self._nova, host).is_disabled
@@ -90,27 +95,26 @@ class LiveControls:
             return "Nova hides its reason from these credentials."
         if action is None:
             return None
-        sentences = [_sentence(step) for step in action.failed_steps]
+        places_by_message: dict[str, list[str]] = {}
+        for step in action.failed_steps:
+            place = f"{step.name} on {step.host}" if step.host else step.name
+            places_by_message.setdefault(_trimmed(step.message or "It failed"), []).append(place)
         fault = actions.fault_of(self._nova, server)
-        is_its_fault = (
-            fault and fault.created and action.started and fault.created >= action.started
-        )
-        if fault and is_its_fault and not any(_trimmed(fault.message) in s for s in sentences):
-            sentences.append(f"Its fault is: {_trimmed(fault.message)}.")
-        if not sentences:
+        if fault and fault.created and action.started and fault.created >= action.started:
+            places_by_message.setdefault(_trimmed(fault.message), ["the server's fault"])
+        if not places_by_message:
             return None
-        return " ".join([*dict.fromkeys(sentences), f"The request was {action.request_id}."])
+        sentences = [
+            f"{message} ({', '.join(dict.fromkeys(places))})."
+            for message, places in places_by_message.items()
+        ]
+        return " ".join([*sentences, f"The request was {action.request_id}."])
 
     def start(self, server: str, way: Way, host: str | None) -> None:
         nova_writes.start_move(self._nova, server, way, host)
 
     def confirm(self, server: str) -> None:
         nova_writes.confirm_cold_migration(self._nova, server)
-
-
-def _sentence(step: actions.FailedStep) -> str:
-    where = f"{step.name} on {step.host}" if step.host else step.name
-    return f"{_trimmed(step.message)} ({where})." if step.message else f"The step {where} failed."
 
 
 def _trimmed(message: str) -> str:

@@ -46,6 +46,8 @@ class RunReport(NamedTuple):
     #: Why it left work undone. It is empty if the goal was read back last of all.
     stopped: str
     is_interrupted: bool
+    #: Whether it ended at once, by Ctrl-C or a failing service, and not by its own decision.
+    is_cut_short: bool
 
 
 @dataclass
@@ -87,15 +89,20 @@ class Run:
     def carry_out(self, agenda: Agenda) -> RunReport:
         self._most_new_plans = most_new_plans(agenda)
         self._ledger.enter_first_plan(agenda)
-        is_interrupted = False
+        cause: BaseException | None = None
         try:
             self._take_up(agenda)
             self._loop()
-        except KeyboardInterrupt:
-            self._stopped, is_interrupted = "It was interrupted.", True
+        except KeyboardInterrupt as interruption:
+            self._stopped, cause = "It was interrupted.", interruption
         except PlacementError as error:
-            self._stopped = sentence(error)
-        return RunReport(self._ledger.transfers.values(), self._stopped, is_interrupted)
+            self._stopped, cause = sentence(error), error
+        return RunReport(
+            transfers=self._ledger.transfers.values(),
+            stopped=self._stopped,
+            is_interrupted=isinstance(cause, KeyboardInterrupt),
+            is_cut_short=cause is not None,
+        )
 
     def _loop(self) -> None:
         """A step that fails stays due, and so the next turn repeats it."""
@@ -308,11 +315,10 @@ class Run:
                 self._check_time(move)
 
     def _check_time(self, move: _UnderWay) -> None:
-        transfer, timeout = move.tracker.transfer, self._limits.move_timeout
+        transfer = move.tracker.transfer
         transfer.detail = ""
-        if self._clock.monotonic() - move.tracker.began >= timeout:
-            move.is_late = True
-            transfer.detail = f"It has not ended after {timeout:.0f} s, and is left alone."
+        if why := move.tracker.why_late(self._limits.move_timeout):
+            move.is_late, transfer.detail = True, f"{why} It is left alone."
             self._ledger.tell(f"The move of {transfer.server.label} is late. {transfer.detail}")
             self._count_failure(transfer.server)
 
@@ -331,7 +337,7 @@ class Run:
             if ending.outcome is Outcome.ARRIVED:
                 self._ledger.arrive(transfer, ending, fleet)
             else:
-                self._ledger.skip(transfer, "It was deleted while it moved.")
+                self._ledger.lose(transfer, ending)
 
     def _after_failure(self, transfer: Transfer, reason: str, cause: Words | None = None) -> None:
         """With a ``cause`` that a new plan would mend, it counts as a change of the cloud."""

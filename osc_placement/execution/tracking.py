@@ -30,6 +30,7 @@ _SHORTEST_POLL, _LONGEST_POLL = 0.5, 5.0
 _TIME_TO_SHOW = {Way.LIVE: 5.0, Way.COLD: 5.0, Way.EVACUATE: 20.0}
 # Nova ends the migration's record first. It frees the source and records an error afterwards.
 _TIME_TO_TIDY, _TIME_TO_RECORD = 30.0, 3.0
+_TIME_BETWEEN_HOST_CHECKS = 30.0
 _MOST_CONFIRMATIONS = 5
 
 
@@ -48,6 +49,8 @@ class Ending(NamedTuple):
 
     outcome: Outcome
     server: Server | None = None
+    #: Its record, if it has arrived. After a deletion, one that still holds a claim.
+    migration: Migration | None = None
     #: For one that has arrived.
     claim: Claim = {}
     #: For one that has failed.
@@ -73,20 +76,21 @@ class Tracker:
         """``older_migrations`` has the UUIDs of the server's records that are not this move's."""
         self.transfer = transfer
         self._controls, self._clock, self._older = controls, clock, older_migrations
-        self.began = self.due = clock.monotonic()
+        self._began = self._hosts_checked = self.due = clock.monotonic()
         #: When its present stage began. Each stage is polled quickly at first.
-        self._stage_began = self.began
+        self._stage_began = self._began
         #: Whether the last look showed Nova at work on it.
         self.is_in_motion = False
         self._was_accepted = False
+        self._last_record: Migration | None = None
         self._quiet_since: float | None = None
         self._confirmations = 0
         self._confirm_after = 0.0
 
     def note_reply(self, *, was_accepted: bool) -> None:
         self._was_accepted = was_accepted
-        self.began = self._stage_began = self._clock.monotonic()
-        self.due = self.began + poll_interval(0)
+        self._began = self._stage_began = self._clock.monotonic()
+        self.due = self._began + poll_interval(0)
 
     def poll(self) -> Ending | None:
         """None while the move goes on."""
@@ -96,10 +100,26 @@ class Tracker:
         self.due = now + poll_interval(now - self._stage_began)
         return None
 
+    def why_late(self, timeout: float) -> str | None:
+        """Why there is no use in waiting for a move that is in motion."""
+        now, transfer = self._clock.monotonic(), self.transfer
+        if now - self._began >= timeout:
+            return f"It has not ended after {timeout:.0f} s."
+        if now - self._hosts_checked < _TIME_BETWEEN_HOST_CHECKS:
+            return None
+        self._hosts_checked = now
+        needed = [] if transfer.way is Way.EVACUATE else [transfer.origin]
+        if transfer.to and not transfer.is_forecast:
+            needed.append(transfer.to)
+        for place in needed:
+            if place.root and self._controls.is_down(place.root):
+                return f"{place.name} has gone down, so the move may never end."
+        return None
+
     def _judge(self, look: Look) -> Ending | None:
         if (server := look.server) is None:
-            return Ending(Outcome.DELETED)
-        migration = self._record_in(look)
+            return self._after_deletion()
+        migration = self._last_record = self._record_in(look)
         self.is_in_motion = self._shows_motion(look, server, migration)
         if self.is_in_motion:
             self._quiet_since = None
@@ -107,24 +127,44 @@ class Tracker:
                 return self._confirm(server, migration)
             return None
 
-        now = self._clock.monotonic()
-        if self._quiet_since is None:
-            self._quiet_since = self._stage_began = now
-        quiet_for = now - self._quiet_since
+        quiet_for = self._quiet_for()
         if migration is None:
             return self._without_a_record(server, quiet_for)
         if quiet_for < _TIME_TO_TIDY and self._is_tidying(look, server, migration):
             return None
+        if migration.status == "reverted":
+            return Ending(Outcome.FAILED, server, reason="Somebody has reverted its migration.")
         has_left = server.host != self.transfer.origin.service
         if has_left and server.status != "ERROR" and (migration.succeeded or migration.active):
-            return Ending(Outcome.ARRIVED, server, self._controls.claim_of(server.uuid))
+            claim = self._controls.claim_of(server.uuid)
+            return Ending(Outcome.ARRIVED, server, migration, claim)
         return self._failure(server, migration, may_wait=quiet_for < _TIME_TO_RECORD)
 
+    def _quiet_for(self) -> float:
+        """How long ago a look first showed no motion."""
+        now = self._clock.monotonic()
+        if self._quiet_since is None:
+            self._quiet_since = self._stage_began = now
+        return now - self._quiet_since
+
+    def _after_deletion(self) -> Ending | None:
+        """Nova hides a deleted server's migrations, and can leak the claim of its last one."""
+        self.is_in_motion = False
+        holder = self._last_record.uuid if self._last_record else None
+        if not (holder and self._controls.claim_of(holder)):
+            return Ending(Outcome.DELETED)
+        if self._quiet_for() < _TIME_TO_RECORD:
+            return None
+        return Ending(Outcome.DELETED, migration=self._last_record)
+
     def _record_in(self, look: Look) -> Migration | None:
-        """The oldest of the new ones, since somebody may have moved the server again."""
         kind = KINDS[self.transfer.way]
         new = [one for one in look.migrations if one.kind == kind and one.uuid not in self._older]
-        return new[-1] if new else None
+        if self.transfer.is_adopted:
+            return new[-1] if new else None
+        # Somebody else may have moved the server between our last look and our request.
+        user = self._controls.user
+        return next((one for one in new if user is None or one.started_by in (None, user)), None)
 
     def _shows_motion(self, look: Look, server: Server, migration: Migration | None) -> bool:
         if migration is None:
@@ -166,7 +206,10 @@ class Tracker:
 
     def _confirm(self, server: Server, migration: Migration) -> Ending | None:
         if not self._is_ours(migration):
-            reason = "Its cold migration is not known to be this user's, so it was not confirmed."
+            reason = (
+                "Its cold migration is not known to be this drain's, so it was not confirmed. "
+                f"'openstack server resize confirm {server.uuid}' does that."
+            )
             return Ending(Outcome.FAILED, server, reason=reason)
         if self._clock.monotonic() < self._confirm_after:
             return None

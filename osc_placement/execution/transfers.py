@@ -43,6 +43,12 @@ class Place(NamedTuple):
         host = fleet.host_of(server)
         return cls.of(host) if host else cls(server.node or "no host", server.host)
 
+    @classmethod
+    def of_node(cls, name: str, fleet: Fleet) -> "Place":
+        roots = [found.uuid for found in fleet.context.hypervisor_index.named(name)]
+        is_known = len(roots) == 1 and roots[0] in fleet.topology
+        return cls.of(fleet.host(roots[0])) if is_known else cls(name, None)
+
 
 @dataclass(kw_only=True)
 class Transfer:

@@ -19,7 +19,7 @@ class HypervisorIndex:
 
     def of(self, server: Server) -> Hypervisor | None:
         """The one that is the server's node."""
-        named = self._by_name.get(server.node or "", [])
+        named = self.named(server.node)
         if len(named) > 1:
             named = [hypervisor for hypervisor in named if hypervisor.host == server.host]
         return named[0] if len(named) == 1 else None
@@ -44,6 +44,9 @@ class HypervisorIndex:
             if self.has_drifted(server)
             else [hypervisor]
         )
+
+    def named(self, node: str | None) -> Sequence[Hypervisor]:
+        return self._by_name.get(node or "", ())
 
     def on_service(self, host: str | None) -> Sequence[Hypervisor]:
         """Those that the nova-compute of this host manages."""

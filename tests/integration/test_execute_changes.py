@@ -111,6 +111,34 @@ class ChangesTest(ExecuteCase):
         self.assertEqual("VERIFY_RESIZE", self.state_of(server)[1])
         self.nova.confirm(server)
 
+    def test_a_move_by_somebody_else_just_before_ours_is_not_taken_for_ours(self):
+        server = self.boot("cn1", stopped=True)
+
+        def move_it_first(_seen, name, _target):
+            if name == "migrate":
+                self.nova.migrate(server, "cn3")
+                self.nova.confirm(server)
+
+        self.on_write = move_it_first
+        self.execute("cn1 --to cn2", exit=1)
+        self.assertIn(f"server resize confirm {server}", self.moves[server]["detail"])
+        self.nova.confirm(server)
+
+    def test_the_claim_that_a_deletion_leaks_is_named_and_keeps_no_server_back(self):
+        gone, stopping = sorted(self.boot("cn1") for _ in range(2))
+        with self.nova.hold("live_migration"):
+            result = self.start("cn1 --to cn2")
+            leak = self.nova.wait_for_migration(gone, "running")["uuid"]
+            self.addCleanup(self.nova.placement.http, "DELETE", f"/allocations/{leak}")
+            mark = len(self.proxy.seen)
+            self.nova.wait_for("a look", lambda: len(self.proxy.seen) > mark + 3)
+            self.nova.stop(stopping)
+            self.nova.delete(gone)
+            answer = self.ended(result(), exit=1)
+        self.assertEqual(["skipped", "moved"], self.results(gone, stopping))
+        self.assertIn(f"audit --consumer {leak}", self.moves[gone]["detail"])
+        self.assertEqual([leak], [one["consumer"] for one in answer["remaining"]])
+
     def has_claimed(self, server):
         return any(migration["dest_compute"] for migration in self.nova.migrations(server))
 

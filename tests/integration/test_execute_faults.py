@@ -188,6 +188,16 @@ class InterruptionTest(ExecuteCase):
         self.finish_held_move("cn1 --to cn2", hold)
         self.assertEqual([["confirmed"], ["completed"]], list(map(self.moves_of, (first, second))))
 
+    def test_sigterm_is_like_ctrl_c(self):
+        server = self.boot("cn1")
+        with self.nova.hold("live_migration") as wait:
+            result = self.start("cn1")
+            wait()
+            self.process.terminate()
+            self.ended(result(), exit=130)
+        self.assertEqual(["running"], self.results(server))
+        self.nova.finish_live_migration(server)
+
     def revoke_at_the_first_move(self):
         self.once(lambda _: self.keystone.revoke(self.proxy.writes[-1].headers["X-Auth-Token"]))
 

@@ -264,6 +264,10 @@ class Simulation:
         self.after("disable", None)
         return Event(f"{host} is disabled.")
 
+    def is_down(self, root):
+        self._request("hypervisor")
+        return not self.hypervisors[root].up
+
     def is_disabled(self, host):
         self._request("service")
         return not self.hypervisors[self._roots[host]].enabled

@@ -127,6 +127,23 @@ class ChangesTest(RunCase):
             self.assertEqual(([], ["2"]), (nova.confirmed, self.remaining()))
             self.assertIn("has yet to confirm", self.moves["2"].detail)
 
+    def test_a_server_that_moves_on_at_once_is_not_said_to_be_novas_pick(self):
+        nova = self.start()
+        nova.at(60.1, lambda: nova.change("1", status="SHELVED_OFFLOADED", host=None, node=None))
+        nova.at(60.1, lambda: nova.put_claim("1", {}))
+        self.drain()
+        move = self.moves["1"]
+        self.assertEqual(
+            ("host-b", "Somebody else has moved or shelved it since."), (move.to.name, move.detail)
+        )
+
+    def test_a_stuck_server_that_goes_before_the_operator_agrees_is_forgotten(self):
+        nova = self.start()
+        for uuid in "123":
+            nova.change(uuid, status="SUSPENDED")
+        nova.before = lambda name, _: name == "disable" and list(map(nova.delete, "123"))
+        self.assertEqual("", self.drain(partial=True))
+
     def test_a_move_onto_the_host_is_waited_for_before_the_plan(self):
         self.boot("4", "b")
         nova = self.start()

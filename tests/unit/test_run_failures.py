@@ -41,6 +41,15 @@ class FailureTest(RunCase):
             self.assertEqual(f"running {results}", self.drain(FAILED, **options))
             self.assertLess(self.nova.now, 140)
 
+    def test_a_move_whose_host_dies_is_not_waited_for(self):
+        for root in "ab":
+            nova = self.start()
+            nova.fates["1"] = "hang"
+            nova.at(10, lambda nova=nova, root=root: nova.change_host(root, up=False))
+            self.assertEqual("running not_started not_started", self.drain(FAILED))
+            self.assertIn(f"host-{root} has gone down", self.moves["1"].detail)
+            self.assertLess(nova.now, 40)
+
     def test_a_lost_reply_is_followed_if_the_move_began_and_sent_again_if_not(self):
         for hook, request in itertools.product(
             ("before", "after"), ("start", "confirm", "disable")

@@ -64,7 +64,7 @@ class PlanDrain(Drawn, ShowOne):
     by side, and checks that the hosts are empty. After an interruption, the same command does the
     rest. --script prints a shell script for the moves instead.
 
-    Exits with 3 unless there is a whole plan, and with 1 if a move fails.
+    Exits with 3 unless there is a whole plan. Exits with 1 if carrying it out fails.
     """
 
     since = Since.NESTED_CANDIDATES
