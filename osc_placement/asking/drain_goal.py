@@ -15,7 +15,7 @@ from osc_placement.execution.controls import Agenda, Clock, Controls, Remaining
 from osc_placement.execution.transfers import Event
 from osc_placement.execution.waiting import BusyServers, why_waiting
 from osc_placement.model.host import Host
-from osc_placement.model.phrases import Phrase, Words, counted, some_of
+from osc_placement.model.phrases import Words, some_of
 from osc_placement.model.records import Server
 from osc_placement.planning.plans import Stuck
 from osc_placement.scheduler.order import Caveats
@@ -80,8 +80,7 @@ class DrainGoal:
             if not have_all_ended:
                 break
         agenda = self._agenda(bystanders.needing_no_move, bystanders, busy=())
-        stuck = (one.mover.server for one in self.planned.drain.stuck)
-        self._stuck_at_first = {server.uuid for server in stuck if server}
+        self._stuck_at_first = set(agenda.stuck)
         # The operator may take a while to agree.
         self._may_be_stale = True
         return agenda
@@ -148,6 +147,7 @@ class DrainGoal:
             origins=set(self._problem.hosts),
             under_way=found.leaving,
             busy=busy,
+            stuck={one.mover.server.uuid: one.reason for one in drain.stuck if one.mover.server},
         )
 
     def _blocker(self) -> Words | None:
@@ -159,12 +159,8 @@ class DrainGoal:
             return f"Somebody has enabled {some_of(enabled)} again."
         stuck = [one for one in drain.stuck if self._needs_a_move(one)]
         if stuck and not self._leaves_stuck:
-            return Phrase(
-                "There is no whole plan any more, since {count} stuck. {name}: {reason}",
-                count=counted(len(stuck), "consumer is", "consumers are"),
-                name=stuck[0].mover.label,
-                reason=stuck[0].reason,
-            )
+            names = some_of(one.mover.label for one in stuck)
+            return f"There is no whole plan any more. Stuck: {names}."
         return None
 
     def _needs_a_move(self, stuck: Stuck) -> bool:

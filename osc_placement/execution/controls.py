@@ -1,7 +1,7 @@
 """What a run needs of the cloud, of the clock, and of whoever makes its plans."""
 
-from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from osc_placement.api import HTTPError, PlacementError, UnexpectedReply
@@ -71,6 +71,8 @@ class Agenda:
     under_way: Sequence[Look] = ()
     #: Servers that can be planned only once Nova has done with them.
     busy: Sequence[Server] = ()
+    #: Why each server that has no move cannot have one, by its UUID.
+    stuck: Mapping[str, Words] = field(default_factory=dict)
     #: Why no further move may start.
     blocker: Words | None = None
 

@@ -45,17 +45,25 @@ class Ledger:
             if news := changes.news_of(old.get(uuid), transfer):
                 self.tell(news)
         dropped = (one for uuid, one in old.items() if uuid not in new)
-        self._note_dropped(dropped, agenda.fleet)
+        self._note_dropped(dropped, agenda)
 
-    def _note_dropped(self, transfers: Iterable[Transfer], fleet: Fleet) -> None:
+    def _note_dropped(self, transfers: Iterable[Transfer], agenda: Agenda) -> None:
+        fleet = agenda.fleet
         for transfer in transfers:
             if transfer.result is not MoveResult.NOT_STARTED:
                 continue
             server = fleet.context.server(transfer.server.uuid)
             if why := changes.why_skipped(transfer, server, fleet):
                 self.skip(transfer, why)
+            elif reason := agenda.stuck.get(transfer.server.uuid):
+                self._note_stuck(transfer, f"It is stuck now. {reason}")
             else:
-                transfer.detail = "The last plan had no move for it."
+                transfer.detail = "It was busy when the last plan was made."
+
+    def _note_stuck(self, transfer: Transfer, detail: str) -> None:
+        if transfer.detail != detail:
+            transfer.detail = detail
+            self.tell(f"{transfer.server.label} has lost its move. {detail}")
 
     def begin(self, transfer: Transfer) -> None:
         """Before the request is sent, so that Ctrl-C cannot hide a move."""

@@ -66,6 +66,7 @@ class ChangesTest(RunCase):
             nova.at(10, lambda nova=nova: nova.change("2", status="SUSPENDED"))
             self.assertEqual(results, self.drain(verdict, **options))
             self.assertEqual(["state"], [one.code for one in self.done.planned.drain.stuck])
+            self.assertEqual(1, sum("stuck now. It is SUSPENDED" in line for line in nova.events))
 
     def test_a_new_plan_keeps_the_options(self):
         nova = self.start()
