@@ -42,6 +42,8 @@ class Simulation:
     """
 
     user = USER
+    #: How long a migration keeps its claim after its record has ended.
+    tidying = 0.2
 
     def __init__(self, fleet, seconds=60.0, seed=0, delay=0.0):
         self._delay = delay
@@ -232,7 +234,7 @@ class Simulation:
     def _end(self, server, migration, status):
         self._set_status(server, migration.uuid, status)
         self.under_way.pop(server, None)
-        self.at(self.now + 0.2, lambda: self.put_claim(migration.uuid, {}))
+        self.at(self.now + self.tidying, lambda: self.put_claim(migration.uuid, {}))
 
     # The controls
 

@@ -9,6 +9,7 @@ from tests.support.run_case import FAILED, STUCK, RunCase
 class ChangesTest(RunCase):
     def test_an_unchanged_cloud_is_read_once(self):
         nova = self.start()
+        nova.tidying = 20
         self.assertEqual("moved moved moved", self.drain())
         self.assertEqual((1, False), (nova.requests["read"], nova.hypervisors["a"].enabled))
 

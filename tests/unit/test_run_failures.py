@@ -25,6 +25,13 @@ class FailureTest(RunCase):
             self.assertRegex(self.moves["1"].detail, "says no.*status failed.*still on host-a")
             self.assertEqual(1, self.nova.started.count("1"))
 
+    def test_a_new_plan_does_not_try_a_failed_server_again(self):
+        nova = self.start()
+        nova.fates["1"] = "fail"
+        nova.at(10, lambda: nova.change("3", status="SHUTOFF"))
+        self.assertEqual("failed moved moved", self.drain(FAILED, keep_going=True))
+        self.assertEqual((["1", "2", "3"], 2), (nova.started, nova.requests["read"]))
+
     def test_after_a_failure_it_waits_for_the_moves_under_way(self):
         nova = self.start()
         nova.change("2", status="SHUTOFF")
