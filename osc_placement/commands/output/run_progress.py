@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api.text import printable
 from osc_placement.asking.pasting import Pasting
+from osc_placement.commands.output.canvas import Canvas
 from osc_placement.execution.transfers import Event, Listener, MoveResult, Transfer
 from osc_placement.model.naming import Names
 
@@ -19,23 +20,27 @@ _MOST_ROWS = 12
 
 @contextlib.contextmanager
 def listening(command: "Command", names: Names, pasting: Pasting) -> Iterator[Listener]:
-    def line_of(event: Event) -> str:
-        line = f"{time.strftime('%H:%M:%S')} {event.text}"
-        if event.remedy:
-            line += f" {event.remedy.advice}: {pasting.line(event.remedy)}"
-        return printable(line)
+    def text_of(event: Event) -> str:
+        advice = f" {event.remedy.advice}:" if event.remedy else ""
+        return f"{time.strftime('%H:%M:%S')} {event.text}{advice}"
+
+    def log(event: Event, _transfers: Collection[Transfer]) -> None:
+        command.warn(text_of(event) + (f" {pasting.line(event.remedy)}" if event.remedy else ""))
 
     if not command.on_terminal:
-        yield lambda event, _transfers: command.warn(line_of(event))
+        yield log
         return
-    board = _Board(command, names)
+    board, canvas = _Board(command, names), Canvas(command.app.stderr)
 
     def show(event: Event, transfers: Collection[Transfer]) -> None:
         board.update(transfers)
-        if not event.is_routine:
-            # One line however long, so that a command in it can be pasted.
-            line = line_of(event._replace(text=names.drawn(event.text)))
-            board.live.console.out(line, highlight=False)
+        if event.is_routine:
+            return
+        lines = canvas.wrap(names.drawn(text_of(event)), 0, "  ")
+        if event.remedy:
+            # One line however long, so that it can be pasted.
+            lines.append(f"  {printable(pasting.line(event.remedy))}")
+        board.live.console.out("\n".join(lines), highlight=False)
 
     with board.live:
         yield show
