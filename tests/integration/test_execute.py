@@ -100,6 +100,21 @@ class CalmTest(ExecuteCase):
             self.assertCountEqual(held.values(), move["allocations"].values())
             self.assertNotIn("--host", move["command"])
 
+    def test_the_options_of_a_plan_hold(self):
+        local, pooled = self.boot("cn1"), self.boot_on_pool("thin1")
+        elsewhere = self.nova.create_aggregate("elsewhere", ["cn2", "cn3"])["id"]
+        path = f"/os-aggregates/{elsewhere}"
+        self.nova.api("PUT", path, {"aggregate": {"availability_zone": "elsewhere"}})
+        self.addCleanup(self.nova.api, "DELETE", path)
+        for host in ("cn2", "cn3"):
+            self.addCleanup(
+                self.nova.api, "POST", f"{path}/action", {"remove_host": {"host": host}}
+            )
+        answer = self.execute("cn1 thin1 --same-zone --exclude cn4 --shared-disk all")
+        self.assertEqual(("cn5", 0), (self.nova.host_of(local), answer["zone_changes"]))
+        self.assertEqual(["moved"], self.results(pooled))
+        self.assertNotIn("Planning again", self.said)
+
     def test_only_allow_cold_restarts_a_running_guest(self):
         for host in ("cn1", "cn2"):
             self.nova.start_host(host, equipped=True)
