@@ -138,7 +138,7 @@ class Draining:
             planned=self.goal.planned,
             caveats=self.goal.caveats,
             transfers=transfers,
-            remaining=self.goal.read_state().remaining,
+            remaining=self._controls.remaining(self.goal.hosts),
         )
 
     def carry_out(self, listener: Listener) -> ExecutedDrain:
