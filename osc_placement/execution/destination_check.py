@@ -25,9 +25,10 @@ def objection(move: PlannedMove, agenda: Agenda, now: LiveSource, nova: Nova) ->
     """``now`` has read nothing yet. It is asked only about this move."""
     fleet = _seen_afresh(move, agenda.fleet, now, nova)
     host = fleet.host(move.to)
-    if not host.is_usable:
-        state = "down" if host.is_down else "disabled" if host.is_disabled else "unknown to Nova"
-        return f"{host.name} is {state} now."
+    if host.hypervisor is None:
+        return f"Nova no longer has {host.name}."
+    if host.is_offline:
+        return f"{host.name} is {'down' if host.is_down else 'disabled'} now."
     if why := _lack_of_room(move, agenda.fleet, now) or objection_to(fleet, move):
         text = "{host} no longer takes {server}: {why}."
         return Phrase(text, host=host.name, server=move.mover.label, why=why)

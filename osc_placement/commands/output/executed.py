@@ -31,7 +31,8 @@ def draw_proposal(canvas: Canvas, draining: Draining, *, evacuates: bool) -> Non
         draw_drain(canvas, planned.drain, Names.in_fleet(planned.fleet), planned.hosts)
         canvas.line()
     if under_way := [look.server.label for look in agenda.under_way if look.server]:
-        canvas.paragraph(f"Under way already, and followed to the end: {some_of(under_way, 6)}.")
+        names = some_of(under_way, _MOST_NAMES)
+        canvas.paragraph(f"Under way already, and followed to the end: {names}.")
     for sentence in _of_limits(draining):
         canvas.paragraph(sentence)
     for warning in _warnings(draining, evacuates=evacuates):
@@ -57,7 +58,7 @@ def _warnings(draining: Draining, *, evacuates: bool) -> Iterator[str]:
     cold = (move.mover.server for move in moves if move.way is Way.COLD)
     if restarts := sum(server is not None and server.status != "SHUTOFF" for server in cold):
         yield f"{counted(restarts, 'running server')} will be restarted."
-    if evacuates and moves:
+    if evacuates:
         hosts = some_of((host.name for host in draining.goal.hosts), _MOST_NAMES)
         yield (
             f"{hosts} must be powered off. A host that is only down may still run its guests, "
@@ -69,7 +70,7 @@ def _warnings(draining: Draining, *, evacuates: bool) -> Iterator[str]:
                 f"The local disks of {counted(disks, 'server')} will be lost, unless the hosts "
                 "share their storage. Nova builds them anew from their images."
             )
-        else:
+        elif moves:
             yield "No local disk will be lost."
 
 
@@ -86,7 +87,8 @@ def question_for(draining: Draining) -> str:
     agenda, steps = draining.agenda, []
     hosts = draining.goal.hosts_to_disable
     if enabled := [host.name for host in hosts if host.hypervisor and host.hypervisor.enabled]:
-        steps.append(f"disable {enabled[0] if len(enabled) == 1 else f'{len(enabled)} hosts'}")
+        which = enabled[0] if len(enabled) == 1 else counted(len(enabled), "host")
+        steps.append(f"disable {which}")
     if agenda.moves:
         verb = "evacuate" if agenda.moves[0].way is Way.EVACUATE else "move"
         steps.append(f"{verb} {counted(len(agenda.moves), 'server')}")
