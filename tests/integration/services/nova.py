@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import secrets
+import time
 
 from tests.integration.services.base import PATIENCE, Service, checked, listen, url_of
 from tests.integration.services.keystone import REGIONS
@@ -242,6 +243,9 @@ class Nova(Service, NovaAPI):
         ``spawn``: a build, unshelve or evacuation has reached the hypervisor.
         ``live_migration``: the guest is being copied.
         """
+        if point == "cell":
+            # Lists sort by the second of creation, and then by UUID. The held server must be first.
+            time.sleep(1)
         self._control("hold", point=point)
         try:
             yield lambda: self.wait_for(point, lambda: self._control("waiting", point=point))
