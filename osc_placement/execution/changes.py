@@ -2,7 +2,7 @@
 
 from osc_placement.execution.transfers import NOUNS, MoveResult, Place, Transfer
 from osc_placement.model.fleet import Fleet
-from osc_placement.model.moves import Way
+from osc_placement.model.moves import Way, is_cold_restart
 from osc_placement.model.records import Migration, Server
 
 
@@ -35,8 +35,7 @@ def change_of(planned: Server, now: Server | None) -> str | None:
 
 def news_of(old: Transfer | None, new: Transfer) -> str | None:
     """For a move of a new plan. Another destination alone is told when the move starts."""
-    restarts = new.way is Way.COLD and new.server.status != "SHUTOFF"
-    warning = " That restarts it." if restarts else ""
+    warning = " That restarts it." if is_cold_restart(new.way, new.server) else ""
     if old is None or old.result is MoveResult.SKIPPED:
         return f"{new.server.label} on {new.origin.name} is now part of the plan.{warning}"
     if old.way is not new.way:

@@ -77,8 +77,9 @@ class LiveControls:
         """An evacuation ends the server's task some time before it records the new host."""
         if not server.at_rest:
             return True
-        holders = self.claim_of(server.uuid).keys() & self._topology.keys()
-        if len({self._topology.root_of(uuid) for uuid in holders - self._topology.pools}) > 1:
+        claim = self.claim_of(server.uuid)
+        on_known_providers = {uuid: claim[uuid] for uuid in claim.keys() & self._topology.keys()}
+        if len(self._topology.hosts_of(on_known_providers)) > 1:
             return True
         return bool(migration.uuid and self.claim_of(migration.uuid))
 

@@ -3,6 +3,7 @@
 import enum
 from dataclasses import dataclass
 
+from osc_placement.model.records import Server
 from osc_placement.model.topology import Claim
 
 
@@ -12,6 +13,11 @@ class Way(enum.StrEnum):
     LIVE = enum.auto()
     COLD = enum.auto()
     EVACUATE = enum.auto()
+
+
+def is_cold_restart(way: Way | None, server: Server | None) -> bool:
+    """Whether it is a cold migration of a guest that runs."""
+    return way is Way.COLD and server is not None and server.status != "SHUTOFF"
 
 
 @dataclass(frozen=True, slots=True)

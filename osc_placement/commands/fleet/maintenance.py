@@ -17,6 +17,7 @@ from osc_placement.commands.base import (
     ShowOne,
     Table,
 )
+from osc_placement.commands.fleet.plans import add_yes
 from osc_placement.commands.options import executing, names, selection, what_ifs
 from osc_placement.commands.output.pasting import pasting_of
 from osc_placement.commands.output.rows import table_of
@@ -92,6 +93,7 @@ class PlanDrain(Drawn, ShowOne):
         )
         executing.add_execute(parser)
         executing.add_reason(parser)
+        add_yes(parser, "--execute")
         parser.add_argument(
             "--script", action="store_true", help="Print a shell script that makes the moves."
         )

@@ -21,7 +21,6 @@ def add_execute(parser: Parser) -> None:
         action="store_true",
         help="Show the plan, ask, and then have Nova make the moves.",
     )
-    parser.add_argument("--yes", action="store_true", help="Let --execute go ahead without asking.")
     for option, metavar, text, default in (
         ("--max-migrations", "<count>", "how many moves may be under way at once", _MAX_MIGRATIONS),
         ("--per-host", "<count>", "how many of those may leave or enter one host", _PER_HOST),

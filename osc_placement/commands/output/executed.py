@@ -8,7 +8,7 @@ from osc_placement.commands.output.moves import draw_drain, draw_stuck
 from osc_placement.commands.output.run_progress import tally
 from osc_placement.execution.transfers import MoveResult, Place, Transfer
 from osc_placement.model.fleet import Fleet
-from osc_placement.model.moves import Way
+from osc_placement.model.moves import Way, is_cold_restart
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed, some_of
 from osc_placement.planning.plans import PlannedMove
@@ -55,8 +55,7 @@ def _of_limits(draining: Draining) -> Iterator[str]:
 
 def _warnings(draining: Draining, *, evacuates: bool) -> Iterator[str]:
     moves, fleet = draining.agenda.moves, draining.agenda.fleet
-    cold = (move.mover.server for move in moves if move.way is Way.COLD)
-    if restarts := sum(server is not None and server.status != "SHUTOFF" for server in cold):
+    if restarts := sum(is_cold_restart(move.way, move.mover.server) for move in moves):
         yield f"{counted(restarts, 'running server')} will be restarted."
     if evacuates:
         hosts = some_of((host.name for host in draining.goal.hosts), _MOST_NAMES)

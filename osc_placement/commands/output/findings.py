@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from osc_placement.commands.output.canvas import Canvas
-from osc_placement.model.phrases import counted
+from osc_placement.model.phrases import counted, sentence
 
 _MARGIN = " " * 9
 _SEVERITIES = {"error": "red", "warning": "yellow", "info": "cyan"}
@@ -26,7 +26,7 @@ def draw_findings(canvas: Canvas, rows: Sequence[Mapping[str, Any]], *, whole: b
         )
         if row["consumer"]:
             canvas.line(_MARGIN, f"Consumer {row['consumer']}")
-        canvas.paragraph(f"{row['detail'].rstrip('.')}.", _MARGIN)
+        canvas.paragraph(sentence(row["detail"]), _MARGIN)
         if result not in _CLEARED:
             # In one piece however long, to be pasted.
             canvas.line(_MARGIN, canvas.text("$ ", "dim"), row["remedy"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.caveats import draw_caveats
 from osc_placement.model.fleet import Fleet
-from osc_placement.model.moves import Way
+from osc_placement.model.moves import is_cold_restart
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed
 from osc_placement.planning.failover import Failover, Verdict
@@ -51,8 +51,8 @@ def of_zone_changes(count: int) -> str:
 
 
 def _how(move: PlannedMove) -> str:
-    server, words = move.mover.server, [move.mover.way or ""]
-    if move.mover.way is Way.COLD and server and server.status != "SHUTOFF":
+    words = [move.mover.way or ""]
+    if is_cold_restart(move.way, move.mover.server):
         words.append("restarts it")
     if move.is_forecast:
         words.append("Nova picks the host")
