@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 
 from osc_placement.execution.controls import KINDS, Controls, Look
-from osc_placement.execution.transfers import Place, Transfer
+from osc_placement.execution.transfers import HostLabel, Transfer
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.host import Host
 from osc_placement.model.moves import Way
@@ -34,8 +34,8 @@ def departure_in(look: Look, fleet: Fleet, origins: Set[str], user: str | None) 
     return Transfer(
         server=server,
         way=way,
-        origin=Place.of(origin),
-        to=Place.of_node(migration.dest_node, fleet) if migration.dest_node else None,
+        origin=HostLabel.of(origin),
+        to=HostLabel.of_node(migration.dest_node, fleet) if migration.dest_node else None,
         claim=consumer.allocations if consumer else {},
         is_adopted=True,
     )
@@ -87,9 +87,14 @@ def find_bystanders(
         elif fleet.host(mover.root).is_down:
             # Its task will never end, so it is stuck.
             continue
+        elif look.is_busy and look.moving:
+            found.in_other_moves.append(server)
         elif look.is_busy:
-            (found.in_other_moves if look.moving else found.at_work).append(server)
-        elif not (server.awaits_confirmation and mover.server and mover.server.awaits_confirmation):
+            found.at_work.append(server)
+        elif server.awaits_confirmation and mover.server and mover.server.awaits_confirmation:
+            # Nothing has changed since the cloud was read, so it is stuck.
+            continue
+        else:
             found.outdated.append(server)
     return found
 

@@ -1,6 +1,6 @@
 """Says how the cloud, or a new plan, differs from the plan before."""
 
-from osc_placement.execution.transfers import NOUNS, MoveResult, Place, Transfer
+from osc_placement.execution.transfers import NOUNS, HostLabel, MoveResult, Transfer
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way, is_cold_restart
 from osc_placement.model.records import Migration, Server
@@ -14,16 +14,14 @@ def why_skipped(transfer: Transfer, server: Server | None, fleet: Fleet) -> str 
         return None
     if server.offloaded:
         return "It was shelved."
-    where = Place.of_server(server, fleet).name
+    where = HostLabel.of_server(server, fleet).name
     if server.awaits_confirmation:
         return f"Somebody else has moved it to {where}, and has yet to confirm that."
     return f"Somebody else has moved it to {where}."
 
 
-def change_of(planned: Server, now: Server | None) -> str | None:
+def change_of(planned: Server, now: Server) -> str | None:
     """What might give the server another way to move, or another request."""
-    if now is None:
-        return None
     if now.status != planned.status:
         return f"{now.label} was {planned.status}, and is {now.status} now."
     if now.task != planned.task:
@@ -44,7 +42,7 @@ def news_of(old: Transfer | None, new: Transfer) -> str | None:
 
 
 def remarks_on_arrival(
-    transfer: Transfer, migration: Migration, server: Server, landed: Place
+    transfer: Transfer, migration: Migration, server: Server, landed: HostLabel
 ) -> str:
     """What is not as the plan said. It is empty if all is."""
     remarks, before = [], transfer.server
@@ -60,17 +58,18 @@ def remarks_on_arrival(
 
 
 def whereabouts(transfer: Transfer, server: Server, fleet: Fleet) -> str:
-    """After a failure."""
+    """Where a failed move has left its server, and in which status."""
     still = "still " if server.host == transfer.origin.service else ""
-    return f"It is {server.status}, and {still}on {Place.of_server(server, fleet).name}."
+    return f"It is {server.status}, and {still}on {HostLabel.of_server(server, fleet).name}."
 
 
 def is_unharmed(transfer: Transfer, server: Server) -> bool:
-    """Whether a failed move has left the server so that another would end as this one should."""
+    """Whether a second try, after a failed move, would leave the server in its planned state."""
     if server.host != transfer.origin.service or not server.at_rest:
         return False
     if transfer.is_adopted:
         return server.status != "ERROR"
     # A refused evacuation leaves its server in ERROR, and the next one then starts it.
-    is_to_run = transfer.way is Way.EVACUATE and transfer.server.status != "SHUTOFF"
-    return is_to_run or server.status == transfer.server.status
+    if transfer.way is Way.EVACUATE and transfer.server.status != "SHUTOFF":
+        return True
+    return server.status == transfer.server.status

@@ -91,7 +91,7 @@ class Goal(Protocol):
 
 
 class Controls(Protocol):
-    """The way to the cloud. The methods for one move make a few requests, however large it is."""
+    """The way to the cloud. A method about one move makes only a few requests."""
 
     #: The ID of the user who sends the moves. None for a bare token, which does not tell it.
     user: str | None
@@ -125,7 +125,7 @@ class Controls(Protocol):
 
 
 class Clock(Protocol):
-    """The module ``time`` is one."""
+    """The standard module ``time``, or a simulation's stand-in for it."""
 
     def monotonic(self) -> float: ...
 

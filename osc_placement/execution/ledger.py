@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from osc_placement.execution import changes
 from osc_placement.execution.controls import Agenda
 from osc_placement.execution.tracking import Ending
-from osc_placement.execution.transfers import Event, Listener, MoveResult, Place, Transfer
+from osc_placement.execution.transfers import Event, HostLabel, Listener, MoveResult, Transfer
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.phrases import counted
 from osc_placement.model.records import Server
@@ -92,15 +92,15 @@ class Ledger:
     def note_where(self, transfer: Transfer, server: Server, fleet: Fleet) -> None:
         """A move can fail after its server has left."""
         if server.host != transfer.origin.service:
-            transfer.to = Place.of_server(server, fleet)
+            transfer.to = HostLabel.of_server(server, fleet)
 
     def arrive(self, transfer: Transfer, ending: Ending, fleet: Fleet) -> None:
         server, migration = ending.server, ending.migration
         assert server and migration
         if migration.dest_node and migration.dest_node != server.node:
-            landed = Place.of_node(migration.dest_node, fleet)
+            landed = HostLabel.of_node(migration.dest_node, fleet)
         else:
-            landed = Place.of_server(server, fleet)
+            landed = HostLabel.of_server(server, fleet)
             transfer.claim = _without_old_share(ending.claim, transfer.origin, fleet)
         transfer.detail = changes.remarks_on_arrival(transfer, migration, server, landed)
         transfer.to, transfer.result = landed, MoveResult.MOVED
@@ -121,7 +121,7 @@ def _transfers_of(agenda: Agenda) -> dict[str, Transfer]:
     return {transfer.server.uuid: transfer for transfer in transfers}
 
 
-def _without_old_share(claim: Claim, origin: Place, fleet: Fleet) -> Claim:
+def _without_old_share(claim: Claim, origin: HostLabel, fleet: Fleet) -> Claim:
     """An evacuated server keeps one. A plan's claims do not show it either."""
     old_tree = fleet.topology.trees.get(origin.root or "", ())
     return {uuid: amounts for uuid, amounts in claim.items() if uuid not in old_tree}

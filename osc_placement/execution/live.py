@@ -40,7 +40,7 @@ class LiveControls:
         self._context = source.context.afresh()
         self._settings, self._parallel = source.settings, source.runner.parallel
         self._topology = source.topology
-        # From 2.80 it also shows who started a migration.
+        # That version also shows who started a migration, which came in 2.80.
         self._nova = self._context.nova_up_to(actions.WITH_EVENT_DETAILS)
 
     def fresh_source(self) -> LiveSource:

@@ -10,7 +10,7 @@ _LONGEST_OUTAGE, _PAUSE = 60.0, 3.0
 
 
 class Patience:
-    """An outage lasts until a whole turn of the run succeeds, or until something happens."""
+    """An outage lasts until a whole turn of the run succeeds, or until the run has news."""
 
     def __init__(self, ledger: Ledger, clock: Clock) -> None:
         self._ledger, self._clock = ledger, clock

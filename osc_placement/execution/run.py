@@ -24,7 +24,7 @@ from osc_placement.execution.controls import (
 from osc_placement.execution.ledger import Ledger
 from osc_placement.execution.patience import Patience
 from osc_placement.execution.timetable import Limits, Route
-from osc_placement.execution.tracking import Ending, Outcome, Tracker
+from osc_placement.execution.tracking import Ending, EndingKind, Tracker
 from osc_placement.execution.transfers import Event, Listener, Transfer
 from osc_placement.execution.waiting import BusyServers, why_waiting
 from osc_placement.model.moves import Way
@@ -61,10 +61,6 @@ class _UnderWay:
     is_late: bool = False
 
 
-def most_new_plans(agenda: Agenda) -> int:
-    return _NEW_PLANS + len(agenda.moves) // _MOVES_FOR_A_PLAN
-
-
 class Run:
     """Carries out one agenda, and those that follow from it."""
 
@@ -87,7 +83,7 @@ class Run:
         self._stopped = ""
 
     def carry_out(self, agenda: Agenda) -> RunReport:
-        self._most_new_plans = most_new_plans(agenda)
+        self._most_new_plans = _NEW_PLANS + len(agenda.moves) // _MOVES_FOR_A_PLAN
         self._ledger.enter_first_plan(agenda)
         cause: BaseException | None = None
         try:
@@ -214,10 +210,13 @@ class Run:
         must_wait = look.moving is not None if transfer.way is Way.EVACUATE else look.is_busy
         if look.server and must_wait:
             self._wait_for(look.server)
-        elif why := changes.why_skipped(transfer, look.server, self._agenda.fleet):
+            return
+        if why := changes.why_skipped(transfer, look.server, self._agenda.fleet):
             del self._to_do[route.server]
             self._ledger.skip(transfer, why)
-        elif change := changes.change_of(transfer.server, look.server) or objection:
+            return
+        assert look.server
+        if change := changes.change_of(transfer.server, look.server) or objection:
             self._outdate(change)
         else:
             self._send(transfer, look, check_destination)
@@ -324,9 +323,9 @@ class Run:
 
     def _end(self, move: _UnderWay, ending: Ending) -> None:
         transfer, fleet = move.tracker.transfer, self._agenda.fleet
-        if ending.outcome is Outcome.NEVER_BEGAN:
+        if ending.kind is EndingKind.NEVER_BEGAN:
             self._try_again(transfer, "Its reply was lost, and Nova shows no trace of it.")
-        elif ending.outcome is Outcome.FAILED:
+        elif ending.kind is EndingKind.FAILED:
             assert ending.server
             reason = f"{ending.reason} {changes.whereabouts(transfer, ending.server, fleet)}"
             may_retry = changes.is_unharmed(transfer, ending.server) and not move.is_late
@@ -334,7 +333,7 @@ class Run:
             self._ledger.note_where(transfer, ending.server, fleet)
         else:
             self._finish(transfer.server)
-            if ending.outcome is Outcome.ARRIVED:
+            if ending.kind is EndingKind.ARRIVED:
                 self._ledger.arrive(transfer, ending, fleet)
             else:
                 self._ledger.lose(transfer, ending)

@@ -34,7 +34,7 @@ _TIME_BETWEEN_HOST_CHECKS = 30.0
 _MOST_CONFIRMATIONS = 5
 
 
-class Outcome(enum.Enum):
+class EndingKind(enum.Enum):
     """How a move has ended."""
 
     ARRIVED = enum.auto()
@@ -47,7 +47,7 @@ class Outcome(enum.Enum):
 class Ending(NamedTuple):
     """The end of a move, with the server as it is then."""
 
-    outcome: Outcome
+    kind: EndingKind
     server: Server | None = None
     #: Its record, if it has arrived. After a deletion, one that still holds a claim.
     migration: Migration | None = None
@@ -133,11 +133,11 @@ class Tracker:
         if quiet_for < _TIME_TO_TIDY and self._is_tidying(look, server, migration):
             return None
         if migration.status == "reverted":
-            return Ending(Outcome.FAILED, server, reason="Somebody has reverted its migration.")
+            return Ending(EndingKind.FAILED, server, reason="Somebody has reverted its migration.")
         has_left = server.host != self.transfer.origin.service
         if has_left and server.status != "ERROR" and (migration.succeeded or migration.active):
             claim = self._controls.claim_of(server.uuid)
-            return Ending(Outcome.ARRIVED, server, migration, claim)
+            return Ending(EndingKind.ARRIVED, server, migration, claim)
         return self._failure(server, migration, may_wait=quiet_for < _TIME_TO_RECORD)
 
     def _quiet_for(self) -> float:
@@ -152,10 +152,10 @@ class Tracker:
         self.is_in_motion = False
         holder = self._last_record.uuid if self._last_record else None
         if not (holder and self._controls.claim_of(holder)):
-            return Ending(Outcome.DELETED)
+            return Ending(EndingKind.DELETED)
         if self._quiet_for() < _TIME_TO_RECORD:
             return None
-        return Ending(Outcome.DELETED, migration=self._last_record)
+        return Ending(EndingKind.DELETED, migration=self._last_record)
 
     def _record_in(self, look: Look) -> Migration | None:
         kind = KINDS[self.transfer.way]
@@ -180,15 +180,16 @@ class Tracker:
         if is_newest and (server.awaits_confirmation or (server.task and not migration.succeeded)):
             return True
         # A later move may need the room that the migration holds. An evacuation holds none.
-        holds_room = migration.uuid and self.transfer.way is not Way.EVACUATE
-        return bool(holds_room and self._controls.claim_of(migration.uuid or ""))
+        if migration.uuid is None or self.transfer.way is Way.EVACUATE:
+            return False
+        return bool(self._controls.claim_of(migration.uuid))
 
     def _without_a_record(self, server: Server, quiet_for: float) -> Ending | None:
         if quiet_for < _TIME_TO_SHOW[self.transfer.way]:
             return None
         if self._was_accepted:
             return self._failure(server, None, may_wait=False)
-        return Ending(Outcome.NEVER_BEGAN, server)
+        return Ending(EndingKind.NEVER_BEGAN, server)
 
     def _failure(
         self, server: Server, migration: Migration | None, *, may_wait: bool
@@ -202,7 +203,7 @@ class Tracker:
         else:
             status = f"Its {noun} {migration.uuid} has the status {migration.status}."
         reason = f"{recorded or 'Nova has recorded no reason.'} {status}"
-        return Ending(Outcome.FAILED, server, reason=reason)
+        return Ending(EndingKind.FAILED, server, reason=reason)
 
     def _confirm(self, server: Server, migration: Migration) -> Ending | None:
         if not self._is_ours(migration):
@@ -210,7 +211,7 @@ class Tracker:
                 "Its cold migration is not known to be this drain's, so it was not confirmed. "
                 f"'openstack server resize confirm {server.uuid}' does that."
             )
-            return Ending(Outcome.FAILED, server, reason=reason)
+            return Ending(EndingKind.FAILED, server, reason=reason)
         if self._clock.monotonic() < self._confirm_after:
             return None
         self._confirmations += 1
@@ -219,7 +220,7 @@ class Tracker:
         except PlacementError as error:
             if self._is_final(error):
                 reason = f"Its cold migration could not be confirmed: {sentence(error)}"
-                return Ending(Outcome.FAILED, server, reason=reason)
+                return Ending(EndingKind.FAILED, server, reason=reason)
         # Only a later look tells whether another confirmation is needed.
         self._stage_began = self._clock.monotonic()
         self._confirm_after = self._stage_began + _TIME_TO_SHOW[Way.COLD]

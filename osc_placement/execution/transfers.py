@@ -26,8 +26,8 @@ class MoveResult(enum.StrEnum):
     NOT_STARTED = enum.auto()
 
 
-class Place(NamedTuple):
-    """A host. One that is newer than the plan has only its names."""
+class HostLabel(NamedTuple):
+    """A host's names and zone. A host that is newer than the plan has no root or zone here."""
 
     name: str
     service: str | None
@@ -35,16 +35,16 @@ class Place(NamedTuple):
     zone: str | None = None
 
     @classmethod
-    def of(cls, host: Host) -> "Place":
+    def of(cls, host: Host) -> "HostLabel":
         return cls(host.name, host.service, host.uuid, host.zone)
 
     @classmethod
-    def of_server(cls, server: Server, fleet: Fleet) -> "Place":
+    def of_server(cls, server: Server, fleet: Fleet) -> "HostLabel":
         host = fleet.host_of(server)
         return cls.of(host) if host else cls(server.node or "no host", server.host)
 
     @classmethod
-    def of_node(cls, name: str, fleet: Fleet) -> "Place":
+    def of_node(cls, name: str, fleet: Fleet) -> "HostLabel":
         roots = [found.uuid for found in fleet.context.hypervisor_index.named(name)]
         is_known = len(roots) == 1 and roots[0] in fleet.topology
         return cls.of(fleet.host(roots[0])) if is_known else cls(name, None)
@@ -57,9 +57,9 @@ class Transfer:
     #: As it was before the move.
     server: Server
     way: Way
-    origin: Place
+    origin: HostLabel
     #: Where it is to go, and later where it has landed. None while nobody knows.
-    to: Place | None
+    to: HostLabel | None
     #: What it holds there.
     claim: Claim
     #: The host that Nova is told. None where Nova picks one.
@@ -72,11 +72,11 @@ class Transfer:
     @classmethod
     def planned(cls, move: PlannedMove, fleet: Fleet) -> "Transfer":
         assert move.mover.server and move.way
-        to = Place.of(fleet.host(move.to))
+        to = HostLabel.of(fleet.host(move.to))
         return cls(
             server=move.mover.server,
             way=move.way,
-            origin=Place.of(fleet.host(move.origin)),
+            origin=HostLabel.of(fleet.host(move.origin)),
             to=to,
             claim=fleet.cloud.in_real_terms(move.claim, move.to),
             asked_host=None if move.is_forecast else to.service,

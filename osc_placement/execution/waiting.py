@@ -10,7 +10,7 @@ from osc_placement.model.records import Server
 
 @dataclass
 class _Wait:
-    """One server's."""
+    """The wait for one server."""
 
     server: Server
     began: float

@@ -50,7 +50,10 @@ class Planner:
 
 
 def _moves_without_pools(fleet: Fleet, servers: Set[str]) -> list[Consumer]:
-    """A moving server holds its pool twice. The next move can wait for that second share."""
+    """The claims of these servers' migrations, less their shares of pools.
+
+    A moving server holds its pool twice. The next move can wait until the second share is freed.
+    """
     pools, claims = fleet.topology.pools, []
     for server in servers:
         for migration in fleet.context.migration_index.active_of(server):

@@ -19,8 +19,13 @@ _Reader = Callable[[object, Place], Any]
 # Of any other hint only the name is kept, since its value may be an address.
 _KEPT_HINTS = ("group", "same_host", "different_host")
 _NEVER_STORED = (
-    *("address", "has_shares"),
-    *("changed", "source_node", "dest_node", "source_host", "started_by"),
+    "address",
+    "has_shares",
+    "changed",
+    "source_node",
+    "dest_node",
+    "source_host",
+    "started_by",
 )
 _LONGEST_TEXT = 65535
 

@@ -32,7 +32,7 @@ EXIT_CODES = {
 def execute_drain(
     command: Command, args: Args, options: DrainOptions
 ) -> tuple[ExecutedDrain, dict[str, Any]]:
-    """What came of it, and the same as the object to print."""
+    """Returns what came of the drain, and the object that ``-f json`` prints for it."""
     execute = ExecuteOptions(
         limits=executing.parse_limits(args),
         reason=executing.parse_reason(args),

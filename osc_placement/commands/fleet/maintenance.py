@@ -61,9 +61,9 @@ class PlanDrain(Drawn, ShowOne):
     servers are stuck and why. With Nova, each destination also passes the server's own request
     and filters, and it stays in its zone where it can.
 
-    Without --execute it only reads. With it, it disables the hosts, has Nova make the moves side
-    by side, and checks that the hosts are empty. After an interruption, the same command does the
-    rest. --script prints a shell script for the moves instead.
+    By default it only reads. --execute disables the hosts, has Nova make the moves side by side,
+    and checks that the hosts are empty. After an interruption, the same command does the rest.
+    --script prints a shell script for the moves instead.
 
     Exits with 3 unless there is a whole plan. Exits with 1 if carrying it out fails.
     """

@@ -15,7 +15,7 @@ _LONGEST_REASON = 255
 
 
 def add_execute(parser: Parser) -> None:
-    """Their defaults are filled in later, so that one without --execute can be refused."""
+    """The limits get their defaults later, so that a limit without --execute can be refused."""
     parser.add_argument(
         "--execute",
         action="store_true",

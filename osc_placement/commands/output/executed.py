@@ -6,7 +6,7 @@ from osc_placement.asking.draining import Draining, DrainVerdict, ExecutedDrain
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.moves import draw_drain, draw_stuck
 from osc_placement.commands.output.run_progress import tally
-from osc_placement.execution.transfers import MoveResult, Place, Transfer
+from osc_placement.execution.transfers import HostLabel, MoveResult, Transfer
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way, is_cold_restart
 from osc_placement.model.naming import Names
@@ -139,7 +139,7 @@ def _summary(done: ExecutedDrain, names: Names) -> str:
 
 
 def _draw_moves(canvas: Canvas, transfers: Sequence[Transfer], names: Names) -> None:
-    def short(place: Place | None) -> str:
+    def short(place: HostLabel | None) -> str:
         if place is None:
             return ""
         return names.short(place.root) if place.root else place.name

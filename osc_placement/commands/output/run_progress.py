@@ -49,8 +49,8 @@ def listening(command: "Command", names: Names, pasting: Pasting) -> Iterator[Li
 def tally(transfers: Collection[Transfer]) -> str:
     """As in "3 moved, 1 failed"."""
     counts = Counter(transfer.result for transfer in transfers)
-    words = {result: result.replace("_", " ") for result in MoveResult if counts[result]}
-    return ", ".join(f"{counts[result]} {word}" for result, word in words.items())
+    present = [result for result in MoveResult if counts[result]]
+    return ", ".join(f"{counts[result]} {result.replace('_', ' ')}" for result in present)
 
 
 class _Board:
