@@ -203,9 +203,6 @@ class EndingTest(ProgramCase):
     def test_ctrl_c_ends_it_quietly(self):
         asked = threading.Event()
         self.through_proxy(lambda _: asked.set() or proxy.SILENCE)
-        # A test runner in the background hands down an ignored SIGINT.
-        self.addCleanup(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         process = self.start("trait list")
         self.assertTrue(asked.wait(60))
         process.send_signal(signal.SIGINT)

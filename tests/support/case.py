@@ -3,6 +3,7 @@
 import atexit
 import functools
 import shlex
+import signal
 import sys
 import unittest
 import uuid
@@ -13,6 +14,9 @@ from osc_placement.api import Client
 from tests.support.proxy import Proxy
 from tests.support.sandbox import DATABASE_SERVER, SERVICE_PYTHON, Sandbox, service_release
 from tests.support.shell import Shell
+
+# A test runner in the background ignores SIGINT, and so would each program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 #: 0 for the default service. The others are the runs of ``make integration``.
 SERVICE_VARIANT = bool(DATABASE_SERVER) + 2 * (sys.executable != SERVICE_PYTHON)

@@ -185,11 +185,7 @@ class CutShortTest(SnapshotCase):
         self.through_proxy(interrupt)
         argv = ["placement", "apply", path, "--allocations", "--parallel=1", "-f", "json"]
         process = subprocess.Popen(
-            argv,
-            env=self.env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+            argv, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
         stdout, stderr = process.communicate(timeout=120)
         self.assertEqual(130, process.returncode, stderr)
