@@ -108,7 +108,7 @@ class DrainGoal:
         news = [one for one in remaining if one.consumer not in self._known]
         self._known.update(one.consumer for one in news)
         if news:
-            names = some_of(one.described for one in news)
+            names = some_of(one.label for one in news)
             return f"The hosts are not empty yet: they have {names}."
         # A server that goes, or a task that ends, can free one that was stuck.
         if self.planned.drain.stuck and self._may_be_stale:

@@ -75,7 +75,9 @@ class ExecutedDrain:
         )
         if self.remaining is not None:
             record["remaining"] = [
-                as_json(RemainingConsumer(consumer=r.consumer, server=r.label, from_=r.host_name))
+                as_json(
+                    RemainingConsumer(consumer=r.consumer, server=r.server_name, from_=r.host_name)
+                )
                 for r in self.remaining
             ]
         return record

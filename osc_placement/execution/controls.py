@@ -48,14 +48,17 @@ class Remaining(NamedTuple):
     consumer: str
     #: The UUID of the server that it is, or that it moves.
     server: str | None
-    label: str | None
+    #: Nova's record of that server, if it is known.
+    record: Server | None
     host_name: str
 
     @property
-    def described(self) -> str:
-        if self.label is None:
-            return self.consumer
-        return self.label if self.consumer.lower() == self.server else f"migration of {self.label}"
+    def server_name(self) -> str | None:
+        return self.record.label if self.record else None
+
+    @property
+    def label(self) -> str:
+        return self.record.label_for(self.consumer) if self.record else self.consumer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ def read_remaining(hosts: Sequence[Host], source: LiveSource, nova: Nova) -> lis
 
 def _on(host: Host, source: LiveSource, nova: Nova) -> list[Remaining]:
     listed = _servers_on(host, nova)
-    found = [Remaining(uuid, uuid, server.label, host.name) for uuid, server in listed.items()]
+    found = [Remaining(uuid, uuid, server, host.name) for uuid, server in listed.items()]
     others = [uuid for uuid in _consumers_of(host, source) if uuid.lower() not in listed]
     if not others:
         return found
@@ -61,4 +61,4 @@ def _described(consumer: str, moved_server: str | None, host: Host) -> Remaining
     server = (host.fleet.context.servers or {}).get(uuid)
     if server is None:
         return Remaining(consumer, moved_server, None, host.name)
-    return Remaining(consumer, uuid, server.label, host.name)
+    return Remaining(consumer, uuid, server, host.name)

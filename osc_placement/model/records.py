@@ -169,6 +169,10 @@ class Server:
     def label(self) -> str:
         return self.name or self.uuid
 
+    def label_for(self, consumer: str) -> str:
+        """The name of a consumer that is either this server or one of its migrations."""
+        return self.label if consumer.lower() == self.uuid else f"migration of {self.label}"
+
 
 @dataclass(frozen=True, slots=True)
 class Migration:

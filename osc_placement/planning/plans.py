@@ -55,10 +55,7 @@ class Mover:
 
     @property
     def label(self) -> str:
-        if self.server is None:
-            return self.consumer
-        is_itself = self.consumer.lower() == self.server.uuid
-        return self.server.label if is_itself else f"migration of {self.server.label}"
+        return self.server.label_for(self.consumer) if self.server else self.consumer
 
 
 @dataclass(frozen=True, slots=True)

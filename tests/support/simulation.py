@@ -282,7 +282,7 @@ class Simulation:
         for host, (consumer, claim) in itertools.product(hosts, self.claims.items()):
             if host.uuid in claim and consumer not in evacuated:
                 server = moves[consumer].server if consumer in moves else consumer
-                found.append(Remaining(consumer, server, server, host.name))
+                found.append(Remaining(consumer, server, self.servers.get(server), host.name))
         return found
 
     def look(self, server):

@@ -113,7 +113,7 @@ def draw_executed(canvas: Canvas, done: ExecutedDrain) -> None:
     _draw_details(canvas, transfers)
     draw_stuck(canvas, done.planned.drain, names)
     if done.remaining:
-        labels = [one.described for one in done.remaining]
+        labels = [one.label for one in done.remaining]
         canvas.line()
         text = f"Still on the drained hosts: {first_few(labels, _MOST_NAMES)}"
         canvas.paragraph(text, style="yellow", hanging="  ")
