@@ -6,7 +6,7 @@ import pty
 import subprocess
 from collections import Counter
 
-from tests.integration.execute_case import MOVES, THIN, ExecuteCase
+from tests.integration.execute_case import MOVES, ExecuteCase
 from tests.support.proxy import Reply
 
 ODD = "[bold]-x'\x1b[2J $(touch owned)"
@@ -89,14 +89,13 @@ class CalmTest(ExecuteCase):
 
     def test_nova_picks_the_hosts_of_a_pools_servers_and_their_group_stays_whole(self):
         hints = self.apart()
-        members = [self.boot_on_pool(host, hints=hints) for host in THIN[:1]]
-        members.append(self.boot("cn1", hints=hints))
+        members = [self.boot_on_pool("thin1", hints=hints), self.boot("cn1", hints=hints)]
         stopped = self.boot_on_pool("thin1", stopped=True)
         self.execute("thin1 cn1 --per-host 4")
         self.assertEqual(2, len({self.nova.host_of(server) for server in members}))
         for server in (members[0], stopped):
             move, held = self.moves[server], self.nova.placement.held_by(server)
-            self.assertEqual({self.nova.host_of(server), "pool"}, {move["to"], "pool"})
+            self.assertEqual(self.nova.host_of(server), move["to"])
             self.assertCountEqual(held.values(), move["allocations"].values())
             self.assertNotIn("--host", move["command"])
 

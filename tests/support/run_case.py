@@ -2,9 +2,7 @@
 
 import itertools
 
-from osc_placement.api import (
-    ConnectionFailed,
-)
+from osc_placement.api import ConnectionFailed
 from osc_placement.asking.draining import DrainVerdict
 from tests.support.simulation import Simulation
 from tests.support.three_hosts import ThreeHosts

@@ -6,9 +6,7 @@ import unittest
 from collections import Counter
 from dataclasses import replace
 
-from osc_placement.api import (
-    Inventory,
-)
+from osc_placement.api import Inventory
 from osc_placement.asking.draining import DrainVerdict
 from osc_placement.execution.timetable import route_of
 from osc_placement.execution.transfers import Transfer
