@@ -20,16 +20,21 @@ class ChangesTest(ExecuteCase):
         first, gone, stopping, starting = sorted(self.boot("cn1") for _ in range(4))
         self.nova.stop(starting)
 
-        def meddle(moving):
+        # Before Nova has the first move. A host that is enabled while its claims change can keep
+        # the trait COMPUTE_STATUS_DISABLED, and then the boot would fail.
+        def meddle(_seen, name, moving):
+            if name != "os-migrateLive":
+                return
+            self.on_write = lambda *_: None
             self.assertEqual(first, moving)
-            self.nova.delete(gone)
-            self.nova.stop(stopping)
-            self.nova.start(starting)
             self.nova.update_service("cn1", status="enabled")
             self.boot("cn1", name="newcomer")
             self.nova.update_service("cn1", status="disabled")
+            self.nova.delete(gone)
+            self.nova.stop(stopping)
+            self.nova.start(starting)
 
-        self.once(meddle)
+        self.on_write = meddle
         self.execute("cn1 --to cn2")
         newcomer = self.servers[-1]
         self.assertEqual(
