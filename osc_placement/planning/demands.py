@@ -5,9 +5,8 @@ all of them. A demand judges the fleet as it is before the plan.
 """
 
 import functools
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from osc_placement.api import Request
@@ -20,8 +19,7 @@ from osc_placement.model.units import SIZES
 from osc_placement.planning.destinations import Condition, Destinations, InZone, ReachesPool
 from osc_placement.questions.constraints import Constraint, ConstraintKind, constraints_of
 from osc_placement.questions.matching import Matcher
-from osc_placement.questions.shapes import ISOLATION, Cell, Need, Shape
-from osc_placement.questions.ties import MOST_SHAPES
+from osc_placement.questions.shapes import ISOLATION, Cell, Room, Shape, fill
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.scheduling import Scheduling
 
@@ -34,6 +32,27 @@ class Option(NamedTuple):
     shape: Shape
     #: All that the server then takes. None where the shape leaves a choice of providers.
     takes: Mapping[Cell, int] | None
+
+    @classmethod
+    def of(cls, shape: Shape, room: Room) -> "Option":
+        """``room`` is the most that can ever be free."""
+        # A ceiling that is higher than that can never be reached.
+        ceilings = [
+            (cell, most)
+            for cell, most in shape.ceilings
+            if cell[1] == ISOLATION or most < room[cell]
+        ]
+        shape = Shape(shape.needs, tuple(ceilings))
+        return cls(shape, None if shape.has_choice else shape.takes_without_choice())
+
+    def fitted_into(self, room: Room) -> Mapping[Cell, int] | None:
+        """What one such server would take of this room. None if it does not fit."""
+        if self.takes is not None:
+            fits = all(room[cell] >= amount for cell, amount in self.takes.items())
+            return self.takes if fits else None
+        if (takes := fill(self.shape, 1, room)) is None:
+            return None
+        return {cell: amount for cell, amount in takes.items() if cell[1] != ISOLATION}
 
 
 class Demand:
@@ -123,7 +142,7 @@ class Demand:
 
     def options(self, root: str) -> Sequence[Option]:
         if root not in self._options:
-            self._options[root] = [] if self.objection(root) else list(self._list_options(root))
+            self._options[root] = [] if self.objection(root) else self._list_options(root)
         return self._options[root]
 
     def objection(self, root: str) -> tuple[str, Phrase] | None:
@@ -177,24 +196,13 @@ class Demand:
         on_service = fleet.context.hypervisor_index.on_service
         return {hypervisor.uuid for service in services for hypervisor in on_service(service)}
 
-    def _list_options(self, root: str) -> Iterator[Option]:
-        matcher = self._matcher
-        choices = self._choices(root)
-        split = matcher.ties.split(choices) if choices is not None else None
-        if split is None:
-            return
-        able, tied_parts = split
-        tied = {index for part in tied_parts for index in part.slots}
-        untied_needs = [
-            Need(tuple(slot.amounts.items()), 1, tuple(able[index]))
-            for index, slot in enumerate(matcher.slots)
-            if index not in tied
-        ]
-        picks = itertools.product(*(part.shapes() for part in tied_parts))
-        self.is_whole &= all(part.is_whole for part in tied_parts)
-        for pick in itertools.islice(picks, MOST_SHAPES):
-            yield self._option(untied_needs, pick)
-        self.is_whole &= next(picks, None) is None
+    def _list_options(self, root: str) -> list[Option]:
+        if (choices := self._choices(root)) is None:
+            return []
+        every_shape, are_all = self._matcher.shapes(choices)
+        self.is_whole &= are_all
+        pools, room = self._source.topology.pools, self._destinations.room
+        return [Option.of(_without_pools(shape, pools), room) for shape in every_shape]
 
     def _choices(self, root: str) -> list[list[str]] | None:
         """For each slot, the providers that could serve it without a change of pool."""
@@ -208,19 +216,10 @@ class Demand:
                 choices.append([uuid for uuid in able if uuid not in self._source.topology.pools])
         return choices if all(choices) else None
 
-    def _option(self, untied_needs: Sequence[Need], tied_shapes: Sequence[Shape]) -> Option:
-        every_need = [*untied_needs, *(need for shape in tied_shapes for need in shape.needs)]
-        pools = self._source.topology.pools
-        of_host = [need for need in every_need if need.amounts and need.providers[0] not in pools]
-        # A ceiling that is higher than the free room can never be reached.
-        ceilings = [
-            (cell, most)
-            for shape in tied_shapes
-            for cell, most in shape.ceilings
-            if cell[1] == ISOLATION or most < self._destinations.room[cell]
-        ]
-        shape = Shape(tuple(of_host), tuple(ceilings))
-        return Option(shape, None if shape.has_choice else shape.takes_without_choice())
+
+def _without_pools(shape: Shape, pools: Set[str]) -> Shape:
+    of_host = (need for need in shape.needs if need.providers[0] not in pools)
+    return shape._replace(needs=tuple(of_host))
 
 
 def _rules_out_hosts(constraint: Constraint) -> bool:

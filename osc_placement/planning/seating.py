@@ -8,10 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from osc_placement.model.records import ServerGroup
-from osc_placement.planning.demands import Demand, Option
+from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import Destinations
-from osc_placement.questions import shapes
-from osc_placement.questions.shapes import ISOLATION, Cell
+from osc_placement.questions.shapes import Cell
 
 
 class Home(NamedTuple):
@@ -139,7 +138,7 @@ class Seating:
         if self.lacks(kind, root):
             return False
         for option in kind.demand.options(root):
-            if (takes := self._takes(option)) is not None:
+            if (takes := option.fitted_into(self.room)) is not None:
                 self.add(kind, Seat(root, takes))
                 return True
         return False
@@ -153,11 +152,3 @@ class Seating:
             self._free[seat.root][name] -= amount
         if kind.group:
             self._new_members[kind.group.uuid, seat.root] += 1
-
-    def _takes(self, option: Option) -> Mapping[Cell, int] | None:
-        if option.takes is not None:
-            fits = all(self.room[cell] >= amount for cell, amount in option.takes.items())
-            return option.takes if fits else None
-        if (takes := shapes.fill(option.shape, 1, self.room)) is None:
-            return None
-        return {cell: amount for cell, amount in takes.items() if cell[1] != ISOLATION}

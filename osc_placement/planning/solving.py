@@ -3,8 +3,7 @@
 from collections.abc import Callable, Hashable
 
 from osc_placement.planning.seating import Counts, MoverKind, Seat, Seating
-from osc_placement.questions import shapes
-from osc_placement.questions.encoding import Problem
+from osc_placement.questions.encoding import Problem, block_sizes
 
 #: What it is worth to seat one mover of a kind on a host.
 Gain = Callable[[MoverKind, str], int]
@@ -27,7 +26,7 @@ def solve(
             if kind.group:
                 quotas[kind.group.uuid, root] = seating.places_left(kind.group, root)
             for option in kind.demand.options(root):
-                for size in _block_sizes(option.shape, count, seating):
+                for size in block_sizes(option.shape, count, seating.room):
                     problem.add(option.shape, size, quotas, gain(kind, root))
                     places.append((kind, root))
 
@@ -36,11 +35,3 @@ def solve(
         for takes in block.taken_by_each():
             seating.add(kind, Seat(root, takes))
     return seating, exact and all(kind.demand.is_whole for kind in counts)
-
-
-def _block_sizes(shape: shapes.Shape, movers: int, seating: Seating) -> list[int]:
-    most = shapes.bound(shape, movers, seating.room)
-    if shape.ceilings:
-        # A ceiling holds for one claim, so each claim needs a block of its own.
-        return [1] * most
-    return [most] if most else []

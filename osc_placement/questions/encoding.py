@@ -22,6 +22,16 @@ class Block(NamedTuple):
     #: For each need, how many of its groups each of its providers could serve.
     served: Sequence[Sequence[int]]
 
+    @classmethod
+    def read(cls, shape: Shape, values: Iterator[int]) -> "Block":
+        """It takes as many of the solver's values as ``columns_of`` made columns."""
+        claims = next(values)
+        if shape.has_choice:
+            served = [[next(values) for _ in need.providers] for need in shape.needs]
+        else:
+            served = [[claims * need.groups] for need in shape.needs]
+        return cls(shape, claims, served)
+
     def taken(self) -> Counter[Cell]:
         """What all of its claims take together."""
         taken: Counter[Cell] = Counter()
@@ -63,46 +73,53 @@ class Problem:
 
         ``quotas`` are limits on a number of claims. Blocks that name the same one share it.
         """
-        block, steps = len(self._shapes), shapes.steps_of([shape])
-        self._shapes.append(shape)
+        cells = shapes.steps_of([shape])
         self._limits.update(quotas)
-        self._limits.update({cell: self._room[cell] for cell in steps if cell[1] != ISOLATION})
-
-        takes: dict[Hashable, int] = dict.fromkeys(quotas, 1)
-        if not shape.has_choice:
-            takes.update(shape.takes_without_choice().items())
-            self._columns.append(Column(gain, most, takes))
-            return
-        for cell, ceiling in shape.ceilings:
-            # Each claim brings this much allowance, which the providers' columns use up.
-            takes["ceiling", block, cell] = -(ceiling // steps[cell] * steps[cell])
-        for index, need in enumerate(shape.needs):
-            takes["need", block, index] = need.groups
-        self._columns.append(Column(gain, most, takes))
-        self._columns += self._provider_columns(block, shape, most)
+        self._limits.update({cell: self._room[cell] for cell in cells if cell[1] != ISOLATION})
+        claims = Column(gain, most, dict.fromkeys(quotas, 1))
+        self._columns += columns_of(len(self._shapes), shape, claims, self._room)
+        self._shapes.append(shape)
 
     def solve(self) -> tuple[list[Block], bool]:
         """The blocks in the order in which they were added, and whether no answer gains more."""
         if not self._columns:
             return [], True
         solution = maximise(self._columns, self._limits)
-        values, blocks = iter(solution.counts), []
-        for shape in self._shapes:
-            claims = next(values)
-            if shape.has_choice:
-                served = [[next(values) for _ in need.providers] for need in shape.needs]
-            else:
-                served = [[claims * need.groups] for need in shape.needs]
-            blocks.append(Block(shape, claims, served))
-        return blocks, solution.exact
+        values = iter(solution.counts)
+        return [Block.read(shape, values) for shape in self._shapes], solution.exact
 
-    def _provider_columns(self, block: int, shape: Shape, most: int) -> Iterator[Column]:
-        ceilings, highest = dict(shape.ceilings), shapes.limits_of(shape, most, self._room)
-        for index, need in enumerate(shape.needs):
-            for provider in need.providers:
-                takes: dict[Hashable, int] = {("need", block, index): -1}
-                takes.update(need.takes_of(provider).items())
-                for name, amount in need.amounts:
-                    if (provider, name) in ceilings:
-                        takes["ceiling", block, (provider, name)] = amount
-                yield Column(0, min(most * need.groups, need.units(provider, highest)), takes)
+
+def block_sizes(shape: Shape, most: int, room: Room) -> list[int]:
+    """The blocks that are needed for up to ``most`` claims."""
+    most = shapes.bound(shape, most, room)
+    if shape.ceilings:
+        # A ceiling holds for one claim, so each claim needs a block of its own.
+        return [1] * most
+    return [most] if most else []
+
+
+def columns_of(block: Hashable, shape: Shape, claims: Column, room: Room) -> list[Column]:
+    """The columns of one block. ``claims`` counts its claims, with what else each takes."""
+    takes = dict(claims.takes)
+    if not shape.has_choice:
+        takes.update(shape.takes_without_choice().items())
+        return [claims._replace(takes=takes)]
+    steps = shapes.steps_of([shape])
+    for cell, ceiling in shape.ceilings:
+        # Each claim brings this much allowance, which the providers' columns use up.
+        takes["ceiling", block, cell] = -(ceiling // steps[cell] * steps[cell])
+    for index, need in enumerate(shape.needs):
+        takes["need", block, index] = need.groups
+    return [claims._replace(takes=takes), *_provider_columns(block, shape, claims.most, room)]
+
+
+def _provider_columns(block: Hashable, shape: Shape, most: int, room: Room) -> Iterator[Column]:
+    ceilings, highest = dict(shape.ceilings), shapes.limits_of(shape, most, room)
+    for index, need in enumerate(shape.needs):
+        for provider in need.providers:
+            takes: dict[Hashable, int] = {("need", block, index): -1}
+            takes.update(need.takes_of(provider).items())
+            for name, amount in need.amounts:
+                if (provider, name) in ceilings:
+                    takes["ceiling", block, (provider, name)] = amount
+            yield Column(0, min(most * need.groups, need.units(provider, highest)), takes)

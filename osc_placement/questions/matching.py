@@ -4,13 +4,15 @@ A request becomes slots, each of which one provider must serve. Most slots have 
 other, so a host matches if each slot has a provider. Only slots that are tied need a search.
 """
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence, Set
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.request import UNNUMBERED
 from osc_placement.questions.packing import fits_once
-from osc_placement.questions.ties import Choices, Slot, TiedSlots, Ties
+from osc_placement.questions.shapes import Need, Shape
+from osc_placement.questions.ties import MOST_SHAPES, Choices, Slot, TiedSlots, Ties
 from osc_placement.sources.source import Source
 
 
@@ -83,6 +85,25 @@ class Matcher:
             self.undecided.add(root)
             return None
         return split
+
+    def shapes(self, choices: Choices) -> tuple[list[Shape], bool]:
+        """The shapes that a claim can have with these choices, and whether those are all."""
+        if (split := self.ties.split(choices)) is None:
+            return [], True
+        able, tied_parts = split
+        tied = {index for part in tied_parts for index in part.slots}
+        untied_needs = [
+            Need(tuple(slot.amounts.items()), 1, tuple(able[index]))
+            for index, slot in enumerate(self.slots)
+            if index not in tied
+        ]
+        picks = itertools.product(*(part.shapes() for part in tied_parts))
+        found = []
+        for pick in itertools.islice(picks, MOST_SHAPES):
+            needs = [*untied_needs, *(need for shape in pick for need in shape.needs)]
+            ceilings = tuple(ceiling for shape in pick for ceiling in shape.ceilings)
+            found.append(Shape(tuple(need for need in needs if need.amounts), ceilings))
+        return found, all(part.is_whole for part in tied_parts) and next(picks, None) is None
 
     def _unnumbered_reach(self, root: str) -> list[str]:
         """The tree's providers and pools that the unnumbered group's aggregates and tree allow."""

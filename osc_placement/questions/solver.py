@@ -30,6 +30,8 @@ class Solution(NamedTuple):
 
     counts: Sequence[int]
     exact: bool
+    #: An upper bound on the gain, where the solver has proved one.
+    bound: int | None = None
 
 
 def maximise(columns: Sequence[Column], limits: Mapping[Hashable, int]) -> Solution:
@@ -82,7 +84,13 @@ def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution
     counts = [round(value) for value in found.col_value]
     if not _is_within_limits(counts, columns, rows):
         return nothing
-    return Solution(counts, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal)
+    gain = sum(count * gain for count, (gain, _) in zip(counts, columns, strict=True))
+    if solver.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+        return Solution(counts, exact=True, bound=gain)
+    highest = -solver.getInfo().mip_dual_bound
+    # Half a unit is far more than the solver's own rounding.
+    bound = max(gain, math.floor(highest + 0.5)) if math.isfinite(highest) else None
+    return Solution(counts, exact=False, bound=bound)
 
 
 def _is_within_limits(
