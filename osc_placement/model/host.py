@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import Consumer
 from osc_placement.api.models import DISABLED_TRAIT
+from osc_placement.model.cloud import ProviderState
 from osc_placement.model.ownership import is_cpu_feature, is_node
 from osc_placement.model.records import Aggregate, Hypervisor, Server, ServerGroup
 
@@ -109,6 +110,21 @@ class Host:
         tree = cloud.topology.trees[self.uuid]
         uuids = {consumer for provider in tree for consumer in cloud.states[provider].shares}
         return [cloud.consumers[uuid] for uuid in sorted(uuids)]
+
+    def capacity(self, resource_class: str) -> int:
+        """Summed over its tree, as ``used`` is."""
+        return sum(
+            state.inventories[resource_class].capacity for state in self._with(resource_class)
+        )
+
+    def used(self, resource_class: str) -> int:
+        return sum(state.usage[resource_class] for state in self._with(resource_class))
+
+    def _with(self, resource_class: str) -> list[ProviderState]:
+        cloud = self.fleet.cloud
+        own = (uuid for uuid in cloud.topology.trees[self.uuid] if uuid not in cloud.topology.pools)
+        states = map(cloud.states.__getitem__, own)
+        return [state for state in states if resource_class in state.inventories]
 
     def members_of(self, group: ServerGroup) -> dict[str, str]:
         """The names, by UUID, of the group's servers that are here or may be arriving."""

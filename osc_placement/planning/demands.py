@@ -95,6 +95,14 @@ class Demand:
         self.pooled: Claim = {p: {**held, **asked_of_pools[p]} for p, held in pooled.items()}
 
     @functools.cached_property
+    def conditions_but_room(self) -> tuple[Condition, ...]:
+        """What a destination must meet, however empty it is."""
+        constraints = constraints_of(self.request, self._source.topology)
+        zones = [InZone(self._zone)] if self._zone else []
+        pools = map(ReachesPool, sorted(self.pooled))
+        return (*zones, *pools, *filter(_rules_out_hosts, constraints))
+
+    @functools.cached_property
     def conditions(self) -> tuple[Condition, ...]:
         """What a destination must meet. Amounts come last, since freeing room could mend those."""
         constraints = constraints_of(self.request, self._source.topology)
@@ -104,9 +112,7 @@ class Demand:
             if constraint.kind is ConstraintKind.RESOURCE and constraint.names[0] in self.amounts
         ]
         amounts.sort(key=lambda constraint: constraint.names[0] in SIZES)
-        zones = [InZone(self._zone)] if self._zone else []
-        pools = map(ReachesPool, sorted(self.pooled))
-        return (*zones, *pools, *filter(_rules_out_hosts, constraints), *amounts)
+        return (*self.conditions_but_room, *amounts)
 
     @functools.cached_property
     def refusal(self) -> Words | None:

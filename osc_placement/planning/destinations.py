@@ -6,7 +6,7 @@ here, once.
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from osc_placement.model.host import Host
@@ -62,8 +62,18 @@ class Destinations:
 
         self.meeting = functools.cache(self._meeting)
         self.ranked = functools.cache(self._ranked)
-        self.devices_of = functools.cache(self._devices_of)
+        self._devices_of = functools.cache(self._device_classes)
         self._served_by = functools.cache(self._hosts_served_by)
+
+    def cells_of(self, root: str) -> list[Cell]:
+        """A pool in its tree is no part of the host."""
+        states, topology = self.fleet.cloud.states, self.topology
+        tree = (uuid for uuid in topology.trees[root] if uuid not in topology.pools)
+        return [(uuid, name) for uuid in tree for name in states[uuid].inventories]
+
+    def wastes_devices(self, amounts: Mapping[str, int], root: str) -> bool:
+        """Whether the host has devices that such a server does not use. That host comes last."""
+        return not amounts.keys() >= self._devices_of(root)
 
     def _meeting(self, conditions: tuple[Condition, ...]) -> Set[str]:
         """The hosts that meet each condition by itself. Some may fail them together."""
@@ -75,7 +85,7 @@ class Destinations:
         """The same hosts, the roomiest first."""
         return sorted(self.meeting(conditions), key=self.rank.__getitem__)
 
-    def _devices_of(self, root: str) -> frozenset[str]:
+    def _device_classes(self, root: str) -> frozenset[str]:
         """The classes of its devices, which a plain server should not crowd out."""
         names = self.capacity[root].keys() - set(SIZES)
         return frozenset(name for name in names if not name.startswith(devices.PORT_CLASSES))

@@ -1,5 +1,6 @@
 """What a plan could not see, as sentences. A yes needs Nova's servers, groups and aggregates."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 from osc_placement.model.context import Context
@@ -25,6 +26,13 @@ def unseen(movers: Sequence[Mover], fleet: Fleet, purpose: Purpose) -> list[Word
         text = "Servers' Manila shares could not be seen, and may stand in the way: {why}."
         sentences.append(Phrase(text, why=context.why_unread("shares")))
     return sentences
+
+
+def of_moves(moves: Sequence[PlannedMove], fleet: Fleet, hidden: Sequence[Words]) -> Caveats:
+    """For a plan that has chosen its movers. ``hidden`` is what ``unseen`` gives for them."""
+    caveats = of_movers([move.mover for move in moves], fleet, Purpose.DRAIN)
+    hosts = {root: fleet.host(root) for move in moves for root in (move.origin, move.to)}
+    return Caveats(caveats.assumed, [*hidden, *caveats.unjudged, *of_destinations(moves, hosts)])
 
 
 def of_movers(movers: Sequence[Mover], fleet: Fleet, purpose: Purpose) -> Caveats:
@@ -64,6 +72,14 @@ def of_destinations(moves: Sequence[PlannedMove], hosts: Mapping[str, Host]) -> 
         )
         sentences.append(Phrase(text, names=some_of(names), traits=some_of(features)))
     return sentences
+
+
+def zone_changes(moves: Sequence[PlannedMove], fleet: Fleet) -> int | None:
+    """How many of the moves go to another zone. None where zones are not known."""
+    if fleet.context.missing(Context.hypervisors, Context.aggregates):
+        return None
+    zone_of = functools.cache(lambda root: fleet.host(root).zone)
+    return sum(zone_of(move.origin) != zone_of(move.to) for move in moves)
 
 
 def _asks_for_shares(context: Context, purpose: Purpose) -> bool:

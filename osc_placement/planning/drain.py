@@ -4,13 +4,13 @@ A plan says yes only if every move has passed the last check, and no only with a
 neither, ``possible`` is None.
 """
 
+import copy
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 from osc_placement.api import Consumer
-from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Words
@@ -21,7 +21,7 @@ from osc_placement.planning.homes import nearest_home
 from osc_placement.planning.movers import Movers, needing_cold
 from osc_placement.planning.plans import Drain, Mover, MoveRules, PlannedMove, Purpose, Stuck
 from osc_placement.planning.search import SearchResult, search
-from osc_placement.planning.seating import Home, MoverKind, Seat, Seating
+from osc_placement.planning.seating import Home, MoverKind, Seating
 from osc_placement.planning.stuck_reasons import StuckReason
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.ways import Obstacle
@@ -38,7 +38,7 @@ class Planner:
     def __init__(self, fleet: Fleet, purpose: Purpose, rules: MoveRules) -> None:
         self.fleet, self.purpose, self.rules = fleet, purpose, rules
         self.destinations = Destinations(MemorySource.of(fleet))
-        self.movers = Movers(self.destinations, purpose, rules)
+        self.movers = Movers(fleet, self.destinations, purpose, rules)
 
     def plan(self, roots: Set[str], set_aside: Set[str] = frozenset()) -> Drain:
         """The servers that are ``set_aside`` neither move nor count as stuck."""
@@ -47,6 +47,23 @@ class Planner:
             fleet = self.fleet.with_cloud(self.fleet.cloud.with_claims(claims))
             planner = Planner(fleet, self.purpose, self.rules)
         return _Attempt(planner, roots, set_aside).run()
+
+    def barring(self, roots: Set[str]) -> "Planner":
+        """One that sends no server to these hosts either. It shares this planner's work."""
+        other = copy.copy(self)
+        other.rules = replace(self.rules, barred=self.rules.barred | roots)
+        return other
+
+    def hosts_against_the_options(
+        self, drained: Set[str], demand: Demand, zone: str | None
+    ) -> list[str]:
+        """The hosts that Nova might pick though an option forbids it. Drained ones get disabled."""
+        found, hosts = [], self.destinations.hosts
+        for root in self.destinations.usable - drained:
+            leaves_zone = self.rules.keeps_zone and hosts[root].zone != zone
+            if (root in self.rules.barred or leaves_zone) and demand.nova_may_pick(root):
+                found.append(root)
+        return found
 
 
 def _moves_without_pools(fleet: Fleet, servers: Set[str]) -> list[Consumer]:
@@ -74,7 +91,9 @@ class _Attempt:
         self._start = Seating(planner.destinations, drained, planner.rules.barred)
         self._has_host = functools.cache(self._some_host_takes)
         self._why_no_host = functools.cache(stuck_reasons.of_no_host)
-        self._unwanted_hosts = functools.cache(self._hosts_against_the_options)
+        self._unwanted_hosts = functools.cache(
+            functools.partial(planner.hosts_against_the_options, drained)
+        )
 
         self._movers = [
             self._cold_if_it_must(mover)
@@ -120,7 +139,7 @@ class _Attempt:
             limited_by=limited_by,
             caveats=self._caveats(moves, unseen),
             movers=self._movers,
-            zone_changes=self._zone_changes(moves),
+            zone_changes=doubts.zone_changes(moves, self._fleet),
             unseen=unseen,
             gave_up=possible is None and not is_best,
         )
@@ -142,9 +161,8 @@ class _Attempt:
     def _home_of(self, mover: Mover) -> Home:
         if self._is_on_paper:
             return Home()
-        host = self._hosts[mover.root]
         keeps_running = self._planner.purpose is Purpose.DRAIN and mover.way is not Way.COLD
-        return Home(host.zone, host.cpu_features if keeps_running else frozenset())
+        return Home.of(self._hosts[mover.root], keeps_running=keeps_running)
 
     def _hopeless_kinds(self) -> dict[MoverKind, StuckReason]:
         """The kinds that stay however the others are seated, and why."""
@@ -158,15 +176,6 @@ class _Attempt:
                 if names:
                     hopeless[kind] = stuck_reasons.of_novas_choice(names)
         return hopeless
-
-    def _hosts_against_the_options(self, demand: Demand, zone: str | None) -> list[str]:
-        """The hosts that Nova might pick though an option forbids it. Drained ones get disabled."""
-        found = []
-        for root in self._planner.destinations.usable - self._drained:
-            leaves_zone = self._rules.keeps_zone and self._hosts[root].zone != zone
-            if (root in self._rules.barred or leaves_zone) and demand.nova_may_pick(root):
-                found.append(root)
-        return found
 
     def _demands_with_untried_hosts(self) -> Set[Demand]:
         """The search does not try everything for these, so its no is not a proof."""
@@ -183,7 +192,7 @@ class _Attempt:
 
     def _moves(self, seating: Seating) -> list[PlannedMove]:
         return [
-            _move(mover, seat)
+            PlannedMove.of(mover, seat)
             for kind, seats in seating.seats.items()
             for mover, seat in zip(self._kinds[kind], seats, strict=False)
         ]
@@ -205,23 +214,3 @@ class _Attempt:
         # A failover only asks whether there is room. It promises no server a certain host.
         of_hosts = [] if self._is_on_paper else doubts.of_destinations(moves, self._hosts)
         return Caveats(caveats.assumed, [*unseen, *caveats.unjudged, *of_hosts])
-
-    def _zone_changes(self, moves: Sequence[PlannedMove]) -> int | None:
-        if self._fleet.context.missing(Context.hypervisors, Context.aggregates):
-            return None
-        return sum(self._hosts[move.origin].zone != self._hosts[move.to].zone for move in moves)
-
-
-def _move(mover: Mover, seat: Seat) -> PlannedMove:
-    assert mover.demand
-    claim: dict[str, dict[str, int]] = defaultdict(dict)
-    for (uuid, name), amount in sorted(seat.takes.items()):
-        claim[uuid][name] = amount
-    return PlannedMove(
-        consumer=mover.consumer,
-        origin=mover.root,
-        to=seat.root,
-        claim={**claim, **mover.demand.pooled},
-        way=mover.way,
-        mover=mover,
-    )

@@ -52,7 +52,7 @@ def spread(seating: Seating, counts: Counts) -> Seating:
     def cost(kind: MoverKind, root: str) -> tuple[Any, ...]:
         free, amounts = seating.free_on(root), kind.demand.amounts
         shares_left = [(free[name] - amounts[name]) / capacity[root][name] for name in amounts]
-        is_waste = wastes_devices(seating, kind, root)
+        is_waste = seating.destinations.wastes_devices(amounts, root)
         return seating.losses(kind.home, root), is_waste, -min(shares_left, default=0)
 
     return seat_by_cost(seating, counts, cost)
@@ -108,11 +108,6 @@ def _next_host(
         if seating.group_allows(kind, root):
             return root
     return None
-
-
-def wastes_devices(seating: Seating, kind: MoverKind, root: str) -> bool:
-    """Whether the host has devices that this kind does not use. Such a host comes last."""
-    return not kind.demand.amounts.keys() >= seating.destinations.devices_of(root)
 
 
 def sorted_by(counts: Counts, key: Callable[[MoverKind], Any]) -> Counts:

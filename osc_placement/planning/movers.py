@@ -6,12 +6,13 @@ Nova is not known to have needs the same again as it holds.
 
 import functools
 from collections import Counter
-from collections.abc import Hashable, Mapping, Set
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from osc_placement.api import InvalidInput, Request, RequestGroup
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, Server, ServerGroup
@@ -34,9 +35,12 @@ from osc_placement.sources.parallel import Runner
 class Movers:
     """Finds the movers of some hosts. Like ones share their ``Demand``."""
 
-    def __init__(self, destinations: Destinations, purpose: Purpose, rules: MoveRules) -> None:
+    def __init__(
+        self, fleet: Fleet, destinations: Destinations, purpose: Purpose, rules: MoveRules
+    ) -> None:
+        """The ``destinations`` are the fleet's hosts, which may be taken to be emptier."""
         self._destinations, self._purpose, self._rules = destinations, purpose, rules
-        self._source, self._fleet = destinations.source, destinations.fleet
+        self._source, self._fleet = destinations.source, fleet
         self._context, self._topology = self._fleet.context, self._fleet.topology
         self._scheduler, self._residents = Scheduler(self._source), Residents(self._fleet)
         self._demands: dict[Hashable, Demand] = {}
@@ -52,6 +56,22 @@ class Movers:
             for resident in self._residents.to_drain(root, evacuates=evacuates)
         ]
 
+    def at_a_glance(self, root: str) -> list[Mover]:
+        """The movers of one host, without the request that each server's shares would take."""
+        residents = self._residents.to_drain(root, evacuates=False)
+        return [self._mover(resident, with_shares=False) for resident in residents]
+
+    def with_shares(self, movers: Sequence[Mover], runner: Runner) -> list[Mover]:
+        """Movers from ``at_a_glance``, as ``on`` would give them."""
+        live = [mover.server for mover in movers if mover.server and mover.way is Way.LIVE]
+        runner.read("Reading shares", live, self._context.with_shares)
+        return [
+            self._mover(Resident(mover.consumer, mover.root, mover.server, mover.claim))
+            if mover.way is Way.LIVE
+            else mover
+            for mover in movers
+        ]
+
     def read_shares(self, roots: Set[str], runner: Runner) -> None:
         """Side by side, where ``on`` would look them up one by one."""
         evacuates = self._purpose is Purpose.EVACUATION
@@ -64,6 +84,12 @@ class Movers:
         ]
         runner.read("Reading shares", servers, self._context.with_shares)
 
+    def again(self, mover: Mover) -> Mover:
+        """A mover that was found for other destinations, with its demand of these."""
+        if mover.way is None:
+            return replace(mover, demand=self._demand_of_claim(mover))
+        return self._going(mover, mover.way)
+
     def as_cold(self, mover: Mover) -> Mover | None:
         """The same server in a cold migration, if Nova makes one."""
         assert mover.server
@@ -71,7 +97,7 @@ class Movers:
             return None
         return self._going(mover, Way.COLD)
 
-    def _mover(self, resident: Resident) -> Mover:
+    def _mover(self, resident: Resident, *, with_shares: bool = True) -> Mover:
         consumer, root, server, claim, obstacle, _ = resident
         mover = Mover(consumer, root, server, obstacle=obstacle, claim=claim)
         if obstacle:
@@ -81,6 +107,9 @@ class Movers:
         try:
             if self._purpose is Purpose.FAILOVER:
                 return self._on_paper(mover, server, resident.refuges)
+            if with_shares and self._usual_way(server) is not Way.COLD:
+                server = self._context.with_shares(server)
+                mover = replace(mover, server=server)
             return self._for_real(mover, server)
         except InvalidInput as fault:
             is_shown = server.flavor is not None and server.flavor.extra_specs is not None
@@ -108,9 +137,6 @@ class Movers:
 
     def _for_real(self, mover: Mover, server: Server) -> Mover:
         way = self._usual_way(server)
-        if way is not Way.COLD:
-            server = self._context.with_shares(server)
-            mover = replace(mover, server=server)
         if (refused := self._refusal(way, server, mover.claim)) is None:
             return self._going(mover, way)
         if way is Way.LIVE:

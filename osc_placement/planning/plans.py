@@ -1,6 +1,7 @@
 """What a planner is asked, and what it answers."""
 
 import enum
+from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from osc_placement.model.phrases import Words
 from osc_placement.model.records import Server, ServerGroup
 from osc_placement.model.topology import Claim
 from osc_placement.planning.demands import Demand
+from osc_placement.planning.seating import Seat
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.ways import Obstacle
 
@@ -63,6 +65,21 @@ class PlannedMove(Move):
     """A move, with the mover that it was planned for."""
 
     mover: Mover
+
+    @classmethod
+    def of(cls, mover: Mover, seat: Seat) -> "PlannedMove":
+        assert mover.demand
+        claim: dict[str, dict[str, int]] = defaultdict(dict)
+        for (uuid, name), amount in sorted(seat.takes.items()):
+            claim[uuid][name] = amount
+        return cls(
+            consumer=mover.consumer,
+            origin=mover.root,
+            to=seat.root,
+            claim={**claim, **mover.demand.pooled},
+            way=mover.way,
+            mover=mover,
+        )
 
     @property
     def is_forecast(self) -> bool:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from osc_placement.model.host import Host
 from osc_placement.model.records import ServerGroup
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import Destinations
@@ -19,6 +20,14 @@ class Home(NamedTuple):
     zone: str | None = None
     #: The features of its CPU, which a running guest may be using.
     cpu: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, host: Host, *, keeps_running: bool) -> "Home":
+        return cls(host.zone, host.cpu_features if keeps_running else frozenset())
+
+    def losses_on(self, host: Host) -> "Losses":
+        leaves_zone = self.zone is not None and host.zone != self.zone
+        return Losses(leaves_zone, not self.cpu <= host.cpu_features)
 
 
 class Losses(NamedTuple):
@@ -105,9 +114,7 @@ class Seating:
         return self._free.get(root) or self.destinations.free[root]
 
     def losses(self, home: Home, root: str) -> Losses:
-        host = self.destinations.hosts[root]
-        leaves_zone = home.zone is not None and host.zone != home.zone
-        return Losses(leaves_zone, not home.cpu <= host.cpu_features)
+        return home.losses_on(self.destinations.hosts[root])
 
     def candidates_for(self, kind: MoverKind) -> Iterator[str]:
         """Every host that may take this kind is among these. Its group plays no part."""

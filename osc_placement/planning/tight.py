@@ -63,6 +63,6 @@ def _by_dot_product(start: Seating, counts: Counts, weights: _Weights | None) ->
         for name, amount in kind.demand.amounts.items():
             weight = weights[name] if weights else 1 / capacity[root][name]
             product += (amount * weight) * (free[name] * weight)
-        return greedy.wastes_devices(seating, kind, root), -product
+        return start.destinations.wastes_devices(kind.demand.amounts, root), -product
 
     return greedy.seat_by_cost(seating, counts, cost)
