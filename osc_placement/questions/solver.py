@@ -7,11 +7,16 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import highspy
 
 # It stops after a fixed number of steps, so the same problem always gives the same answer.
 _MOST_NODES = 2_000
 _MOST_COLUMNS = 100_000
+# Far more than the solver's own rounding can take off a bound.
+_ROUNDING = 0.05
 
 #: A limit, and how much one of each column, by its number, takes of it.
 _Row = tuple[int, tuple[tuple[int, int], ...]]
@@ -34,8 +39,28 @@ class Solution(NamedTuple):
     bound: int | None = None
 
 
-def maximise(columns: Sequence[Column], limits: Mapping[Hashable, int]) -> Solution:
+def maximise(
+    columns: Sequence[Column], limits: Mapping[Hashable, int], most_nodes: int = _MOST_NODES
+) -> Solution:
     """Whatever is taken and has no entry in ``limits`` has the limit 0."""
+    return _solve(_gains_and_bounds(columns), _rows(columns, limits), most_nodes)
+
+
+def upper_bound(columns: Sequence[Column], limits: Mapping[Hashable, int]) -> int | None:
+    """What could be gained with fractions of columns. That is far quicker to find."""
+    import highspy
+
+    solver = _run(_gains_and_bounds(columns), _rows(columns, limits), most_nodes=None)
+    if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        return None
+    return math.floor(_ROUNDING - solver.getInfo().objective_function_value)
+
+
+def _gains_and_bounds(columns: Sequence[Column]) -> tuple[tuple[int, int], ...]:
+    return tuple((column.gain, column.most) for column in columns)
+
+
+def _rows(columns: Sequence[Column], limits: Mapping[Hashable, int]) -> tuple[_Row, ...]:
     takers: dict[Hashable, dict[int, int]] = defaultdict(dict)
     for number, column in enumerate(columns):
         for key, amount in column.takes.items():
@@ -46,23 +71,19 @@ def maximise(columns: Sequence[Column], limits: Mapping[Hashable, int]) -> Solut
         # Room that no sum of the amounts can use would only blur the solver's bound.
         unit = math.gcd(*amounts.values())
         rows.append((limits.get(key, 0) // unit, tuple((n, a // unit) for n, a in amounts.items())))
-    return _solve(tuple((column.gain, column.most) for column in columns), tuple(rows))
+    return tuple(rows)
 
 
-# Hosts that look alike pose the same problem.
-@functools.lru_cache(maxsize=1024)
-def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution:
-    """Each column is its gain and its upper bound."""
-    nothing = Solution([0] * len(columns), exact=False)
-    if len(columns) > _MOST_COLUMNS:
-        return nothing
+def _run(
+    columns: Sequence[tuple[int, int]], rows: Sequence[_Row], most_nodes: int | None
+) -> "highspy.Highs":
+    """Each column is its gain and its upper bound. Without ``most_nodes``, fractions will do."""
     import highspy
 
     model = highspy.HighsLp()
     model.num_col_, model.num_row_ = len(columns), len(rows)
     model.col_cost_ = [-float(gain) for gain, _ in columns]
     model.col_lower_, model.col_upper_ = [0.0] * len(columns), [float(n) for _, n in columns]
-    model.integrality_ = [highspy.HighsVarType.kInteger] * len(columns)
     model.row_lower_, model.row_upper_ = [-math.inf] * len(rows), [float(n) for n, _ in rows]
     matrix, starts = model.a_matrix_, [0]
     for _, amounts in rows:
@@ -74,10 +95,24 @@ def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution
     solver.setOptionValue("output_flag", False)
     # Not "threads": HiGHS refuses to run with another number than the process first used.
     solver.setOptionValue("parallel", "off")
-    solver.setOptionValue("mip_rel_gap", 0.0)
-    solver.setOptionValue("mip_max_nodes", _MOST_NODES)
+    if most_nodes is not None:
+        model.integrality_ = [highspy.HighsVarType.kInteger] * len(columns)
+        solver.setOptionValue("mip_rel_gap", 0.0)
+        solver.setOptionValue("mip_max_nodes", most_nodes)
     solver.passModel(model)
     solver.run()
+    return solver
+
+
+# Hosts that look alike pose the same problem.
+@functools.lru_cache(maxsize=1024)
+def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row], most_nodes: int) -> Solution:
+    nothing = Solution([0] * len(columns), exact=False)
+    if len(columns) > _MOST_COLUMNS:
+        return nothing
+    import highspy
+
+    solver = _run(columns, rows, most_nodes)
     found = solver.getSolution()
     if not found.value_valid:
         return nothing
@@ -88,8 +123,7 @@ def _solve(columns: Sequence[tuple[int, int]], rows: Sequence[_Row]) -> Solution
     if solver.getModelStatus() == highspy.HighsModelStatus.kOptimal:
         return Solution(counts, exact=True, bound=gain)
     highest = -solver.getInfo().mip_dual_bound
-    # Half a unit is far more than the solver's own rounding.
-    bound = max(gain, math.floor(highest + 0.5)) if math.isfinite(highest) else None
+    bound = max(gain, math.floor(highest + _ROUNDING)) if math.isfinite(highest) else None
     return Solution(counts, exact=False, bound=bound)
 
 

@@ -19,4 +19,6 @@ print(maximise([Column(3, 9, {"room": 3}), Column(5, 9, {"room": 4})], {"room": 
 class SolverTest(unittest.TestCase):
     def test_it_solves_after_a_run_with_two_threads(self):
         done = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
-        self.assertEqual("Solution(counts=[2, 1], exact=True, bound=11)\n", done.stdout, done.stderr)
+        self.assertEqual(
+            "Solution(counts=[2, 1], exact=True, bound=11)\n", done.stdout, done.stderr
+        )
