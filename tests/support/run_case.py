@@ -3,11 +3,11 @@
 import itertools
 
 from osc_placement.api import ConnectionFailed
-from osc_placement.asking.draining import DrainVerdict
+from osc_placement.asking.executed import Verdict
 from tests.support.simulation import Simulation
 from tests.support.three_hosts import ThreeHosts
 
-EMPTY, STUCK, FAILED = DrainVerdict.EMPTY, DrainVerdict.STUCK, DrainVerdict.FAILED
+EMPTY, STUCK, FAILED = Verdict.DONE, Verdict.PARTIAL, Verdict.FAILED
 
 
 def lost_reply():

@@ -11,7 +11,8 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from osc_placement.api import Conflict, Consumer
-from osc_placement.asking.draining import Draining, ExecuteOptions
+from osc_placement.asking.draining import Draining
+from osc_placement.asking.executed import ExecuteOptions
 from osc_placement.asking.maintenance import DrainOptions
 from osc_placement.execution.controls import KINDS, Look, Remaining
 from osc_placement.execution.timetable import Limits
@@ -69,13 +70,14 @@ class Simulation:
     def drain(self, *hosts, partial=False, **options):
         """Options are those of the plan, or limits."""
         self.limits = Limits(**{key: options.pop(key, usual) for key, usual in LIMITS.items()})
-        execute = ExecuteOptions(limits=self.limits, reason="test", partial=partial)
+        execute = ExecuteOptions(limits=self.limits, partial=partial)
         self.draining = Draining(
             self.fresh_source(),
             Selection(hosts),
             DrainOptions(**options),
             execute,
             controls=self,
+            reason="test",
             warn=self.events.append,
             clock=self,
         )

@@ -79,7 +79,7 @@ class RebalanceTest(BruteForceCase):
             cpus, memory = rng.randint(2, 5), rng.randint(2, 5)
             request = Request({"": RequestGroup({"VCPU": cpus, "MEMORY_MB": memory})})
             now = small.room_for(small.start, cpus, memory)
-            aim = RoomFor(request, None, rng.choice([None, None, now + 1, now + 2, max(1, now)]))
+            aim = RoomFor(request, enough=rng.choice([None, None, now + 1, now + 2, max(1, now)]))
             return aim, lambda layout: small.room_for(layout, cpus, memory)
 
         self.check_all(make_goal)
@@ -97,7 +97,9 @@ class RebalanceTest(BruteForceCase):
         self.check_all(make_goal)
 
     def test_empty(self):
-        self.check_all(lambda small, rng: (Empty(rng.choice([None, 1, 2])), small.empty_hosts))
+        self.check_all(
+            lambda small, rng: (Empty(enough=rng.choice([None, 1, 2])), small.empty_hosts)
+        )
 
     def test_groups(self):
         self.check_all(lambda small, rng: (Groups(), small.broken_groups))

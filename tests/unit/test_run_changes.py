@@ -2,7 +2,7 @@
 
 import itertools
 
-from osc_placement.asking.draining import DrainVerdict
+from osc_placement.asking.executed import Verdict
 from tests.support.run_case import FAILED, STUCK, RunCase
 
 
@@ -112,7 +112,7 @@ class ChangesTest(RunCase):
     def test_one_that_was_stuck_from_the_start_is_not_waited_for_but_may_move_later(self):
         nova = self.start()
         nova.change("2", task="image_uploading")
-        self.assertEqual("not_started not_started", self.drain(DrainVerdict.DECLINED))
+        self.assertEqual("not_started not_started", self.drain(Verdict.DECLINED))
         self.assertEqual((True, []), (nova.hypervisors["a"].enabled, nova.started))
         self.assertEqual("moved moved", self.drain(STUCK, partial=True))
         self.assertLess(nova.now, 150)

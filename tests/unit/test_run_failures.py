@@ -12,7 +12,7 @@ from osc_placement.api import (
     Provider,
     Unauthorized,
 )
-from osc_placement.asking.draining import DrainVerdict
+from osc_placement.asking.executed import Verdict
 from osc_placement.model.cloud import ProviderState
 from tests.support.run_case import FAILED, RunCase, lost_reply, raising
 
@@ -132,7 +132,7 @@ class InterruptionTest(RunCase):
     def test_ctrl_c_names_the_moves_under_way_and_the_next_run_follows_them(self):
         nova = self.start()
         nova.at(70, self.interrupt)
-        self.assertEqual("moved running not_started", self.drain(DrainVerdict.INTERRUPTED))
+        self.assertEqual("moved running not_started", self.drain(Verdict.INTERRUPTED))
         self.assert_told("Under way: 2.")
         self.assertEqual("moved moved", self.drain())
         self.assertEqual(["1", "2", "3"], nova.started)
@@ -168,7 +168,7 @@ class InterruptionTest(RunCase):
         self.servers = [replace(server, flavor=flavor, image="i") for server in self.servers]
         nova = self.start()
         nova.at(10, self.interrupt)
-        self.drain(DrainVerdict.INTERRUPTED, per_host=4)
+        self.drain(Verdict.INTERRUPTED, per_host=4)
         self.assertEqual("moved moved moved", self.drain(per_host=4))
         self.assertEqual((["1", "2", "3"], 2), (nova.started, nova.requests["read"]))
 

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import replace
 
 from osc_placement.api import Inventory
-from osc_placement.asking.draining import DrainVerdict
+from osc_placement.asking.executed import Verdict
 from osc_placement.execution.timetable import route_of
 from osc_placement.execution.transfers import Transfer
 from osc_placement.model.context import Context
@@ -69,7 +69,7 @@ class RandomTest(unittest.TestCase):
         nova.before = nova.after = fault
         options = {"max_migrations": rng.randint(1, 5), "per_host": rng.randint(1, 3)}
         done = None
-        while done is None or done.verdict is DrainVerdict.INTERRUPTED:
+        while done is None or done.verdict is Verdict.INTERRUPTED:
             nova.sleep(rng.choice([0, 5, 3600]))
             with contextlib.suppress(Killed):
                 done = nova.drain(*hosts, evacuate=evacuates, partial=True, **options)
