@@ -79,9 +79,17 @@ class Agenda:
     #: Why no further move may start.
     blocker: Words | None = None
 
+    def is_busy(self, uuid: str) -> bool:
+        servers = [*self.busy, *(look.server for look in self.under_way)]
+        return any(server and server.uuid == uuid for server in servers)
+
 
 class Goal(Protocol):
     """What the moves are for."""
+
+    #: Whether its plans choose who moves. Each move may then count on the earlier ones, and a
+    #: server that holds two hosts would mislead a new plan.
+    chooses_servers: bool
 
     def prepare(self, tell: Callable[[Event], None]) -> None:
         """Do what must come before the first move. It is called again if it fails."""

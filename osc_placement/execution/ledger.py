@@ -57,8 +57,10 @@ class Ledger:
                 self.skip(transfer, why)
             elif reason := agenda.stuck.get(transfer.server.uuid):
                 self._note_stuck(transfer, f"It is stuck now. {reason}")
-            else:
+            elif agenda.is_busy(transfer.server.uuid):
                 transfer.detail = "It was busy when the last plan was made."
+            else:
+                self.skip(transfer, "The new plan does not need its move.")
 
     def _note_stuck(self, transfer: Transfer, detail: str) -> None:
         if transfer.detail != detail:

@@ -118,7 +118,7 @@ class Run:
         self._follow_moves()
         if not self._stopped:
             self._watch_busy_servers()
-        if self._is_outdated and not self._stopped:
+        if self._may_plan_again and not self._stopped:
             self._plan_again()
         while self._may_start_moves and (route := self._next_route()):
             self._try_to_start(route)
@@ -128,10 +128,10 @@ class Run:
         moves = self._under_way.values()
         awaited = [move.tracker.due for move in moves if not move.is_late]
         if not self._stopped:
-            if self._is_outdated:
+            if self._may_plan_again:
                 return True
             awaited += self._busy.next_looks
-            if self._next_route():
+            if self._next_route() and not self._is_outdated:
                 awaited.append(self._paused_until)
         if not awaited:
             return False
@@ -156,6 +156,11 @@ class Run:
             self._wait_for(server)
         if agenda.blocker:
             self._stop(readable(agenda.blocker))
+
+    @property
+    def _may_plan_again(self) -> bool:
+        is_at_rest = all(move.is_late for move in self._under_way.values())
+        return self._is_outdated and (is_at_rest or not self._goal.chooses_servers)
 
     def _plan_again(self) -> None:
         if self._new_plans >= self._most_new_plans:
@@ -214,6 +219,7 @@ class Run:
         if why := changes.why_skipped(transfer, look.server, self._agenda.fleet):
             del self._to_do[route.server]
             self._ledger.skip(transfer, why)
+            self._note_missed_move()
             return
         assert look.server
         if change := changes.change_of(transfer.server, look.server) or objection:
@@ -350,6 +356,11 @@ class Run:
         self._finish(server)
         if not self._limits.keep_going:
             self._stop("There was a failure, and --keep-going was not given.")
+        self._note_missed_move()
+
+    def _note_missed_move(self) -> None:
+        if self._goal.chooses_servers and self._to_do and not (self._stopped or self._is_outdated):
+            self._outdate("The other moves may have counted on that one.")
 
     def _finish(self, server: Server) -> None:
         self._to_do.pop(server.uuid, None)

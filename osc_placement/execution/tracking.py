@@ -208,7 +208,7 @@ class Tracker:
     def _confirm(self, server: Server, migration: Migration) -> Ending | None:
         if not self._is_ours(migration):
             reason = (
-                "Its cold migration is not known to be this drain's, so it was not confirmed. "
+                "Its cold migration is not known to be this run's, so it was not confirmed. "
                 f"'openstack server resize confirm {server.uuid}' does that."
             )
             return Ending(EndingKind.FAILED, server, reason=reason)
