@@ -4,16 +4,17 @@ from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
-from osc_placement.asking import Warn
+from osc_placement.asking import Warn, own_moves
 from osc_placement.asking.maintenance import (
     DrainProblem,
     PlannedDrain,
     read_for_drain,
 )
 from osc_placement.execution.bystanders import Bystanders, find_bystanders
-from osc_placement.execution.controls import Agenda, Clock, Controls, Remaining
+from osc_placement.execution.controls import Agenda, Clock, Controls, Look, Remaining
 from osc_placement.execution.transfers import Event
 from osc_placement.execution.waiting import BusyServers, why_waiting
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.host import Host
 from osc_placement.model.phrases import Words, some_of
 from osc_placement.model.records import Server
@@ -44,6 +45,7 @@ class DrainGoal:
         """With ``leaves_stuck``, the others go on moving when a server becomes stuck."""
         self._problem, self._controls = problem, controls
         self._reason, self._leaves_stuck = reason, leaves_stuck
+        self.chooses_servers = problem.options.make_room
         #: Those of every plan so far.
         self.caveats = Caveats()
         #: What the last look at the hosts found.
@@ -66,6 +68,8 @@ class DrainGoal:
 
     def first_plan(self, clock: Clock, timeout: float, warn: Warn) -> Agenda:
         """It only reads. A server that is moving onto the hosts has to arrive to be planned."""
+        if own_moves.wait_for(self._making_room(), self._controls, clock, timeout, warn):
+            self._read_again()
         bystanders = self._bystanders(set_aside=frozenset())
         for _ in range(_MOST_FIRST_READS - 1):
             if not (bystanders.in_other_moves or bystanders.outdated):
@@ -79,6 +83,10 @@ class DrainGoal:
             bystanders = self._bystanders(set_aside=frozenset())
             if not have_all_ended:
                 break
+        if self.chooses_servers:
+            bystanders.leaving += self._making_room()
+            fleet = own_moves.as_if_ended(self._problem.planner.fleet, bystanders.leaving)
+            self._problem = self._problem.about(fleet)
         agenda = self._agenda(bystanders.needing_no_move, bystanders, busy=())
         self._stuck_at_first = set(agenda.stuck)
         # The operator may take a while to agree.
@@ -125,6 +133,14 @@ class DrainGoal:
         hosts, options = Selection(among=frozenset(self._problem.hosts)), self._problem.options
         self._problem = read_for_drain(self._controls.fresh_source(), hosts, options)
 
+    def _making_room(self) -> list[Look]:
+        """The moves off other hosts that an earlier run with --make-room may have started."""
+        if not self.chooses_servers:
+            return []
+        fleet = self._problem.planner.fleet
+        others = set(fleet.cloud.hosts) - set(self._problem.hosts)
+        return own_moves.own_departures(fleet, others, self._controls)
+
     def _bystanders(self, set_aside: Set[str]) -> Bystanders:
         planner, roots = self._problem.planner, set(self._problem.hosts)
         movers = [
@@ -144,7 +160,7 @@ class DrainGoal:
             fleet=self.planned.fleet,
             rules=self._problem.planner.rules,
             moves=drain.moves,
-            origins=set(self._problem.hosts),
+            origins=set(self._problem.hosts) | _origins_of(found.leaving, self.planned.fleet),
             under_way=found.leaving,
             busy=busy,
             stuck={one.mover.server.uuid: one.reason for one in drain.stuck if one.mover.server},
@@ -173,3 +189,9 @@ class DrainGoal:
             return False
         host = self.planned.fleet.host_of(server)
         return host is None or host.uuid in self._problem.hosts
+
+
+def _origins_of(looks: Sequence[Look], fleet: Fleet) -> set[str]:
+    on_service = fleet.context.hypervisor_index.on_service
+    services = (look.moving.source_host for look in looks if look.moving)
+    return {hypervisor.uuid for service in services for hypervisor in on_service(service)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from osc_placement.api import InvalidInput
 from osc_placement.asking import Warn
+from osc_placement.asking.consumer_details import plan_with_details, with_details_on
 from osc_placement.asking.hosts import hosts_matching, selected_hosts
 from osc_placement.asking.move_commands import move_command
 from osc_placement.asking.pasting import Pasting
@@ -24,9 +25,9 @@ from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, refusal, some_of
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import Failover, failover
+from osc_placement.planning.making_room import plan_with_room
 from osc_placement.planning.plans import Drain, MoveRules, PlannedMove, Purpose, Stuck
 from osc_placement.questions.groupings import AGGREGATE, HOST, ZONE, HostGroup, group_hosts
-from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
@@ -51,6 +52,7 @@ class DrainOptions(MoveOptions):
     to: Sequence[str] = ()
     evacuate: bool = False
     allow_cold: bool = False
+    make_room: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -110,14 +112,31 @@ class PlannedDrain:
 class DrainProblem:
     """A cloud that has been read, and the hosts to empty."""
 
+    source: Source
     planner: Planner
     hosts: Sequence[str]
     options: DrainOptions
 
+    def about(self, fleet: Fleet) -> "DrainProblem":
+        """The same drain, of a fleet that differs a little."""
+        planner = self.planner
+        if fleet is not planner.fleet:
+            planner = Planner(fleet, planner.purpose, planner.rules)
+        return replace(self, planner=planner)
+
     def plan(self, set_aside: Set[str] = frozenset()) -> PlannedDrain:
+        fleet, roots = self.planner.fleet, set(self.hosts)
+
+        def with_room(fleet: Fleet) -> Drain:
+            return plan_with_room(self.about(fleet).planner, roots, self.source.runner, set_aside)
+
+        if self.options.make_room:
+            drain, fleet = plan_with_details(with_room, fleet.cloud.hosts, fleet, self.source)
+        else:
+            drain = self.planner.plan(roots, set_aside)
         return PlannedDrain(
-            drain=self.planner.plan(set(self.hosts), set_aside),
-            fleet=self.planner.fleet,
+            drain=drain,
+            fleet=fleet,
             hosts=self.hosts,
             what_ifs=self.options.what_ifs,
             asks_nova=not self.options.placement_only,
@@ -145,7 +164,7 @@ def read_for_drain(source: Source, selection: Selection, options: DrainOptions) 
         source.context.require("--same-zone", Context.aggregates, Context.hypervisors)
     supposition = Supposition(source, options.what_ifs)
     whole = supposition.read_whole(asks_nova=not options.placement_only, with_servers=True)
-    fleet = _with_consumer_types(whole.fleet, source, hosts)
+    fleet = with_details_on(hosts, whole.fleet, source)
 
     barred = supposition.excluded
     if options.to:
@@ -154,20 +173,7 @@ def read_for_drain(source: Source, selection: Selection, options: DrainOptions) 
     rules = MoveRules(barred, allows_cold=options.allow_cold, keeps_zone=options.same_zone)
     planner = Planner(fleet, Purpose.EVACUATION if options.evacuate else Purpose.DRAIN, rules)
     planner.movers.read_shares(set(hosts), source.runner)
-    return DrainProblem(planner, hosts, options)
-
-
-def _with_consumer_types(fleet: Fleet, source: Source, hosts: Sequence[str]) -> Fleet:
-    """Without Nova, only its type tells that a consumer is another service's."""
-    if isinstance(source, MemorySource) or fleet.context.servers is not None:
-        return fleet
-    cloud = fleet.cloud
-    holders = {consumer.uuid for root in hosts for consumer in fleet.host(root).consumers}
-    typed = {
-        uuid: replace(cloud.consumers[uuid], consumer_type=found.consumer_type)
-        for uuid, found in source.read_consumers(holders).items()
-    }
-    return fleet.with_cloud(replace(cloud, consumers={**cloud.consumers, **typed}))
+    return DrainProblem(source, planner, hosts, options)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The commands ``placement drain`` and ``placement failover``."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,6 @@ from osc_placement.api import Since
 from osc_placement.commands.base import (
     EXIT_FOUND,
     Args,
-    Command,
     Drawn,
     Lister,
     Parser,
@@ -18,7 +17,7 @@ from osc_placement.commands.base import (
     Table,
 )
 from osc_placement.commands.fleet.plans import add_yes
-from osc_placement.commands.options import executing, names, selection, what_ifs
+from osc_placement.commands.options import executing, moving, selection, what_ifs
 from osc_placement.commands.output.pasting import pasting_of
 from osc_placement.commands.output.rows import table_of
 from osc_placement.model.naming import Names
@@ -29,29 +28,6 @@ if TYPE_CHECKING:
     from osc_placement.commands.output.canvas import Canvas
     from osc_placement.sources.selection import Selection
     from osc_placement.sources.source import Source
-
-_WITHOUT_NOVA = "There is no answer. {failure}. --placement-only judges by the claims alone."
-
-
-def _add_common(parser: Parser) -> None:
-    selection.add_selection(parser)
-    parser.add_argument(
-        "--same-zone", action="store_true", help="Keep each server in the zone that it is in."
-    )
-    parser.add_argument(
-        "--placement-only",
-        action="store_true",
-        help="Judge by the claims alone, without Nova's servers, groups and filters.",
-    )
-    what_ifs.add_what_ifs(parser)
-    selection.add_snapshot(parser)
-    names.add_context(parser)
-
-
-def _refuse_beside_placement_only(command: Command, args: Args, given: Mapping[str, bool]) -> None:
-    for option, is_given in {"--same-zone": args.same_zone, **given}.items():
-        if is_given and args.placement_only:
-            command.usage_error(f"{option} needs Nova, which --placement-only leaves out")
 
 
 class PlanDrain(Drawn, ShowOne):
@@ -72,7 +48,7 @@ class PlanDrain(Drawn, ShowOne):
     uses_newest = True
     auth_required = False
     only_reads = True
-    without_a_service = _WITHOUT_NOVA
+    without_a_service = moving.WITHOUT_NOVA
     examples = ("placement drain cn3", "placement drain cn4 --add-like cn4=1")
 
     def add_arguments(self, parser: Parser) -> None:
@@ -86,10 +62,11 @@ class PlanDrain(Drawn, ShowOne):
         parser.add_argument(
             "--evacuate", action="store_true", help="The hosts are down: evacuate their servers."
         )
+        moving.add_allow_cold(parser)
         parser.add_argument(
-            "--allow-cold",
+            "--make-room",
             action="store_true",
-            help="Move a running server cold, which restarts it, if Nova cannot move it live.",
+            help="Also move servers of other hosts, as few as it can, if that makes a whole plan.",
         )
         executing.add_execute(parser)
         executing.add_reason(parser)
@@ -103,12 +80,9 @@ class PlanDrain(Drawn, ShowOne):
             help="With --execute or --script: make the moves that are possible, though some "
             "servers are stuck.",
         )
-        parser.add_argument(
-            "--save-snapshot",
-            metavar="<file>",
-            help="Save the cloud as it would be after the moves, to ask with --snapshot.",
-        )
-        _add_common(parser)
+        moving.add_save_snapshot(parser)
+        moving.add_same_zone(parser)
+        moving.add_cloud_options(parser)
 
     def take_action(self, args: Args) -> Record:
         from osc_placement.asking.maintenance import DrainOptions, plan_drain
@@ -120,6 +94,7 @@ class PlanDrain(Drawn, ShowOne):
             to=args.to,
             evacuate=args.evacuate,
             allow_cold=args.allow_cold,
+            make_room=args.make_room,
             same_zone=args.same_zone,
             placement_only=args.placement_only,
             what_ifs=what_ifs.parse(args),
@@ -161,11 +136,8 @@ class PlanDrain(Drawn, ShowOne):
         if args.allow_cold and args.evacuate:
             self.usage_error("--allow-cold is for hosts that are up, and excludes --evacuate")
         given = {"--script": args.script, "--allow-cold": args.allow_cold}
-        _refuse_beside_placement_only(self, args, given)
-        if args.save_snapshot == selection.STANDARD_STREAM:
-            self.usage_error("--save-snapshot needs a file, since the plan goes to stdout")
-        if args.save_snapshot is not None:
-            selection.check_destination(args, "--save-snapshot", args.save_snapshot)
+        moving.refuse_beside_placement_only(self, args, given)
+        moving.check_save_snapshot(self, args)
 
     def _plan_and_save(
         self, source: "Source", chosen: "Selection", options: "DrainOptions", name: str
@@ -245,7 +217,7 @@ class CheckFailover(Drawn, Lister):
     uses_newest = True
     auth_required = False
     only_reads = True
-    without_a_service = _WITHOUT_NOVA
+    without_a_service = moving.WITHOUT_NOVA
     examples = (
         "placement failover",
         "placement failover --aggregate 'rack*'",
@@ -266,7 +238,8 @@ class CheckFailover(Drawn, Lister):
             help="Try only the aggregates whose names match, such as 'rack*'; repeat for either. "
             "It implies --by aggregate.",
         )
-        _add_common(parser)
+        moving.add_same_zone(parser)
+        moving.add_cloud_options(parser)
 
     def take_action(self, args: Args) -> Table:
         from osc_placement.asking.maintenance import MoveOptions, check_failover
@@ -275,7 +248,7 @@ class CheckFailover(Drawn, Lister):
         selection.check_selection(self, args, required=False)
         if args.aggregate and args.by not in (None, "aggregate"):
             self.usage_error(f"--aggregate excludes --by {args.by}")
-        _refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
+        moving.refuse_beside_placement_only(self, args, {"--by zone": args.by == "zone"})
         options = MoveOptions(
             same_zone=args.same_zone,
             placement_only=args.placement_only,

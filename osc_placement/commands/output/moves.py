@@ -19,18 +19,22 @@ _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "ye
 def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) -> None:
     canvas.paragraph(_drain_summary(plan, names, hosts), style="bold")
     draw_stuck(canvas, plan, names)
-    if plan.moves:
+    draw_moves(canvas, plan.moves, names)
+    draw_caveats(canvas, plan.caveats)
+
+
+def draw_moves(canvas: Canvas, moves: Sequence[PlannedMove], names: Names) -> None:
+    if moves:
         canvas.line()
         rows = [
             (move.mover.label, names.short(move.mover.root), names.short(move.to), _how(move))
-            for move in plan.moves[:_MOST_MOVES]
+            for move in moves[:_MOST_MOVES]
         ]
         canvas.columns(
             [canvas.heading("server", "from", "to", ""), *rows], indent="  ", clipped=[1, 2, 0]
         )
-    if more := len(plan.moves[_MOST_MOVES:]):
+    if more := len(moves[_MOST_MOVES:]):
         canvas.line(f"  and {counted(more, 'more move')}; -f json lists them all")
-    draw_caveats(canvas, plan.caveats)
 
 
 def draw_stuck(canvas: Canvas, plan: Drain, names: Names) -> None:
@@ -64,6 +68,8 @@ def _drain_summary(plan: Drain, names: Names, hosts: Sequence[str]) -> str:
     if plan.possible and not plan.moves:
         return f"{what} {'is' if len(hosts) == 1 else 'are'} empty already."
     sentences = [_verdict(plan, what)]
+    if further := sum(move.origin not in hosts for move in plan.moves):
+        sentences.append(f"Of those, {counted(further, 'makes', 'make')} room on other hosts.")
     if plan.limited_by:
         sentences.append(f"The limit is {names.within(listed(plan.limited_by))}.")
     if plan.zone_changes:
