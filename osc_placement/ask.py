@@ -8,10 +8,18 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Unpack
+from typing import Literal, Unpack
 
 from osc_placement.api import Client, InvalidInput, Request, Since
-from osc_placement.asking import afterwards, contexts, keywords, maintenance, orders, reports
+from osc_placement.asking import (
+    afterwards,
+    contexts,
+    keywords,
+    maintenance,
+    orders,
+    rebalancing,
+    reports,
+)
 from osc_placement.asking.audit import audit_rows
 from osc_placement.asking.capacity import supposed_providers
 from osc_placement.asking.keywords import ReportKeywords, SelectionKeywords, Texts, WhatIfKeywords
@@ -23,6 +31,7 @@ from osc_placement.asking.results import (
     HeadroomRow,
     MovePlan,
     PlanMove,
+    RebalancePlan,
     Rows,
     StuckConsumer,
     UsageRow,
@@ -59,6 +68,7 @@ __all__ = [
     "PlanMove",
     "Questions",
     "Reason",
+    "RebalancePlan",
     "Remedy",
     "Rows",
     "StuckConsumer",
@@ -129,6 +139,7 @@ class Questions:
         to: Texts = (),
         evacuate: bool = False,
         allow_cold: bool = False,
+        make_room: bool = False,
         same_zone: bool = False,
         placement_only: bool = False,
         **more: Unpack[ReportKeywords],
@@ -141,11 +152,51 @@ class Questions:
             to=keywords.as_list(to),
             evacuate=evacuate,
             allow_cold=allow_cold,
+            make_room=make_room,
             same_zone=same_zone,
             placement_only=placement_only,
             what_ifs=what_ifs,
         )
         return maintenance.plan_drain(source, selection, options, _warn).result(self._pasting)
+
+    def rebalance(
+        self,
+        *hosts: str,
+        room_for: str | Mapping[str, int] | None = None,
+        count: int | Literal["max"] | None = None,
+        image: str | None = None,
+        project: str | None = None,
+        boot_from_volume: bool = False,
+        below: float | None = None,
+        resource_class: Texts = (),
+        empty: int | Literal["max"] | None = None,
+        groups: bool = False,
+        max_moves: int | None = None,
+        leave: Texts = (),
+        allow_cold: bool = False,
+        placement_only: bool = False,
+        **more: Unpack[ReportKeywords],
+    ) -> RebalancePlan:
+        """The fewest moves that reach one goal. It only reads."""
+        keywords.check_goal(room_for=room_for, count=count, below=below, empty=empty)
+        keywords.at_least(1, max_moves=max_moves)
+        source, selection, what_ifs = self._open(hosts, more)
+        zone = more.get("zone")
+        options = rebalancing.RebalanceOptions(
+            room_for=room_for,
+            count=count,
+            boot=orders.Boot(image=image, project=project, zone=zone, from_volume=boot_from_volume),
+            below=below,
+            classes=keywords.as_list(resource_class),
+            empty=empty,
+            groups=groups,
+            max_moves=max_moves,
+            leave=keywords.as_list(leave),
+            allow_cold=allow_cold,
+            placement_only=placement_only,
+            what_ifs=what_ifs,
+        )
+        return rebalancing.plan_rebalance(source, selection, options, _warn).result(self._pasting)
 
     def after(self, plan: MovePlan) -> "Questions":
         """This cloud as it would be after the plan's moves. A live cloud is read once, now."""

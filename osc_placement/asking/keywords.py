@@ -66,6 +66,20 @@ def at_least(least: int, **numbers: int | None) -> None:
             raise InvalidInput(f"{name} must be at least {least}, not {number}.")
 
 
+def check_goal(*, room_for: object, count: object, below: object, empty: object) -> None:
+    if not isinstance(room_for, Mapping):
+        require_type(str, "'m1.large' or {'VCPU': 8}", room_for=room_for)
+    if room_for == "":
+        raise refusal("room_for", "", "it is empty")
+    if not isinstance(below, float):
+        require_type(int, "75", below=below)
+    for name, number in {"count": count, "empty": empty}.items():
+        if isinstance(number, int):
+            at_least(1, **{name: number})
+        elif number not in (None, "max"):
+            raise TypeError(f"{name} must be like 3 or 'max', not {number!r}")
+
+
 def refuse_empty(**texts: str | None) -> None:
     """An empty text must not turn a filter off."""
     require_type(str, "'name'", **texts)

@@ -54,6 +54,17 @@ class MovePlan:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RebalancePlan(MovePlan):
+    """The answer of rebalance."""
+
+    before: int
+    after: int
+    bound: int
+    #: The hosts that are empty afterwards. None unless that is the goal.
+    empty_hosts: tuple[str, ...] | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExecutedMove:
     """One move of a plan that was carried out. It begins with the keys of a ``PlanMove``."""
 

@@ -49,13 +49,14 @@ class Targets(NamedTuple):
     are_all: bool = True
 
 
+@dataclass(frozen=True, kw_only=True)
 class Aim(abc.ABC):
     """A goal. Hosts go by their roots' UUIDs, and ``roots`` are those that were selected."""
 
     #: Whether it counts faults, so that less is better. Each target is then one fault mended.
     counts_faults: ClassVar[bool] = False
     #: The count at which it is met. None asks for the best there is.
-    enough: int | None
+    enough: int | None = 0
 
     @abc.abstractmethod
     def count(self, fleet: Fleet, roots: Set[str]) -> Count: ...
@@ -83,8 +84,7 @@ class RoomFor(Aim):
 
     request: Request
     #: For a flavor, the rest of what Nova does.
-    nova: Scheduling | None
-    enough: int | None
+    nova: Scheduling | None = None
 
     def count(self, fleet: Fleet, roots: Set[str]) -> Count:
         usable = {root for root in roots if fleet.host(root).is_usable}
@@ -126,7 +126,6 @@ class Below(Aim):
 
     percent: float
     classes: Sequence[str]
-    enough: int | None = 0
     counts_faults = True
 
     def count(self, fleet: Fleet, roots: Set[str]) -> Count:
@@ -164,8 +163,6 @@ class Below(Aim):
 class Empty(Aim):
     """Enabled hosts that hold nothing."""
 
-    enough: int | None
-
     def count(self, fleet: Fleet, roots: Set[str]) -> Count:
         hosts = [h.uuid for h in _enabled(fleet, roots) if not (h.servers or h.consumers)]
         return Count(len(hosts), hosts=hosts)
@@ -186,7 +183,6 @@ class Empty(Aim):
 class Groups(Aim):
     """No group with a hard policy is broken on the selected hosts."""
 
-    enough: int | None = 0
     counts_faults = True
 
     def count(self, fleet: Fleet, roots: Set[str]) -> Count:

@@ -24,7 +24,7 @@ _TOPICS = {
         "audit",
     ),
     "Reports": ("headroom", "usage", "metrics", "report"),
-    "Maintenance": ("drain", "failover"),
+    "Maintenance": ("drain", "waves", "rebalance", "failover"),
     "Inventories": ("resource provider inventory *",),
     "Allocations": ("resource provider allocation *",),
     "Traits": ("trait *", "resource provider trait *"),

@@ -94,12 +94,7 @@ def _sizes(given: Sequence[str]) -> dict[str, dict[str, int]]:
             raise refusal("--size", value, "write it like db:VCPU=8,MEMORY_MB=32768")
         if name in sizes:
             raise refusal("--size", value, "another size has that name")
-        sizes[name] = {}
-        for key, text in (pair.strip().split("=") for pair in pairs.split(",")):
-            if (amount := values.whole_number("--size", value, text)) < 1:
-                raise refusal("--size", value, "an amount must be at least 1")
-            key = values.upper_case("--size", value, key)
-            values.put_once(sizes[name], key, amount, "--size", value)
+        sizes[name] = values.size("--size", value, pairs)
     return sizes
 
 

@@ -47,17 +47,21 @@ def add_server(parser: Parser) -> None:
 
 def add_boot_options(parser: Parser) -> None:
     """What a boot has beside its flavor."""
-    parser.add_argument(
-        "--boot-from-volume",
-        action="store_true",
-        help="With --flavor: the root disk is a volume, and takes no DISK_GB.",
-    )
-    for noun in ("image", "project"):
-        text = f"With --flavor: the server's {noun}, by name or ID."
-        parser.add_argument(f"--{noun}", metavar=f"<{noun}>", help=text)
+    add_boot_details(parser, "--flavor")
     parser.add_argument("--zone", metavar="<zone>", help="Ask for this availability zone.")
     add_nova_conf(parser)
     names.add_context(parser)
+
+
+def add_boot_details(parser: Parser, flavor_option: str) -> None:
+    parser.add_argument(
+        "--boot-from-volume",
+        action="store_true",
+        help=f"With {flavor_option}: the root disk is a volume, and takes no DISK_GB.",
+    )
+    for noun in ("image", "project"):
+        text = f"With {flavor_option}: the server's {noun}, by name or ID."
+        parser.add_argument(f"--{noun}", metavar=f"<{noun}>", help=text)
 
 
 def add_nova_conf(parser: Parser) -> None:

@@ -97,6 +97,19 @@ def put_once(found: dict[str, N], key: str, number: N, option: str, value: str) 
         raise refusal(option, value, f"{key} was already given as {found[key]}")
 
 
+def size(option: str, value: str, pairs: str | None = None) -> dict[str, int]:
+    """``CLASS=N,...``, which is all of ``value`` or the part that ``pairs`` has."""
+    amounts: dict[str, int] = {}
+    for pair in (value if pairs is None else pairs).split(","):
+        if pair.count("=") != 1:
+            raise refusal(option, value, "write the amounts like VCPU=8,MEMORY_MB=32768")
+        name, text = pair.strip().split("=")
+        if (amount := whole_number(option, value, text)) < 1:
+            raise refusal(option, value, "an amount must be at least 1")
+        put_once(amounts, upper_case(option, value, name), amount, option, value)
+    return amounts
+
+
 def check_amounts_form(values: Iterable[str]) -> None:
     if any(value.count("=") != 1 for value in values):
         raise InvalidInput("Arguments to --resource must be of form <resource_class>=<value>")

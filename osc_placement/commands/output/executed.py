@@ -1,11 +1,15 @@
-"""What is drawn before a drain is carried out, and afterwards."""
+"""What is drawn before a plan is carried out, and afterwards."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 
-from osc_placement.asking.draining import Draining, DrainVerdict, ExecutedDrain
+from osc_placement.asking.draining import Draining
+from osc_placement.asking.executed import Executed, Verdict
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.moves import draw_drain, draw_stuck
 from osc_placement.commands.output.run_progress import tally
+from osc_placement.execution.controls import Agenda
+from osc_placement.execution.timetable import Limits
 from osc_placement.execution.transfers import HostLabel, MoveResult, Transfer
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way, is_cold_restart
@@ -30,17 +34,24 @@ def draw_proposal(canvas: Canvas, draining: Draining, *, evacuates: bool) -> Non
     if planned.drain.movers or not agenda.under_way:
         draw_drain(canvas, planned.drain, Names.in_fleet(planned.fleet), planned.hosts)
         canvas.line()
+    draw_terms(canvas, agenda, draining.options.limits)
+    if evacuates:
+        for warning in _of_evacuation(draining):
+            canvas.paragraph(warning, style="yellow")
+
+
+def draw_terms(canvas: Canvas, agenda: Agenda, limits: Limits) -> None:
     if under_way := [look.server.label for look in agenda.under_way if look.server]:
         names = some_of(under_way, _MOST_NAMES)
         canvas.paragraph(f"Under way already, and followed to the end: {names}.")
-    for sentence in _of_limits(draining):
+    for sentence in _of_limits(limits, agenda.moves):
         canvas.paragraph(sentence)
-    for warning in _warnings(draining, evacuates=evacuates):
-        canvas.paragraph(warning, style="yellow")
+    if restarts := sum(is_cold_restart(move.way, move.mover.server) for move in agenda.moves):
+        text = f"{counted(restarts, 'running server')} will be restarted."
+        canvas.paragraph(text, style="yellow")
 
 
-def _of_limits(draining: Draining) -> Iterator[str]:
-    limits, moves = draining.options.limits, draining.agenda.moves
+def _of_limits(limits: Limits, moves: Sequence[PlannedMove]) -> Iterator[str]:
     if len(moves) < 2:
         return
     at_once = counted(limits.max_migrations, "move runs", "moves run")
@@ -53,24 +64,20 @@ def _of_limits(draining: Draining) -> Iterator[str]:
         )
 
 
-def _warnings(draining: Draining, *, evacuates: bool) -> Iterator[str]:
-    moves, fleet = draining.agenda.moves, draining.agenda.fleet
-    if restarts := sum(is_cold_restart(move.way, move.mover.server) for move in moves):
-        yield f"{counted(restarts, 'running server')} will be restarted."
-    if evacuates:
-        hosts = some_of((host.name for host in draining.goal.hosts), _MOST_NAMES)
+def _of_evacuation(draining: Draining) -> Iterator[str]:
+    moves = [move for move in draining.agenda.moves if move.way is Way.EVACUATE]
+    hosts = some_of((host.name for host in draining.goal.hosts), _MOST_NAMES)
+    yield (
+        f"{hosts} must be powered off. A host that is only down may still run its guests, "
+        "and two copies of a guest can corrupt its volumes."
+    )
+    if disks := sum(_has_local_disk(move, draining.agenda.fleet) for move in moves):
         yield (
-            f"{hosts} must be powered off. A host that is only down may still run its guests, "
-            "and two copies of a guest can corrupt its volumes."
+            f"The local disks of {counted(disks, 'server')} will be lost, unless the hosts "
+            "share their storage. Nova builds them anew from their images."
         )
-        disks = sum(_has_local_disk(move, fleet) for move in moves)
-        if disks:
-            yield (
-                f"The local disks of {counted(disks, 'server')} will be lost, unless the hosts "
-                "share their storage. Nova builds them anew from their images."
-            )
-        elif moves:
-            yield "No local disk will be lost."
+    elif moves:
+        yield "No local disk will be lost."
 
 
 def _has_local_disk(move: PlannedMove, fleet: Fleet) -> bool:
@@ -83,14 +90,17 @@ def _has_local_disk(move: PlannedMove, fleet: Fleet) -> bool:
 
 
 def question_for(draining: Draining) -> str:
-    agenda, steps = draining.agenda, []
     hosts = draining.goal.hosts_to_disable
     if enabled := [host.name for host in hosts if host.hypervisor and host.hypervisor.enabled]:
         which = enabled[0] if len(enabled) == 1 else counted(len(enabled), "host")
-        steps.append(f"disable {which}")
-    if agenda.moves:
-        verb = "evacuate" if agenda.moves[0].way is Way.EVACUATE else "move"
-        steps.append(f"{verb} {counted(len(agenda.moves), 'server')}")
+        return question_about(draining.agenda, f"disable {which}")
+    return question_about(draining.agenda)
+
+
+def question_about(agenda: Agenda, *first_steps: str) -> str:
+    steps = list(first_steps)
+    verbs = Counter("evacuate" if move.way is Way.EVACUATE else "move" for move in agenda.moves)
+    steps += [f"{verb} {counted(count, 'server')}" for verb, count in verbs.items()]
     if agenda.under_way:
         steps.append(f"finish {counted(len(agenda.under_way), 'move')}")
     if not steps:
@@ -100,17 +110,13 @@ def question_for(draining: Draining) -> str:
     return f"{text[0].upper()}{text[1:]}?"
 
 
-def draw_executed(canvas: Canvas, done: ExecutedDrain) -> None:
+def draw_executed(canvas: Canvas, done: Executed) -> None:
     names = Names.in_fleet(done.planned.fleet)
-    if done.verdict is DrainVerdict.DECLINED:
+    if done.verdict is Verdict.DECLINED:
         draw_drain(canvas, done.planned.drain, names, done.planned.hosts)
         return
     canvas.paragraph(_summary(done, names), style="bold")
-    transfers = sorted(done.transfers, key=lambda one: list(_STYLES).index(one.result))
-    if transfers:
-        canvas.line()
-        _draw_moves(canvas, transfers, names)
-    _draw_details(canvas, transfers)
+    draw_transfers(canvas, done.transfers, names)
     draw_stuck(canvas, done.planned.drain, names)
     if done.remaining:
         labels = [one.label for one in done.remaining]
@@ -119,14 +125,22 @@ def draw_executed(canvas: Canvas, done: ExecutedDrain) -> None:
         canvas.paragraph(text, style="yellow", hanging="  ")
 
 
-def _summary(done: ExecutedDrain, names: Names) -> str:
+def draw_transfers(canvas: Canvas, transfers: Collection[Transfer], names: Names) -> None:
+    in_order = sorted(transfers, key=lambda one: list(_STYLES).index(one.result))
+    if in_order:
+        canvas.line()
+        _draw_moves(canvas, in_order, names)
+    _draw_details(canvas, in_order)
+
+
+def _summary(done: Executed, names: Names) -> str:
     hosts = done.planned.hosts
     subject = f"{names.short(hosts[0])} is" if len(hosts) == 1 else f"These {len(hosts)} hosts are"
     if done.remaining is None or (done.planned.drain.stuck and not done.remaining):
         state = f"{subject} not known to be empty"
     elif done.remaining:
         state = f"{subject} not empty"
-    elif done.verdict is DrainVerdict.EMPTY:
+    elif done.verdict is Verdict.DONE:
         state = f"{subject} empty"
     else:
         state = f"{subject} empty, but the drain did not end well"
