@@ -87,8 +87,14 @@ class Destinations:
 
     def _device_classes(self, root: str) -> frozenset[str]:
         """The classes of its devices, which a plain server should not crowd out."""
-        names = self.capacity[root].keys() - set(SIZES)
-        return frozenset(name for name in names if not name.startswith(devices.PORT_CLASSES))
+        return frozenset(self.capacity[root].keys() - set(SIZES) - self._common_port_classes)
+
+    @functools.cached_property
+    def _common_port_classes(self) -> Set[str]:
+        """Bandwidth is no reason to spare a host where most hosts have it."""
+        hosts = Counter(name for root in self.usable for name in self.capacity[root])
+        common = (name for name, count in hosts.items() if 2 * count >= len(self.usable))
+        return {name for name in common if name.startswith(devices.PORT_CLASSES)}
 
     def _hosts_served_by(self, condition: Condition) -> Set[str]:
         source = self.source
