@@ -9,4 +9,5 @@ A plan is made in five steps, each in a module of its own:
 5. ``checking``: the moves are put in order, and each is judged as explain would judge it.
 
 ``rebalance`` and ``making_room`` also choose who moves, with the search in ``rearranging``.
+``waves`` chooses which hosts are drained together.
 """

@@ -13,12 +13,11 @@ from osc_placement.planning import doubts
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import Destinations
 from osc_placement.planning.drain import Planner
-from osc_placement.planning.plans import Drain, Mover, PlannedMove, Purpose
-from osc_placement.planning.rearranging.board import Steps
+from osc_placement.planning.plans import Drain, Mover, Purpose
 from osc_placement.planning.rearranging.checked import checked_search
-from osc_placement.planning.rearranging.setting_up import SET_ASIDE, Choices
+from osc_placement.planning.rearranging.setting_up import SET_ASIDE, Choices, steps_of
 from osc_placement.planning.rearranging.targets import Target, Task
-from osc_placement.planning.seating import Seat, Seating
+from osc_placement.planning.seating import Seating
 from osc_placement.questions.shapes import ENDLESS
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.ways import Obstacle
@@ -80,7 +79,10 @@ def plan_with_room(
     drained = [finder.again(mover) for mover in plain.movers]
 
     checked = checked_search(
-        choices, lambda: _task(choices, drained), runner, lambda task: _steps_of(plain, task)
+        choices,
+        lambda: _task(choices, drained),
+        runner,
+        lambda task: steps_of(plain.moves, task.board),
     )
     found, moves = checked.found, checked.moves
     if not found.score.points:
@@ -128,22 +130,6 @@ def _task(choices: Choices, drained: Sequence[Mover]) -> Task:
     can_all_leave = all(map(choices.has_a_host, drained))
     targets = [Target.of_cells(roots, takes)] if can_all_leave else []
     return Task(board=board, targets=targets, wanted=1, most_moves=ENDLESS, spreads=True)
-
-
-def _steps_of(plain: Drain, task: Task) -> Steps:
-    board = task.board
-    guests = {guest.mover.consumer: guest for some in board.guests.values() for guest in some}
-    steps = {}
-    for move in plain.moves:
-        if guest := guests.get(move.consumer):
-            steps[guest] = Seat(move.to, {**_of_host(move), **board.beside(guest.kind, move.to)})
-    return steps
-
-
-def _of_host(move: PlannedMove) -> dict[tuple[str, str], int]:
-    assert move.mover.demand
-    own = {uuid: some for uuid, some in move.claim.items() if uuid not in move.mover.demand.pooled}
-    return {(uuid, name): amount for uuid, some in own.items() for name, amount in some.items()}
 
 
 def _why_not(*, is_ruled_out: bool) -> Words:

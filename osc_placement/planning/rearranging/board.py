@@ -216,7 +216,7 @@ class Board:
             arrivals[seat.root].append(replace(guest, seat=seat))
         guests = dict(self.guests)
         for root in {guest.seat.root for guest in steps} | arrivals.keys():
-            staying = [guest for guest in guests[root] if guest not in steps]
+            staying = [guest for guest in guests.get(root, ()) if guest not in steps]
             guests[root] = cheapest_first([*staying, *arrivals[root]])
         return replace(self, guests=guests, free=free)
 

@@ -12,8 +12,10 @@ from osc_placement.questions.shapes import Cell
 
 _SIZES = ("VCPU", "PCPU", "MEMORY_MB")
 
-#: What sorts a host among the destinations, its root, and how often it had changed by then.
-_Entry = tuple[tuple[int, bool, float, int], str, int]
+#: What sorts a host among the destinations.
+_Rank = tuple[bool, int, bool, bool, float, int]
+#: A host's rank, its root, and how often it had changed by then.
+_Entry = tuple[_Rank, str, int]
 
 
 @dataclass
@@ -30,8 +32,15 @@ class _Queue:
 class Ledger:
     """Whatever is done to it can be taken back, up to a mark."""
 
-    def __init__(self, board: Board, *, spreads: bool) -> None:
-        self.board, self._spreads = board, spreads
+    def __init__(
+        self,
+        board: Board,
+        *,
+        spreads: bool,
+        reluctance: Callable[[Demand, str], int] = lambda demand, root: 0,
+    ) -> None:
+        """Within its zone, a guest goes to a host of the least ``reluctance``."""
+        self.board, self._spreads, self._reluctance = board, spreads, reluctance
         #: Less the room that is kept free for targets.
         self.free = board.free.copy()
         self.steps: dict[Guest, Seat] = {}
@@ -153,10 +162,13 @@ class Ledger:
             if all(sums[name] >= amount for name, amount in amounts):
                 heapq.heappush(queue.heap, (self._rank(kind, root), root, self._versions[root]))
 
-    def _rank(self, kind: MoverKind, root: str) -> tuple[int, bool, float, int]:
+    def _rank(self, kind: MoverKind, root: str) -> _Rank:
         destinations, share = self.board.destinations, self.share_free(root)
+        losses = kind.home.losses_on(destinations.hosts[root])
         return (
-            self.board.trouble_on(kind, root),
+            losses.zone,
+            self._reluctance(kind.demand, root),
+            losses.cpu,
             destinations.wastes_devices(kind.demand.amounts, root),
             -share if self._spreads else share,
             destinations.rank[root],

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from osc_placement.model.fleet import Fleet
@@ -17,6 +17,7 @@ from osc_placement.planning.rearranging.board import (
     Board,
     Free,
     Guest,
+    Steps,
     allowance_cell,
     cheapest_first,
     group_of,
@@ -42,7 +43,8 @@ Allowances = Mapping[tuple[str, str], int]
 class Choices:
     """The consumers of some hosts, each of which may be chosen to move, or has an obstacle.
 
-    A chosen server stays among those hosts, and in its zone.
+    A chosen server stays among those hosts and in its zone, and one on a pool is not chosen. With
+    ``as_a_drain``, each may go wherever a drain would send it.
     """
 
     def __init__(
@@ -50,13 +52,20 @@ class Choices:
         fleet: Fleet,
         roots: Collection[str],
         rules: MoveRules,
-        keeps_back: Callable[[Mover], Obstacle | None],
+        keeps_back: Callable[[Mover], Obstacle | None] = lambda mover: None,
+        *,
+        as_a_drain: bool = False,
     ) -> None:
         """``keeps_back`` tells which servers the operator wants left alone."""
         self.fleet, self._rules, self._keeps_back = fleet, rules, keeps_back
         self.destinations = Destinations(MemorySource.of(_emptied(fleet)))
-        self.open = frozenset(roots) & self.destinations.usable - rules.barred
-        self._finder = self.finder_for(replace(rules, keeps_zone=True))
+        self.open = self.destinations.usable - rules.barred
+        self._pools_that_hold: Set[str] = frozenset()
+        if not as_a_drain:
+            self.open &= frozenset(roots)
+            self._pools_that_hold = fleet.topology.pools - fleet.cloud.stand_ins.keys()
+            rules = replace(rules, keeps_zone=True)
+        self._finder = self.finder_for(rules)
         self._takers = functools.cache(self._two_takers)
         #: In the order of the hosts' names.
         self.movers = {
@@ -69,7 +78,7 @@ class Choices:
 
     def _judged(self, mover: Mover) -> Mover:
         """With an obstacle, if it must not be chosen."""
-        if mover.obstacle is None and not self._real_pools.isdisjoint(mover.claim):
+        if mover.obstacle is None and not self._pools_that_hold.isdisjoint(mover.claim):
             return replace(mover, demand=None, obstacle=_ON_A_POOL)
         if obstacle := self._keeps_back(mover):
             return replace(mover, demand=None, obstacle=obstacle)
@@ -128,10 +137,6 @@ class Choices:
         groups = self.fleet.context.groups_of(mover.server) if mover.server else None
         return any(group.policy not in (AFFINITY, ANTI_AFFINITY) for group in groups or ())
 
-    @functools.cached_property
-    def _real_pools(self) -> Set[str]:
-        return self.fleet.topology.pools - self.fleet.cloud.stand_ins.keys()
-
     def _two_takers(self, demand: Demand) -> Set[str]:
         """One of two is not the mover's own host."""
         takers = set()
@@ -183,6 +188,20 @@ class Choices:
         leaving = {mover.consumer for mover in movers if mover.demand}
         demands = {mover.demand for mover in movers if mover.demand}
         return not any(demand.could_follow(leaving) for demand in demands)
+
+
+def steps_of(moves: Iterable[PlannedMove], board: Board) -> Steps:
+    """The moves of a drain, as far as the board has their movers."""
+    guests = {guest.mover.consumer: guest for some in board.guests.values() for guest in some}
+    pools, steps = board.destinations.topology.pools, {}
+    for move in moves:
+        if guest := guests.get(move.consumer):
+            own = {uuid: amounts for uuid, amounts in move.claim.items() if uuid not in pools}
+            takes = {
+                (uuid, name): n for uuid, amounts in own.items() for name, n in amounts.items()
+            }
+            steps[guest] = Seat(move.to, takes | board.beside(guest.kind, move.to))
+    return steps
 
 
 def places_on_a_host(group: ServerGroup) -> int:
