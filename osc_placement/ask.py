@@ -19,6 +19,7 @@ from osc_placement.asking import (
     orders,
     rebalancing,
     reports,
+    waves,
 )
 from osc_placement.asking.audit import audit_rows
 from osc_placement.asking.capacity import supposed_providers
@@ -31,10 +32,12 @@ from osc_placement.asking.results import (
     HeadroomRow,
     MovePlan,
     PlanMove,
+    PlanWave,
     RebalancePlan,
     Rows,
     StuckConsumer,
     UsageRow,
+    WavePlan,
 )
 from osc_placement.asking.scope import Scope
 from osc_placement.asking.what_ifs import WhatIfs
@@ -66,6 +69,7 @@ __all__ = [
     "MovePlan",
     "NearHost",
     "PlanMove",
+    "PlanWave",
     "Questions",
     "Reason",
     "RebalancePlan",
@@ -74,6 +78,7 @@ __all__ = [
     "StuckConsumer",
     "Tally",
     "UsageRow",
+    "WavePlan",
     "connect",
     "load",
     "wrap",
@@ -88,6 +93,7 @@ class Questions:
     def __init__(self, open_source: Callable[[], Source]) -> None:
         self._open_source = open_source
         self._pasting = Pasting()
+        self._nova_conf: Sequence[str] = ()
 
     def explain(
         self,
@@ -198,13 +204,37 @@ class Questions:
         )
         return rebalancing.plan_rebalance(source, selection, options, _warn).result(self._pasting)
 
+    def waves(
+        self,
+        *hosts: str,
+        max_hosts: int | None = None,
+        done: Texts = (),
+        allow_cold: bool = False,
+        same_zone: bool = False,
+        placement_only: bool = False,
+        **more: Unpack[ReportKeywords],
+    ) -> WavePlan:
+        """How to service the selected hosts, in as few waves as it can. It only reads."""
+        keywords.at_least(1, max_hosts=max_hosts)
+        source, selection, what_ifs = self._open(hosts, more)
+        options = waves.WaveOptions(
+            max_hosts=max_hosts,
+            done=keywords.as_list(done),
+            allow_cold=allow_cold,
+            same_zone=same_zone,
+            placement_only=placement_only,
+            nova_conf=self._nova_conf,
+            what_ifs=what_ifs,
+        )
+        return waves.plan_maintenance(source, selection, options, _warn).result(self._pasting)
+
     def after(self, plan: MovePlan) -> "Questions":
         """This cloud as it would be after the plan's moves. A live cloud is read once, now."""
         planned = plan._planned
         whole = afterwards.read_everything(self._open_source(), _warn, asks_nova=planned.asks_nova)
         moved = afterwards.after(whole, planned)
         questions = Questions(lambda: moved)
-        questions._pasting = self._pasting
+        questions._pasting, questions._nova_conf = self._pasting, self._nova_conf
         return questions
 
     def failover(
@@ -339,6 +369,7 @@ def connect(cloud: str | None = None, *, nova_conf: _Path | Sequence[_Path] = ()
 
     questions = Questions(lambda: LiveSource(api, Runner(), open_context(), read_settings))
     questions._pasting = Pasting(flags={CLOUD_FLAG: cloud} if cloud else {}, login=login)
+    questions._nova_conf = _as_paths(nova_conf)
     return questions
 
 
@@ -347,9 +378,11 @@ def load(path: _Path, *, nova_conf: _Path | Sequence[_Path] = ()) -> Questions:
     read_settings, stored = _settings_reader(nova_conf), read_snapshot(os.fspath(path))
     for warning in stored.warnings:
         _warn(warning)
-    return Questions(
+    questions = Questions(
         lambda: MemorySource(stored.cloud, stored.version, stored.context, read_settings)
     )
+    questions._nova_conf = _as_paths(nova_conf)
+    return questions
 
 
 def wrap(client: Client) -> Questions:
@@ -366,11 +399,16 @@ def _at_newest(client: Client) -> Client:
 
 def _settings_reader(nova_conf: _Path | Sequence[_Path]) -> Callable[[], Settings]:
     """Files that were named are read now. That of the variable is read when it is first needed."""
-    paths = [nova_conf] if isinstance(nova_conf, str | os.PathLike) else nova_conf
-    read = functools.cache(lambda: contexts.read_settings([os.fspath(path) for path in paths]))
+    paths = _as_paths(nova_conf)
+    read = functools.cache(lambda: contexts.read_settings(paths))
     if paths:
         read()
     return read
+
+
+def _as_paths(given: _Path | Sequence[_Path]) -> list[str]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(path) for path in paths]
 
 
 def _warn(message: str) -> None:

@@ -1,5 +1,6 @@
 """Finds the hosts that a user means: by a selection, or by patterns for their names."""
 
+import glob
 from collections.abc import Sequence
 
 from osc_placement.api import InvalidInput
@@ -27,6 +28,11 @@ def hosts_matching(source: Source, option: str, patterns: Sequence[str]) -> froz
     found: set[str] = set()
     for pattern in patterns:
         topology = source.topology
+        # A wave's command has a plain name for each of hundreds of hosts.
+        named = None if glob.has_magic(pattern) else topology.by_name.get(pattern)
+        if named and named.uuid in topology.trees and named.uuid not in topology.pools:
+            found.add(named.uuid)
+            continue
         hosts = [topology[root] for root in topology.hosts]
         if not (matches := matching(hosts, [pattern]) or topology.with_short_name(pattern)):
             raise refusal(option, pattern, "no host's name matches it")

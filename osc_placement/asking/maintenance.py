@@ -76,8 +76,8 @@ class PlannedDrain:
         return MovePlan(
             possible=drain.possible,
             exact=drain.exact,
-            moves=tuple(self._move(move, pasting) for move in drain.moves),
-            stuck=tuple(self._stuck(one, names) for one in drain.stuck),
+            moves=tuple(move_result(move, self.fleet, pasting) for move in drain.moves),
+            stuck=tuple(stuck_result(one, self.fleet, names) for one in drain.stuck),
             limited_by=drain.limited_by,
             assumed=tuple(map(str, drain.caveats.assumed)),
             unjudged=tuple(map(str, drain.caveats.unjudged)),
@@ -85,27 +85,29 @@ class PlannedDrain:
             _planned=self,
         )
 
-    def _move(self, move: PlannedMove, pasting: Pasting) -> PlanMove:
-        server, name_of = move.mover.server, self.fleet.topology.name_of
-        return PlanMove(
-            consumer=move.consumer,
-            server=server.label if server else None,
-            from_=name_of(move.origin),
-            to=name_of(move.to),
-            allocations=self.fleet.cloud.in_real_terms(move.claim, move.to),
-            command=pasting.line(move_command(move, self.fleet)) if move.way else None,
-            way=move.way.value if move.way else None,
-        )
 
-    def _stuck(self, stuck: Stuck, names: Names) -> StuckConsumer:
-        mover = stuck.mover
-        return StuckConsumer(
-            consumer=mover.consumer,
-            server=mover.server.label if mover.server else None,
-            from_=self.fleet.topology.name_of(mover.root),
-            reason=names.within(stuck.reason),
-            code=stuck.code,
-        )
+def move_result(move: PlannedMove, fleet: Fleet, pasting: Pasting) -> PlanMove:
+    server, name_of = move.mover.server, fleet.topology.name_of
+    return PlanMove(
+        consumer=move.consumer,
+        server=server.label if server else None,
+        from_=name_of(move.origin),
+        to=name_of(move.to),
+        allocations=fleet.cloud.in_real_terms(move.claim, move.to),
+        command=pasting.line(move_command(move, fleet)) if move.way else None,
+        way=move.way.value if move.way else None,
+    )
+
+
+def stuck_result(stuck: Stuck, fleet: Fleet, names: Names) -> StuckConsumer:
+    mover = stuck.mover
+    return StuckConsumer(
+        consumer=mover.consumer,
+        server=mover.server.label if mover.server else None,
+        from_=fleet.topology.name_of(mover.root),
+        reason=names.within(stuck.reason),
+        code=stuck.code,
+    )
 
 
 @dataclass(frozen=True)

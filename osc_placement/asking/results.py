@@ -65,6 +65,29 @@ class RebalancePlan(MovePlan):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PlanWave:
+    """Hosts that are emptied together, and the drain that does it."""
+
+    hosts: tuple[str, ...]
+    moves: tuple[PlanMove, ...]
+    command: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WavePlan:
+    """The answer of waves."""
+
+    possible: bool | None
+    exact: bool
+    bound: int
+    waves: tuple[PlanWave, ...]
+    stuck: tuple[StuckConsumer, ...]
+    assumed: tuple[str, ...]
+    unjudged: tuple[str, ...]
+    zone_changes: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExecutedMove:
     """One move of a plan that was carried out. It begins with the keys of a ``PlanMove``."""
 

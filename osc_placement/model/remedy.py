@@ -36,6 +36,11 @@ def openstack(command: str, *words: str, advice: Words = "") -> Remedy:
     return Remedy(advice, ("openstack", *command.split(), *words))
 
 
+def with_value(option: str, value: str) -> list[str]:
+    """The words for an option, whatever its value begins with."""
+    return [f"{option}={value}"] if value.startswith("-") else [option, value]
+
+
 def is_plain(word: str) -> bool:
     return _PLAIN.fullmatch(word) is not None
 

@@ -13,7 +13,7 @@ from osc_placement.commands.options import filters, names, nova_options, values,
 from osc_placement.commands.options.selection import open_source
 from osc_placement.commands.output.pasting import command_line
 from osc_placement.model.phrases import refusal
-from osc_placement.model.remedy import ours
+from osc_placement.model.remedy import ours, with_value
 from osc_placement.model.topology import Topology
 from osc_placement.scheduler.combining import combine
 
@@ -238,16 +238,12 @@ def explain_line(command: Command, args: Args) -> str:
             words.append(option)
         elif isinstance(given, list):
             for value in given:
-                words += _with_value(option, value)
+                words += with_value(option, value)
         elif given:
-            words += _with_value(option, given)
+            words += with_value(option, given)
     for option, value in _options(_parse_request(args, str)):
-        words += _with_value(option, value)
+        words += with_value(option, value)
     return command_line(command, ours("explain", *words))
-
-
-def _with_value(option: str, value: str) -> list[str]:
-    return [f"{option}={value}"] if value.startswith("-") else [option, value]
 
 
 def _options(request: Request) -> Iterator[tuple[str, str]]:

@@ -117,7 +117,7 @@ def draw_executed(canvas: Canvas, done: Executed) -> None:
         return
     canvas.paragraph(_summary(done, names), style="bold")
     draw_transfers(canvas, done.transfers, names)
-    draw_stuck(canvas, done.planned.drain, names)
+    draw_stuck(canvas, done.planned.drain.stuck, names)
     if done.remaining:
         labels = [one.label for one in done.remaining]
         canvas.line()

@@ -9,7 +9,7 @@ from osc_placement.model.moves import is_cold_restart
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few, listed
 from osc_placement.planning.failover import Failover, Verdict
-from osc_placement.planning.plans import Drain, PlannedMove
+from osc_placement.planning.plans import Drain, PlannedMove, Stuck
 from osc_placement.questions.groupings import AGGREGATE, HOST
 
 _MOST_ROWS, _MOST_MOVES, _MOST_NAMES, _MOST_REASONS = 30, 24, 6, 8
@@ -18,7 +18,7 @@ _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "ye
 
 def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) -> None:
     canvas.paragraph(_drain_summary(plan, names, hosts), style="bold")
-    draw_stuck(canvas, plan, names)
+    draw_stuck(canvas, plan.stuck, names)
     draw_moves(canvas, plan.moves, names)
     draw_caveats(canvas, plan.caveats)
 
@@ -37,9 +37,9 @@ def draw_moves(canvas: Canvas, moves: Sequence[PlannedMove], names: Names) -> No
         canvas.line(f"  and {counted(more, 'more move')}; -f json lists them all")
 
 
-def draw_stuck(canvas: Canvas, plan: Drain, names: Names) -> None:
+def draw_stuck(canvas: Canvas, stuck: Sequence[Stuck], names: Names) -> None:
     by_reason: dict[str, list[str]] = {}
-    for mover, reason, _ in plan.stuck:
+    for mover, reason, _ in stuck:
         by_reason.setdefault(names.drawn(reason), []).append(mover.label)
     reasons = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))
     for text, labels in reasons[:_MOST_REASONS]:

@@ -24,7 +24,7 @@ def draw_rebalance(canvas: Canvas, planned: PlannedRebalance) -> None:
     if sentences := [*_of_limits(planned, names), *_of_proof(planned)]:
         canvas.paragraph(" ".join(sentences))
     _draw_hosts(canvas, planned, names)
-    draw_stuck(canvas, plan, names)
+    draw_stuck(canvas, plan.stuck, names)
     draw_moves(canvas, plan.moves, names)
     draw_caveats(canvas, plan.caveats)
 
@@ -43,7 +43,7 @@ def draw_rebalanced(canvas: Canvas, done: ExecutedRebalance) -> None:
     if done.is_read_back:
         _draw_hosts(canvas, planned, names)
     draw_transfers(canvas, done.transfers, names)
-    draw_stuck(canvas, plan, names)
+    draw_stuck(canvas, plan.stuck, names)
 
 
 def _what_counts(aim: Aim) -> str:
