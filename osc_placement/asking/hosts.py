@@ -1,6 +1,5 @@
 """Finds the hosts that a user means: by a selection, or by patterns for their names."""
 
-import glob
 from collections.abc import Sequence
 
 from osc_placement.api import InvalidInput
@@ -25,12 +24,14 @@ def selected_hosts(source: Source, selection: Selection) -> list[str]:
 
 def hosts_matching(source: Source, option: str, patterns: Sequence[str]) -> frozenset[str]:
     """A pattern that matches no host is refused, since it is likely a slip."""
-    found: set[str] = set()
+    if not patterns:
+        return frozenset()
+    topology, found = source.topology, set[str]()
+    roots = set(topology.hosts)
     for pattern in patterns:
-        topology = source.topology
-        # A wave's command has a plain name for each of hundreds of hosts.
-        named = None if glob.has_magic(pattern) else topology.by_name.get(pattern)
-        if named and named.uuid in topology.trees and named.uuid not in topology.pools:
+        named = topology.by_name.get(pattern)
+        # A wave's command has a name for each of hundreds of hosts, and a name may have a "[".
+        if named and named.uuid in roots:
             found.add(named.uuid)
             continue
         hosts = [topology[root] for root in topology.hosts]

@@ -1,6 +1,5 @@
 """Waves: the maintenance of many hosts, as drains to run one after the other."""
 
-import glob
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,7 +17,8 @@ from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted
 from osc_placement.model.remedy import Remedy, ours, with_value
 from osc_placement.planning.plans import MoveRules
-from osc_placement.planning.waves.plan import Wave, Waves, plan_waves
+from osc_placement.planning.waves.plan import Waves, plan_waves
+from osc_placement.planning.waves.scheduling import Wave
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
@@ -68,7 +68,7 @@ class PlannedWaves:
         if options.what_ifs.add_like or options.what_ifs.suppose:
             return None
         values = {
-            "--to": [glob.escape(topology.name_of(root)) for root in wave.to],
+            "--to": [topology.name_of(root) for root in wave.to],
             "--shared-disk": options.what_ifs.shared_disk,
             "--nova-conf": options.nova_conf,
         }

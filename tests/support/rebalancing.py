@@ -188,6 +188,10 @@ class TangledCloud:
                 fuller.add(number)
         return fuller
 
+    def overfills_a_gpu(self):
+        users = Counter(place for place in self.start if place.gpu is not None)
+        return any(count > self.hosts[host].gpus[gpu] for (host, gpu), count in users.items())
+
     def entered(self, layout):
         return {now.host for now, then in zip(layout, self.start, strict=True) if now != then}
 

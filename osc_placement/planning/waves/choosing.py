@@ -1,6 +1,7 @@
 """Chooses the hosts of one wave: each in turn joins, if all of its servers still find room."""
 
 from collections.abc import Iterable, Sequence, Set
+from random import Random
 from typing import NamedTuple
 
 from osc_placement.model.units import SIZES
@@ -37,6 +38,13 @@ def choose(board: Board, candidates: Sequence[str], waiting: Set[str], most_host
             return found
         best = max(best, found, key=lambda c: (sum(map(difficulty.__getitem__, c.hosts)), -c.moves))
     return best
+
+
+def choose_by_lot(
+    board: Board, candidates: Sequence[str], waiting: Set[str], most_hosts: int, *, lot: Random
+) -> Choice:
+    """The hosts are tried in any order. A worse wave now can make for a better plan."""
+    return _Trial(board, waiting, most_hosts).fill(lot.sample(candidates, len(candidates)))
 
 
 def _difficulty(root: str, board: Board) -> float:
