@@ -68,6 +68,7 @@ def audit_rows(
         raise InvalidInput("Owners can be compared only on a live cloud.")
     login = pasting.login if source.can_change else None
     auditor = make_auditor(source, login)
+    auditor.stored_context = None if source.can_change else source.context
     # A stored context would hide the very drift that an audit looks for.
     named = find_consumers(contexts.live(login) if login else Context(), consumers)
     evidence = auditor.read(

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from osc_placement.api import InvalidInput, PlacementError
+from osc_placement.api import HTTPError, InvalidInput, PlacementError
 from osc_placement.audit import narrowing, reading
 from osc_placement.audit.evidence import Case, IronicView, NovaView, Rules
 from osc_placement.audit.examining import Examiner, NovaFailed
 from osc_placement.audit.findings import Finding, Kind, Withheld, worst_first
+from osc_placement.audit.group_verdicts import judge_groups
 from osc_placement.audit.judging import (
     AuditScope,
     Evidence,
@@ -20,8 +21,11 @@ from osc_placement.audit.judging import (
     judge_against_peers,
 )
 from osc_placement.model.cloud import Cloud
+from osc_placement.model.context import Context
+from osc_placement.model.fleet import Fleet
+from osc_placement.model.groups import BrokenGroup, broken_groups
 from osc_placement.model.ownership import COMPUTE_TRAIT, is_nova_host
-from osc_placement.model.phrases import counted
+from osc_placement.model.phrases import counted, sentence
 from osc_placement.model.topology import Topology
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
@@ -51,6 +55,8 @@ class Auditor:
     placement_region: str | None = None
     #: A service of this cloud whose claims look just like Nova's.
     other_writer: str | None = None
+    #: A snapshot's own context. Its parts are of different moments, so only groups are judged.
+    stored_context: Context | None = None
     #: A sentence for each reason why the audit is not whole.
     failures: list[str] = field(default_factory=list)
     #: A sentence for each thing that was passed over on purpose.
@@ -86,7 +92,7 @@ class Auditor:
             self.notes.append(f"Consumer {uuid} holds nothing on the providers that were read.")
         compared = reading.read_for_peers(source, cloud, view, nodes)
         evidence = Evidence(compared, scope, rules, view, nodes, {}, self.other_writer, shared)
-        evidence = self._with_second_look(evidence)
+        evidence = self._with_broken_groups(self._with_second_look(evidence))
         try:
             return self._with_cases(evidence)
         except NovaFailed as error:
@@ -173,6 +179,28 @@ class Auditor:
         cloud = reading.read_again(self.source, cloud, differing)
         nova = evidence.nova and dataclasses.replace(evidence.nova, topology=cloud.topology)
         return dataclasses.replace(evidence, cloud=cloud, nova=nova)
+
+    def _with_broken_groups(self, evidence: Evidence) -> Evidence:
+        stored, found = self.stored_context, list[Finding]()
+        if evidence.scope.consumers:
+            return evidence
+        if self.nova and (view := evidence.nova):
+            found += judge_groups(self._read_broken_groups(self.nova, view), view.fleet)
+        elif stored and stored.groups and stored.servers:
+            broken = broken_groups(stored.groups, stored.servers)
+            found += judge_groups(broken, Fleet(evidence.cloud, stored))
+            self.notes.append("Of the snapshot's context, only the server groups were judged.")
+        return dataclasses.replace(evidence, broken_groups=found)
+
+    def _read_broken_groups(self, nova: Nova, view: NovaView) -> list[BrokenGroup]:
+        try:
+            return reading.read_broken_groups(nova, self.source.runner, view)
+        except PlacementError as error:
+            # A policy may hide them, and an old Nova has no version that shows their rules.
+            is_refused = isinstance(error, HTTPError) and error.http_status in (403, 404, 406)
+            told = self.notes if is_refused else self.failures
+            told.append(f"Server groups were not judged: {sentence(error)}")
+            return []
 
     def _with_cases(self, evidence: Evidence) -> Evidence:
         view, source = evidence.nova, self.source

@@ -48,6 +48,7 @@ class Kind(enum.StrEnum):
     STATUS_DRIFT = enum.auto()
     MISSING_TRAIT = enum.auto()
     HOST_DOWN = enum.auto()
+    BROKEN_GROUP = enum.auto()
 
 
 #: The kinds that a repair can remove.

@@ -1,7 +1,7 @@
 """Applies the verdicts and the proof to a whole cloud. Nothing here makes a request."""
 
 import fnmatch
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from osc_placement.api import Consumer
@@ -54,6 +54,8 @@ class Evidence:
     other_writer: str | None = None
     #: The pools that have an aggregate in common with a host.
     shared_pools: Set[str] = frozenset()
+    #: Judged when they were read, since a snapshot has groups though it has no ``nova``.
+    broken_groups: Sequence[Finding] = ()
 
     def proof(self, nova: NovaView) -> Proof:
         states = self.cloud.states
@@ -91,6 +93,7 @@ def judge(evidence: Evidence) -> list[Verdict]:
         *judge_providers(cloud.states, cloud.topology, evidence.shared_pools),
         *judge_widenings(cloud.states, widening.on_record(cloud.traits)),
         *_judge_nodes(evidence),
+        *evidence.broken_groups,
     ]
     found = [found for case in evidence.cases.values() for found in evidence.judge_case(case)]
     if nova is None:

@@ -7,14 +7,15 @@ from dataclasses import replace
 
 from osc_placement.api import Client, Consumer, HTTPError, PlacementError, Provider, Since
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT, Amounts
-from osc_placement.audit.evidence import IronicView, NovaView
+from osc_placement.audit.evidence import MOVING_STATUSES, IronicView, NovaView
 from osc_placement.model.cloud import Cloud
+from osc_placement.model.groups import BrokenGroup, broken_groups
 from osc_placement.model.ownership import COMPUTE_TRAIT, ONE_TIME_USE_TRAIT, OWNER_TRAIT
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.topology import Topology
 from osc_placement.model.widening import RECORD_PREFIX
 from osc_placement.scheduler.release import Release
-from osc_placement.services import hypervisors, servers
+from osc_placement.services import groups, hypervisors, servers
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
 from osc_placement.sources.parallel import Runner
@@ -120,6 +121,18 @@ def read_nova(nova: Nova, runner: Runner, cloud: Cloud, compute_nodes: Set[str])
     with contextlib.suppress(PlacementError):
         view = replace(view, release=Release.of(nova.highest_version()))
     return view
+
+
+def read_broken_groups(nova: Nova, runner: Runner, view: NovaView) -> list[BrokenGroup]:
+    """The list of servers is read over minutes, so the members of such a group are read again.
+
+    A member that is moving does not count, since it may be on its way to mend the group.
+    """
+    listed = list(broken_groups(groups.list_groups(nova), view.servers))
+    members = {one.uuid for found in listed for some in found.members.values() for one in some}
+    now = runner.read("Checking groups", members, lambda uuid: servers.find_server(nova, uuid))
+    settled = {uuid: one for uuid, one in now.items() if one and one.status not in MOVING_STATUSES}
+    return list(broken_groups((found.group for found in listed), settled))
 
 
 def look_for_hypervisors(

@@ -102,6 +102,8 @@ class FakeNova:
             return self._page(seen, "migrations", listed, "uuid")
         if route == "flavors/detail":
             return Reply.of_json(200, {"flavors": []})
+        if route == "os-server-groups":
+            return Reply.of_json(200, {"server_groups": []})
         if route == "os-aggregates":
             return Reply.of_json(200, {"aggregates": self.aggregates})
         for image in (image for image in self.images if route == f"/v2/images/{image['id']}"):

@@ -138,6 +138,7 @@ class Audit(Drawn, Lister):
                 values.uuid("--consumer", text)
         source, login = selection.open_source(self, args), None if args.snapshot else self.manager
         auditor = make_auditor(source, login, baremetal_cloud=args.baremetal_cloud)
+        auditor.stored_context = self.stored_context
         consumers = find_consumers(self.context, args.consumer)
         evidence = auditor.read(
             selection.parse_selection(self, auditor.source, args),
@@ -235,7 +236,7 @@ class Audit(Drawn, Lister):
         from osc_placement.asking.audit import audit_row
 
         found = dataclasses.replace(found, remedy=self._lines.get(found, found.remedy))
-        worded = readable if self.is_drawn(self._args) else str
+        worded = readable if self.is_drawn(self.parsed_args) else str
         row = audit_row(found, evidence, pasting_of(self), worded)
         if why not in row.detail:
             row = dataclasses.replace(row, detail=f"{row.detail}. {result.capitalize()}: {why}")
