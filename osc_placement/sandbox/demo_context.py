@@ -68,6 +68,8 @@ def records(providers: Mapping[str, str], consumers: Sequence[Consumer]) -> Reco
     failed = replace(servers[3], uuid=fixed_uuid("5e", 11), name="web-3", host=None, node=None)
     servers.append(replace(failed, status="ERROR", zone="az1", found_no_host=True))
     web = frozenset(server.uuid for server in servers if server.name.startswith("web-"))
+    # They share a host, as after a forced move.
+    masters = frozenset(server.uuid for server in servers if server.name in ("spark-1", "spark-2"))
     return Records(
         NOVA_VERSION,
         [replace(flavor, id=str(number)) for number, flavor in enumerate(_FLAVORS, start=1)],
@@ -77,7 +79,10 @@ def records(providers: Mapping[str, str], consumers: Sequence[Consumer]) -> Reco
             zone(RACK_2, "rack2", frozenset({"cn3", "cn4", "cn5", "gpu1"}), 2, "az2"),
             zone(STORAGE, "ceph", frozenset({"cn1", "cn2"}), 3, "az1"),
         ],
-        [ServerGroup(fixed_uuid("9a", 1), "web-tier", ANTI_AFFINITY, web)],
+        [
+            ServerGroup(fixed_uuid("9a", 1), "web-tier", ANTI_AFFINITY, web),
+            ServerGroup(fixed_uuid("9a", 2), "spark-masters", ANTI_AFFINITY, masters),
+        ],
         servers,
         [],
         [_UBUNTU, _GOLD],
