@@ -23,13 +23,17 @@ from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, refusal, some_of
+from osc_placement.model.remedy import Remedy, ours, with_value
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import Failover, failover
-from osc_placement.planning.making_room import plan_with_room
+from osc_placement.planning.making_room import may_help, plan_with_room
 from osc_placement.planning.plans import Drain, MoveRules, PlannedMove, Purpose, Stuck
 from osc_placement.questions.groupings import AGGREGATE, HOST, ZONE, HostGroup, group_hosts
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
+
+# On so few hosts, a drain finds out whether --make-room helps before it says so.
+_FEW_ENOUGH_TO_TRY = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,14 +74,20 @@ class PlannedDrain:
     what_ifs: WhatIfs
     #: False for a plan that goes by the claims alone.
     asks_nova: bool
+    #: The drain with --make-room, where that may give the stuck servers a host.
+    remedy: Remedy | None = None
 
     def result(self, pasting: Pasting) -> MovePlan:
         drain, names = self.drain, Names.in_fleet(self.fleet)
+        stuck = [stuck_result(one, self.fleet, names) for one in drain.stuck]
+        if self.remedy:
+            advice = f" {self.remedy.advice}: {pasting.line(self.remedy)}"
+            stuck = [replace(one, reason=one.reason + advice) for one in stuck]
         return MovePlan(
             possible=drain.possible,
             exact=drain.exact,
             moves=tuple(move_result(move, self.fleet, pasting) for move in drain.moves),
-            stuck=tuple(stuck_result(one, self.fleet, names) for one in drain.stuck),
+            stuck=tuple(stuck),
             limited_by=drain.limited_by,
             assumed=tuple(map(str, drain.caveats.assumed)),
             unjudged=tuple(map(str, drain.caveats.unjudged)),
@@ -142,7 +152,27 @@ class DrainProblem:
             hosts=self.hosts,
             what_ifs=self.options.what_ifs,
             asks_nova=not self.options.placement_only,
+            remedy=self._remedy_for(drain),
         )
+
+    def _remedy_for(self, drain: Drain) -> Remedy | None:
+        options, topology = self.options, self.planner.fleet.topology
+        planner, roots = self.planner, set(self.hosts)
+        if options.make_room or not may_help(drain, planner, roots):
+            return None
+        is_small = len(topology.hosts) <= _FEW_ENOUGH_TO_TRY
+        if is_small and plan_with_room(planner, roots, self.source.runner).stuck:
+            return None
+        flags = {
+            "--evacuate": options.evacuate,
+            "--allow-cold": options.allow_cold,
+            "--same-zone": options.same_zone,
+            "--make-room": True,
+        }
+        words = [word for pattern in options.to for word in with_value("--to", pattern)]
+        words += [flag for flag, is_given in flags.items() if is_given]
+        argv = ours("drain", *(topology[root] for root in self.hosts), *words).argv
+        return Remedy("To look for moves of other servers that make room", argv, is_question=True)
 
 
 def plan_drain(

@@ -1,7 +1,7 @@
 """Words a remedy's command as a line to paste, which reaches the same cloud as this run did."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from osc_placement.model.remedy import Blank, Remedy
@@ -30,11 +30,14 @@ class Pasting:
     flags: Mapping[str, str] = field(default_factory=dict)
     #: None for a run that has not logged in.
     login: endpoints.Login | None = None
+    #: The options that gave this run its nova.conf and its what-ifs.
+    suppositions: Sequence[str] = ()
 
     def line(self, remedy: Remedy) -> str:
         if not remedy.argv:
             return ""
         program, *words = remedy.argv
+        words += self.suppositions if remedy.is_question else ()
         # A line that names a cloud of its own keeps it.
         is_addressed = program not in ("placement", "openstack") or words[0] == CLOUD_FLAG
         flags = [] if is_addressed else self.flags_for(_PEERS.get(words[0]))
@@ -54,7 +57,7 @@ class Pasting:
         # Left to itself, openstack takes the catalog's first, which may be another region's.
         if peer and self.login and (region := endpoints.region_to_name(self.login, peer)):
             flags[REGION_FLAG] = region
-        return Pasting(self.program, flags)
+        return Pasting(self.program, flags, suppositions=self.suppositions)
 
 
 def _in_openstack(words: list[str]) -> list[str]:

@@ -92,7 +92,7 @@ class Command(command.Command):
         return f"{program} {words.removeprefix(f'{program} ')}"
 
     def run(self, parsed_args: Args) -> int:
-        self._args = parsed_args
+        self.parsed_args = parsed_args
         try:
             code = super().run(parsed_args)
             self.tell_context()
@@ -111,7 +111,7 @@ class Command(command.Command):
     @property
     def context_file(self) -> str | None:
         """A snapshot brings its own context, and moves must be planned for the real cloud."""
-        args = self._args
+        args = self.parsed_args
         if (named := getattr(args, "context_file", None)) is not None:
             return str(named)
         makes_moves = getattr(args, "script", False) or getattr(args, "execute", False)
@@ -131,14 +131,14 @@ class Command(command.Command):
         """Nova's options. Their files are read once, since one may be a pipe."""
         from osc_placement.model.settings import Settings
 
-        has_option = "nova_conf" in self._args
-        return contexts.read_settings(self._args.nova_conf) if has_option else Settings()
+        has_option = "nova_conf" in self.parsed_args
+        return contexts.read_settings(self.parsed_args.nova_conf) if has_option else Settings()
 
     def tell_context(self) -> None:
         """Say once that a file stood in for Nova. It comes late, so that a refusal is one line."""
         if self._has_context_to_tell:
             self._has_context_to_tell = False
-            named = getattr(self._args, "context_file", None) or f"${contexts.VARIABLE}"
+            named = getattr(self.parsed_args, "context_file", None) or f"${contexts.VARIABLE}"
             self.app.stdout.flush()
             self.warn(f"Nova's side is from the file {named}, not from Nova.")
 

@@ -20,6 +20,8 @@ class Remedy:
     argv: tuple[str, ...] = ()
     #: What the command must be given to read.
     stdin: str = ""
+    #: Whether it only asks, and should ask under this run's nova.conf and what-ifs.
+    is_question: bool = False
 
 
 class Blank(str):

@@ -132,7 +132,8 @@ class Below(Aim):
         fuller = {host.uuid: self._exceeded(host) for host in _hypervisors_up(fleet, roots)}
         limits = [name for name in self.classes if any(name in some for some in fuller.values())]
         hosts = [root for root, classes in fuller.items() if classes]
-        return Count(len(hosts), tuple(limits), hosts)
+        rule = f"No move leaves a host fuller than {self.percent:g}% in order to relieve another."
+        return Count(len(hosts), tuple(limits), hosts, caveats=Caveats([rule] if hosts else []))
 
     def allowances(self, fleet: Fleet, roots: Set[str]) -> Allowances:
         hosts = _hypervisors_up(fleet, roots)

@@ -4,9 +4,10 @@ A request is taken apart into constraints, each of which the service can judge b
 cheap request. Sets of hosts then show which constraints no host meets together.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from osc_placement.api import InvalidInput, Provider, Request
@@ -16,9 +17,10 @@ from osc_placement.model.remedy import Remedy
 from osc_placement.model.topology import Topology
 from osc_placement.questions import nova_summary, summary
 from osc_placement.questions.advice import Advisor
-from osc_placement.questions.constraints import Constraint, Judge, request_of
+from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge, request_of
 from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, mishandles_mix, service_may_find_fewer
+from osc_placement.questions.moves_advice import MovesAdvisor
 from osc_placement.questions.nearness import nearest_hosts
 from osc_placement.questions.nova_summary import Funnel
 from osc_placement.questions.reasons import Reason, Reasoner
@@ -31,6 +33,7 @@ from osc_placement.scheduler.scheduling import FilterCount, Scheduling
 from osc_placement.sources.source import Source, classes_of
 
 DEFAULT_NEAREST = 5
+_SHORT_HOSTS_TO_LOOK_AT, _FULL_HOSTS_TO_TRY = 20, 2
 _NOT_OFFERED = Phrase("it meets every constraint, yet the service does not offer it")
 _ASK_OTHERWISE = Remedy(
     "Try again, in case it has just filled up. Otherwise put each class in a named group, and give "
@@ -88,6 +91,8 @@ class Explanation:
     query: str = ""
     flavor: str | None = None
     caveats: Caveats = field(default_factory=Caveats, compare=False, repr=False)
+    #: The rebalance to run, where moves may make room on a host that is not among the nearest.
+    moves: Remedy | None = field(default=None, compare=False, repr=False)
 
     @property
     def assumed(self) -> tuple[str, ...]:
@@ -133,6 +138,10 @@ def explain(
         near = inquiry.nearest(nearest, meeting, funnel)
 
     verdict = inquiry.verdict(funnel, meeting)
+    moves = None
+    if not funnel.usable:
+        near = list(map(inquiry.advised, near))
+        moves = None if named else inquiry.moves_remedy(near, meeting, funnel)
     return Explanation(
         hosts=len(judge.hosts),
         matching=len(matching),
@@ -147,6 +156,7 @@ def explain(
         query=query_string(request, nova),
         flavor=nova.order.flavor.name if nova else None,
         caveats=nova.caveats if nova else Caveats(),
+        moves=moves,
     )
 
 
@@ -191,6 +201,7 @@ class _Inquiry:
         self._reasoner = Reasoner(
             self.judge, self._shortages, unknown, Advisor(source, source.context)
         )
+        self._moves = MovesAdvisor(source, request, nova)
         self.caveats: list[Phrase] = []
         self._candidates_by_root: Mapping[str, int] = {}
         self._has_candidates, self.is_sure, self._may_find_fewer = False, True, False
@@ -301,6 +312,36 @@ class _Inquiry:
         roots = nearest_hosts(misses, count - len(near), self.judge, self._shortages, also_refused)
         further = [self.look_at(root, misses[root]) for root in roots]
         return near + [host for host in further if host.uuid not in self._source.gone]
+
+    def advised(self, host: NearHost) -> NearHost:
+        return host._replace(reasons=self._moves.advised(host.uuid, host.reasons))
+
+    def moves_remedy(
+        self, near: Sequence[NearHost], meeting: _Meeting, funnel: Funnel
+    ) -> Remedy | None:
+        """None if one of the nearest hosts has it already."""
+        if any(reason.remedy.is_question for host in near for reason in host.reasons):
+            return None
+        seen = {host.uuid for host in near} | funnel.offered
+        misses = ((root, _missed(root, meeting, funnel)) for root in self.judge.hosts)
+        short = (
+            (root, missed)
+            for root, missed in misses
+            if missed and root not in seen
+            if all(constraint.kind is ConstraintKind.RESOURCE for constraint in missed)
+        )
+        # Each of these can take a request.
+        full = (
+            (root, missed)
+            for root, missed in itertools.islice(short, _SHORT_HOSTS_TO_LOOK_AT)
+            if all(self._shortages.is_full(constraint, root) for constraint in missed)
+        )
+        for root, missed in itertools.islice(full, _FULL_HOSTS_TO_TRY):
+            remedy = self.advised(self.look_at(root, missed)).reasons[0].remedy
+            if remedy.is_question:
+                text = "Moves of other servers may make room on {host}. To look for them"
+                return replace(remedy, advice=Phrase(text, host=self._topology[root]))
+        return None
 
     def verdict(self, funnel: Funnel, meeting: _Meeting) -> list[Words]:
         """The sentences that open the answer: the cause, and then any caveats."""

@@ -5,7 +5,8 @@ together, which is a clash. Each miss gets its reasons, and the smallest clash g
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from osc_placement.api import Inventory, Usage
 from osc_placement.api.models import DISABLED_TRAIT
@@ -23,6 +24,14 @@ _TRY_AGAIN = Remedy(
 )
 
 
+class Lack(NamedTuple):
+    """How much more of a class one provider would have to have free."""
+
+    provider: str
+    resource_class: str
+    amount: int
+
+
 @dataclass(frozen=True)
 class Reason:
     """One cause for which a host fails one constraint."""
@@ -33,6 +42,7 @@ class Reason:
     remedy: Remedy
     #: Where a class is used up, its largest consumers, each with its amount.
     consumers: tuple[tuple[str, int], ...] = ()
+    lack: Lack | None = field(default=None, compare=False, repr=False)
 
 
 class Reasoner:
@@ -170,7 +180,8 @@ class Reasoner:
             advice = Phrase("Free {amount:need}. To find leaks", amount=lacking, name=name)
             remedy = ours("audit", advice=advice)
             reason = _about_inventory("capacity", text, remedy, wanted, inventory, usage)
-            yield replace(reason, consumers=self._largest_consumers(uuid, name))
+            largest = self._largest_consumers(uuid, name)
+            yield replace(reason, consumers=largest, lack=Lack(uuid, name, lacking))
 
     def _largest_consumers(self, uuid: str, name: str) -> tuple[tuple[str, int], ...]:
         shares = self._source.shares(uuid).items()

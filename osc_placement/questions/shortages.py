@@ -61,6 +61,9 @@ class Shortages:
             for root, cause in first.items()
         }
 
+    def is_full(self, wanted: Constraint, root: str) -> bool:
+        return self.on(wanted, [root])[root].cause is ShortageCause.FULL
+
     def _judge(self, wanted: Constraint, uuids: Iterable[str]) -> dict[str, ShortageCause]:
         name, amount = wanted.names[0], wanted.amount
         causes = self._causes.setdefault((name, amount), {})

@@ -53,11 +53,16 @@ class Scheduling:
     refused_ways: str = ""
     #: Whether it is put to the cloud of a what-if, and not to the real one.
     is_supposed: bool = False
+    #: Whether the user has added to Nova's request.
+    has_additions: bool = False
 
     def with_additions(self, additions: Request) -> "Scheduling":
         """What a user adds to Nova's request holds for its second request too."""
         fallback = combine(self.fallback, additions) if self.fallback else None
-        return replace(self, request=combine(self.request, additions), fallback=fallback)
+        request = combine(self.request, additions)
+        return replace(
+            self, request=request, fallback=fallback, has_additions=request != self.request
+        )
 
     def note_useless_candidates(self, count: int) -> None:
         """Placement cuts its answer before the filters run, and those may then leave nothing."""

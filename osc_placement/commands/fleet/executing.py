@@ -58,7 +58,7 @@ def execute_drain(
         command.warn(f"Nothing was changed. {why}")
     else:
         canvas = _canvas_on_stderr(command)
-        draw_proposal(canvas, run, evacuates=args.evacuate)
+        draw_proposal(canvas, run, pasting, evacuates=args.evacuate)
         with _agreed(command, args, canvas, question_for(run), run.agenda, pasting) as listener:
             done = run.carry_out(listener)
     return done, done.record(pasting)

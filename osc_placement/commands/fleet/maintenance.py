@@ -20,7 +20,6 @@ from osc_placement.commands.fleet.plans import add_yes
 from osc_placement.commands.options import executing, moving, selection, what_ifs
 from osc_placement.commands.output.pasting import pasting_of
 from osc_placement.commands.output.rows import table_of
-from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, some_of
 
 if TYPE_CHECKING:
@@ -194,10 +193,9 @@ class PlanDrain(Drawn, ShowOne):
         if args.execute:
             from osc_placement.commands.output.executed import draw_executed
 
-            draw_executed(canvas, self._executed)
+            draw_executed(canvas, self._executed, pasting_of(self))
             return
-        planned = self._planned
-        draw_drain(canvas, planned.drain, Names.in_fleet(planned.fleet), planned.hosts)
+        draw_drain(canvas, self._planned, pasting_of(self))
 
 
 def _are(consumers: int) -> str:

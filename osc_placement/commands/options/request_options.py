@@ -11,7 +11,7 @@ from osc_placement.api.versions import DEFAULT
 from osc_placement.commands.base import Args, Command, Parser, needs
 from osc_placement.commands.options import filters, names, nova_options, values, what_ifs
 from osc_placement.commands.options.selection import open_source
-from osc_placement.commands.output.pasting import command_line
+from osc_placement.commands.output.pasting import command_line, passed_on
 from osc_placement.model.phrases import refusal
 from osc_placement.model.remedy import ours, with_value
 from osc_placement.model.topology import Topology
@@ -231,16 +231,7 @@ def _parse_request(
 
 def explain_line(command: Command, args: Args) -> str:
     """The command to paste that explains the same request, of the same source."""
-    words = []
-    for option, name in _PASSED_ON.items():
-        given = getattr(args, name, None)
-        if given is True:
-            words.append(option)
-        elif isinstance(given, list):
-            for value in given:
-                words += with_value(option, value)
-        elif given:
-            words += with_value(option, given)
+    words = passed_on(args, _PASSED_ON)
     for option, value in _options(_parse_request(args, str)):
         words += with_value(option, value)
     return command_line(command, ours("explain", *words))

@@ -51,6 +51,8 @@ class Answer:
             opening = "On" if is_named else "The nearest is"
             summary += f" {opening} {self._names.of(host.uuid)}: {named(first.detail)}."
             summary += f" {worded(self._command, first.remedy)}"
+        if found.moves:
+            summary += f" {worded(self._command, found.moves)}"
         return {
             "hosts": found.hosts,
             "matching": found.matching,
@@ -99,6 +101,10 @@ class Answer:
                 canvas.line("  ", canvas.text("matches", "green"))
             for reason in reasons:
                 self._draw_reason(canvas, reason, told)
+        if found.moves:
+            canvas.line()
+            canvas.paragraph(f"{self._names.drawn(found.moves.advice)}:")
+            canvas.line("  ", canvas.text(command_line(self._command, found.moves), "cyan"))
         # What was not judged is in the summary.
         draw_caveats(canvas, Caveats(assumed=found.caveats.assumed))
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from osc_placement.asking.draining import Draining
 from osc_placement.asking.executed import Executed, Verdict
+from osc_placement.asking.pasting import Pasting
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.moves import draw_drain, draw_stuck
 from osc_placement.commands.output.run_progress import tally
@@ -28,11 +29,11 @@ _STYLES = {
 }
 
 
-def draw_proposal(canvas: Canvas, draining: Draining, *, evacuates: bool) -> None:
+def draw_proposal(canvas: Canvas, draining: Draining, pasting: Pasting, *, evacuates: bool) -> None:
     """The plan, and what the operator must know before agreeing to it."""
     planned, agenda = draining.goal.planned, draining.agenda
     if planned.drain.movers or not agenda.under_way:
-        draw_drain(canvas, planned.drain, Names.in_fleet(planned.fleet), planned.hosts)
+        draw_drain(canvas, planned, pasting)
         canvas.line()
     draw_terms(canvas, agenda, draining.options.limits)
     if evacuates:
@@ -110,10 +111,10 @@ def question_about(agenda: Agenda, *first_steps: str) -> str:
     return f"{text[0].upper()}{text[1:]}?"
 
 
-def draw_executed(canvas: Canvas, done: Executed) -> None:
+def draw_executed(canvas: Canvas, done: Executed, pasting: Pasting) -> None:
     names = Names.in_fleet(done.planned.fleet)
     if done.verdict is Verdict.DECLINED:
-        draw_drain(canvas, done.planned.drain, names, done.planned.hosts)
+        draw_drain(canvas, done.planned, pasting)
         return
     canvas.paragraph(_summary(done, names), style="bold")
     draw_transfers(canvas, done.transfers, names)

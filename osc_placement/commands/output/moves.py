@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from osc_placement.asking.maintenance import PlannedDrain
+from osc_placement.asking.pasting import Pasting
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.caveats import draw_caveats
 from osc_placement.model.fleet import Fleet
@@ -16,9 +18,14 @@ _MOST_ROWS, _MOST_MOVES, _MOST_NAMES, _MOST_REASONS = 30, 24, 6, 8
 _SURVIVES = {True: ("yes", "green"), False: ("no", "red"), None: ("unknown", "yellow")}
 
 
-def draw_drain(canvas: Canvas, plan: Drain, names: Names, hosts: Sequence[str]) -> None:
-    canvas.paragraph(_drain_summary(plan, names, hosts), style="bold")
+def draw_drain(canvas: Canvas, planned: PlannedDrain, pasting: Pasting) -> None:
+    plan, names = planned.drain, Names.in_fleet(planned.fleet)
+    canvas.paragraph(_drain_summary(plan, names, planned.hosts), style="bold")
     draw_stuck(canvas, plan.stuck, names)
+    if planned.remedy:
+        canvas.line()
+        canvas.paragraph(f"{planned.remedy.advice}:")
+        canvas.line("  ", canvas.text(pasting.line(planned.remedy), "cyan"))
     draw_moves(canvas, plan.moves, names)
     draw_caveats(canvas, plan.caveats)
 

@@ -1,13 +1,38 @@
 """Remedies and command lines, addressed to the cloud that the running command reached."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from osc_placement.asking.pasting import CLOUD_FLAG, REGION_FLAG, Pasting
-from osc_placement.model.remedy import Remedy
+from osc_placement.model.remedy import Remedy, with_value
 
 if TYPE_CHECKING:
-    from osc_placement.commands.base import Command
+    from osc_placement.commands.base import Args, Command
+
+
+# Not --snapshot or --context: a remedy is for the cloud itself.
+_SUPPOSITIONS = {
+    "--nova-conf": "nova_conf",
+    "--placement-only": "placement_only",
+    "--exclude": "exclude",
+    "--add-like": "add_like",
+    "--shared-disk": "shared_disk",
+    "--suppose": "suppose",
+}
+
+
+def passed_on(args: "Args", options: Mapping[str, str]) -> list[str]:
+    """Those of these options that were given, as words. Each comes with its name in ``args``."""
+    words = []
+    for option, name in options.items():
+        given = getattr(args, name, None)
+        if given is True:
+            words.append(option)
+        elif given:
+            for value in given if isinstance(given, list) else [given]:
+                words += with_value(option, value)
+    return words
 
 
 def pasting_of(command: "Command") -> Pasting:
@@ -17,7 +42,8 @@ def pasting_of(command: "Command") -> Pasting:
         value = getattr(command.app.options, setting, None)
         if value and value != os.environ.get(f"OS_{setting.upper()}"):
             flags[flag] = value
-    return Pasting(command.app.NAME, flags, command.manager if command.auth_required else None)
+    login = command.manager if command.auth_required else None
+    return Pasting(command.app.NAME, flags, login, passed_on(command.parsed_args, _SUPPOSITIONS))
 
 
 def command_line(command: "Command", remedy: Remedy) -> str:
