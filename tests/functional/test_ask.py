@@ -40,6 +40,17 @@ class AskTest(DemoCase):
             ),
             "drain cn2 cn4": lambda c: c.drain("cn2", "cn4"),
             "drain --zone az2 --add-like cn4=2": lambda c: c.drain(zone="az2", add_like={"cn4": 2}),
+            "drain cn4 --make-room": lambda c: c.drain("cn4", make_room=True),
+            "rebalance --room-for r1.xlarge": lambda c: c.rebalance(room_for="r1.xlarge"),
+            "rebalance --room-for VCPU=32 --count max": lambda c: c.rebalance(
+                room_for={"VCPU": 32}, count="max"
+            ),
+            "rebalance --below 90 --leave spark-2": lambda c: c.rebalance(
+                below=90, leave="spark-2"
+            ),
+            "rebalance --empty 2 --max-moves 1": lambda c: c.rebalance(empty=2, max_moves=1),
+            "rebalance --groups": lambda c: c.rebalance(groups=True),
+            "waves --done cn5 --max-hosts 1": lambda c: c.waves(done="cn5", max_hosts=1),
             "failover --by zone": lambda c: c.failover(by="zone"),
             "failover --aggregate 'rack*'": lambda c: c.failover(aggregate="rack*"),
             "headroom --by zone --exclude cn2": lambda c: c.headroom(by="zone", exclude="cn2"),
@@ -110,6 +121,9 @@ class AskTest(DemoCase):
             (lambda: cloud.drain("cn33"), "cn3"),
             (lambda: cloud.explain(server="web-3", flavor="m1.small"), "only one"),
             (lambda: cloud.failover(by="rack"), "by must be"),
+            (lambda: cloud.rebalance(groups=True, empty=1), "Give one goal"),
+            (lambda: cloud.rebalance(empty=0), "at least 1"),
+            (lambda: cloud.rebalance(room_for={"VCPU": 0}), "whole amounts"),
             (lambda: cloud.usage(top=0), "at least 1"),
             (lambda: cloud.usage(zone=""), "empty"),
             (lambda: cloud.audit(owners=True), "live cloud"),

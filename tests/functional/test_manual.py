@@ -16,6 +16,7 @@ _FINDING = (
     "placement explain --resource VCPU=48 --resource MEMORY_MB=65536",
     "placement audit",
     "placement failover",
+    "placement waves",
     "placement failover --aggregate 'rack*'",
     "placement audit --match 'cn*' -f json",
 )

@@ -1,4 +1,4 @@
-"""The base of tests that run ``drain --execute`` as a real process, on the real Nova and Keystone.
+"""The base of tests that run ``--execute`` as a real process, on the real Nova and Keystone.
 
 Each request to Nova passes a proxy. A test can disturb it there, and every write is judged there.
 """
@@ -65,6 +65,7 @@ class ExecuteCase(CommandCase):
     """``on_write(seen, name, target)`` and ``on_read(seen)`` may return a reply of their own."""
 
     program = "placement"
+    verb = "drain"
 
     @classmethod
     def setUpClass(cls):
@@ -171,9 +172,9 @@ class ExecuteCase(CommandCase):
     # The program
 
     def start(self, line, *, launcher=None, env=None):
-        """Start a drain, and return a function that waits for its ``Result``."""
+        """Start the command, and return a function that waits for its ``Result``."""
         program = launcher or [Path(CLIENT_PYTHON).with_name(self.program)]
-        words = ["placement", "drain", *line.split(), "--execute", "--yes", "-f", "json"]
+        words = ["placement", self.verb, *line.split(), "--execute", "--yes", "-f", "json"]
         with contextlib.ExitStack() as files:
             out, err = (files.enter_context(tempfile.TemporaryFile("w+")) for _ in range(2))
             self.enterContext(files.pop_all())

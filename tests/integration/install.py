@@ -43,6 +43,7 @@ def install_programs():
         "bash-completion": Path("/usr/share/bash-completion/bash_completion").exists(),
         "chromium": system_program("chromium"),
         "fish": system_program("fish"),
+        "jq": system_program("jq"),
         "zsh": system_program("zsh"),
     }
     if not (missing := [package for package in present if not present[package]]):

@@ -18,10 +18,14 @@ _COUNTS = {None: (1, 1), "?": (0, 1), "*": (0, _ANY), "+": (1, _ANY), "...": (0,
 _PRIVATE = ("Client.transport",)
 # Of these classes, only the members that docs/python-questions.md names are public.
 _IN_ASK = {
-    "Questions": "explain fit capacity drain after failover headroom usage audit",
+    "Questions": "explain fit capacity drain rebalance waves after failover headroom usage audit",
     "Explanation": "hosts matching summary constraints blocking nearest usable filters query "
     "assumed unjudged flavor",
     "MovePlan": "possible exact moves stuck limited_by assumed unjudged zone_changes",
+    "RebalancePlan": "possible exact moves stuck limited_by assumed unjudged zone_changes before "
+    "after bound empty_hosts",
+    "WavePlan": "possible exact bound waves stuck assumed unjudged zone_changes",
+    "PlanWave": "hosts moves command",
     "PlanMove": "consumer server from_ to allocations command way",
     "StuckConsumer": "consumer server from_ reason code",
     "Rows": "assumed unjudged",

@@ -146,6 +146,15 @@ class ServiceCase(CommandCase):
         self.http("PUT", f"/allocations/{uuid}", body, version="1.38" if consumer_type else "1.28")
         return uuid
 
+    def move_as_nova_does(self, move):
+        """A migration takes over the source, and the server claims it all anew."""
+        consumer, migration = move["consumer"], new_uuid()
+        held = self.held(consumer)
+        self.http("DELETE", f"/allocations/{consumer}")
+        self.claim(held, uuid=migration)
+        self.claim(move["allocations"], uuid=consumer)
+        self.http("DELETE", f"/allocations/{migration}")
+
     def part(self, provider, key):
         """A provider's inventories, traits, aggregates, usages or allocations."""
         return self.http("GET", f"/resource_providers/{provider}/{key}")[key]

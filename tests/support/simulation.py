@@ -14,6 +14,8 @@ from osc_placement.api import Conflict, Consumer
 from osc_placement.asking.draining import Draining
 from osc_placement.asking.executed import ExecuteOptions
 from osc_placement.asking.maintenance import DrainOptions
+from osc_placement.asking.rebalance_run import RebalanceRun
+from osc_placement.asking.rebalancing import RebalanceOptions
 from osc_placement.execution.controls import KINDS, Look, Remaining
 from osc_placement.execution.timetable import Limits
 from osc_placement.execution.transfers import Event
@@ -69,8 +71,7 @@ class Simulation:
 
     def drain(self, *hosts, partial=False, **options):
         """Options are those of the plan, or limits."""
-        self.limits = Limits(**{key: options.pop(key, usual) for key, usual in LIMITS.items()})
-        execute = ExecuteOptions(limits=self.limits, partial=partial)
+        execute = self._execute_options(options, partial)
         self.draining = Draining(
             self.fresh_source(),
             Selection(hosts),
@@ -84,6 +85,23 @@ class Simulation:
         if self.draining.goal.planned.drain.stuck and not partial:
             return self.draining.decline()
         return self.draining.carry_out(lambda event, _: self.events.append(event.text))
+
+    def rebalance(self, partial=False, **options):
+        execute = self._execute_options(options, partial)
+        run = RebalanceRun(
+            self.fresh_source(),
+            Selection(),
+            RebalanceOptions(**options),
+            execute,
+            controls=self,
+            warn=self.events.append,
+            clock=self,
+        )
+        return run.carry_out(lambda event, _: self.events.append(event.text))
+
+    def _execute_options(self, options, partial):
+        self.limits = Limits(**{key: options.pop(key, usual) for key, usual in LIMITS.items()})
+        return ExecuteOptions(limits=self.limits, partial=partial)
 
     # The clock
 

@@ -14,7 +14,7 @@ from osc_placement.sources.parallel import Runner
 from tests.support.plain_clouds import fleet_of
 from tests.support.rebalancing import TangledCloud, host_uuid, moved
 
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0 120").split()))
+SEEDS = range(int(os.environ.get("PLACEMENT_TEST_CLOUDS", "120")))
 
 
 def plan_for(fleet, aim, most_moves):
@@ -108,7 +108,7 @@ class RebalanceTest(BruteForceCase):
 class MakeRoomTest(BruteForceCase):
     def test_a_drain_moves_as_few_others_as_it_can(self):
         helped = 0
-        for seed in range(SEEDS.start * 4, SEEDS.stop * 4):
+        for seed in range(4 * len(SEEDS)):
             with self.subTest(seed=seed):
                 helped += self.check(TangledCloud(seed))
         self.assertGreater(helped, len(SEEDS) // 30)

@@ -14,14 +14,8 @@ class PlanTest(ServiceCase):
     program = "placement"
 
     def carry_out(self, plan):
-        """As Nova does: a migration takes over the source, and the server claims it all anew."""
         for move in plan["moves"]:
-            consumer, migration = move["consumer"], new_uuid()
-            held = self.held(consumer)
-            self.http("DELETE", f"/allocations/{consumer}")
-            self.claim(held, uuid=migration)
-            self.claim(move["allocations"], uuid=consumer)
-            self.http("DELETE", f"/allocations/{migration}")
+            self.move_as_nova_does(move)
 
     def test_the_service_accepts_each_move_with_the_source_still_held(self):
         moved = 0

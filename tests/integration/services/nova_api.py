@@ -182,6 +182,12 @@ class NovaAPI:
         if wait:
             self.finish_live_migration(server)
 
+    def force_move(self, server, host):
+        """Up to this version, a live migration can bypass the scheduler."""
+        body = {"os-migrateLive": {"host": host, "block_migration": "auto", "force": True}}
+        self.api("POST", f"/servers/{server}/action", body, version="2.67")
+        self.finish_live_migration(server)
+
     def finish_live_migration(self, server):
         self.wait_for_status(server, "ACTIVE", "PAUSED")
         self._wait_until_released(self.wait_for_migration(server, "completed"))
