@@ -4,6 +4,7 @@ import argparse
 import importlib
 import pkgutil
 import sys
+from pathlib import Path
 
 import benchmarks
 from benchmarks import report
@@ -22,13 +23,14 @@ def main():
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(known)}")
     parser.add_argument("--quick", action="store_true", help="small fleets, one run of each")
+    parser.add_argument("--clusters", type=Path, metavar="FILE", help="ByteDance's, for rebalance")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"no benchmark is named {unknown[0]!r}; there are: {', '.join(known)}")
 
     print(report.machine(options.quick), flush=True)
     failed = False
-    with Bench(quick=options.quick) as bench:
+    with Bench(quick=options.quick, clusters=options.clusters) as bench:
         for name in options.names or known:
             module = importlib.import_module(f"benchmarks.{_PREFIX}{name}")
             try:

@@ -1,13 +1,9 @@
 """Drains and failovers of a whole zone, on unlike hosts with a fifth of the servers in groups."""
 
-import json
-
 from benchmarks.harness import Target
 from benchmarks.process import Failed
 from benchmarks.report import cost, verdict
-from osc_placement.snapshots.writing import dump, save
 from tests.support import mixed
-from tests.support.sandbox import clean_environment
 
 _MOST_GROWTH = 12.5
 
@@ -20,24 +16,10 @@ def run(bench):
             _lose_each_zone(bench, hosts, flavors, fullness)
 
 
-def _saved(bench, cloud, records):
-    path = bench.folder / "cloud.json"
-    save(path, dump(cloud, with_types=True, context=records), overwrite=True)
-    return path
-
-
-def _timed(bench, line, path, runs):
-    command = bench.placement(
-        f"{line} -f json --snapshot {path}", clean_environment(), exits=(0, 3)
-    )
-    (timing,) = bench.time(command, runs=runs)
-    return timing, json.loads(timing.stdout)
-
-
 def _drain_a_zone(bench, flavors):
     first = None
     for hosts in (bench.medium, bench.large):
-        path = _saved(bench, *mixed.build(hosts, flavors=flavors, fullness=0.62))
+        path = bench.snapshot(*mixed.build(hosts, flavors=flavors, fullness=0.62))
         timing = _drain(bench, "--zone az1", path, hosts, flavors, first)
         if first is None:
             first = timing
@@ -46,7 +28,7 @@ def _drain_a_zone(bench, flavors):
 
 def _drain(bench, selection, path, hosts, flavors, smaller):
     """``smaller`` is the timing of the same drain on a tenth as many hosts."""
-    timing, plan = _timed(bench, f"drain {selection}", path, runs=3)
+    timing, plan = bench.ask(f"drain {selection}", path, runs=3)
     if not plan["possible"]:
         raise Failed(f"The drain of {selection} is no yes.")
     if smaller is None:
@@ -68,7 +50,7 @@ def _drain(bench, selection, path, hosts, flavors, smaller):
 
 def _lose_each_zone(bench, hosts, flavors, fullness):
     cloud, records = mixed.build(hosts, flavors=flavors, fullness=fullness)
-    timing, rows = _timed(bench, "failover --by zone", _saved(bench, cloud, records), runs=1)
+    timing, rows = bench.ask("failover --by zone", bench.snapshot(cloud, records), runs=1)
     ours, greedy = {row["name"]: row["survives"] for row in rows}, {}
     for zone in (aggregate for aggregate in records.aggregates if aggregate.zone):
         lost = {

@@ -4,14 +4,13 @@ import json
 import shutil
 import time
 
-from benchmarks import flat
+from benchmarks import flat, ganeti
 from benchmarks.harness import Command, Target
 from benchmarks.process import Failed
 from benchmarks.report import cost, seconds, verdict
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.plans import MoveRules, Purpose
 from osc_placement.sandbox import fleet, fleet_context
-from osc_placement.snapshots.writing import dump, save
 from osc_placement.sources.memory import MemorySource, read_snapshot
 from tests.support import drains
 from tests.support.sandbox import clean_environment
@@ -25,7 +24,7 @@ def run(bench):
     first = None
     for hosts in (bench.medium, bench.large):
         cloud = fleet.build(hosts, fullness=_FULLNESS)
-        path = _saved(bench, cloud, fleet_context.records(cloud))
+        path = bench.snapshot(cloud, fleet_context.records(cloud))
         (timing,) = bench.time(_failover(bench, path), runs=1 if first else 3)
         rows, first = json.loads(timing.stdout), first or timing
         counts = [sum(row["survives"] is value for row in rows) for value in (True, False, None)]
@@ -47,12 +46,6 @@ def run(bench):
     _beside_hcheck(bench)
 
 
-def _saved(bench, cloud, records=None):
-    path = bench.folder / "cloud.json"
-    save(path, dump(cloud, with_types=True, context=records), overwrite=True)
-    return path
-
-
 def _failover(bench, path):
     line = f"failover -f json --snapshot {path}"
     return bench.placement(line, clean_environment(), exits=(0, 3))
@@ -66,7 +59,7 @@ def _timed_plan(source, roots):
 
 def _drain_a_rack(bench, fullness):
     cloud = fleet.build(bench.medium, fullness=fullness)
-    stored = read_snapshot(str(_saved(bench, cloud, fleet_context.records(cloud))))
+    stored = read_snapshot(str(bench.snapshot(cloud, fleet_context.records(cloud))))
     source = MemorySource(stored.cloud, context=stored.context)
     if source.context.servers is None:
         raise Failed("The snapshot has no servers.")
@@ -105,30 +98,13 @@ def _beside_hcheck(bench):
         bench.report.note("hcheck, of Debian's ganeti-htools, is not installed.")
         return
     cloud = flat.build(100, lambda _: [_SERVER] * 20)
-    (path := bench.folder / "cluster.txt").write_text(_for_ganeti(cloud))
+    (path := bench.folder / "cluster.txt").write_text(ganeti.text_of(cloud, "rbd"))
     theirs = Command(
         [hcheck, "--no-simulation", "--machine-readable", "-t", path], {}, exits=(0, 1)
     )
-    ours = _failover(bench, _saved(bench, cloud))
+    ours = _failover(bench, bench.snapshot(cloud))
     work = "`failover` on 100 flat hosts and 2,000 servers, against `hcheck`"
     ours, theirs = bench.compare(work, ours, theirs, Target(faster=30), runs=1)
     survives = all(row["survives"] for row in json.loads(ours.stdout))
     if survives != ("HCHECK_INIT_CLUSTER_GN1_FAIL=0" in theirs.stdout):
         raise Failed("hcheck has another verdict.")
-
-
-def _for_ganeti(cloud):
-    """Its text format: groups, nodes, instances, tags and policies."""
-    group, nodes = drains.ZONE, []
-    for state in cloud.states.values():
-        total, cpus = state.inventories["MEMORY_MB"].capacity, state.inventories["VCPU"].total
-        free, role = total - state.usage["MEMORY_MB"], "N" if nodes else "M"
-        nodes.append(
-            f"{state.provider.name}|{total}|0|{free}|9999999|9999999|{cpus}|{role}|{group}|999"
-        )
-    servers = [
-        f"{uuid}|8192|1024|4|running|Y|{cloud.topology.name_of(min(held.allocations))}||rbd||1"
-        for uuid, held in cloud.consumers.items()
-    ]
-    sections = ([f"default|{group}|preferred||"], nodes, servers, [], [])
-    return "\n".join("".join(f"{line}\n" for line in lines) for lines in sections)

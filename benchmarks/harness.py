@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import json
 import shlex
 import tempfile
 from collections import Counter
@@ -11,6 +12,7 @@ from pathlib import Path
 from benchmarks import flat, process
 from benchmarks.process import Command, Timing
 from benchmarks.report import Report, Target, cost
+from osc_placement.snapshots.writing import dump, save
 from tests.replay.reference import reference_python
 from tests.support.environments import CONSTRAINTS, ROOT, Environment
 from tests.support.proxy import Proxy
@@ -27,9 +29,11 @@ class Bench(contextlib.ExitStack):
     ``report.row({heading: cell})`` and ``report.note(text)`` add results of any other shape.
     """
 
-    def __init__(self, quick=False):
+    def __init__(self, quick=False, clusters=None):
         super().__init__()
         self.quick = quick
+        #: The file of ByteDance's clusters, if one was given.
+        self.clusters = clusters
         self.medium, self.large = (100, 1_000) if quick else (1_000, 10_000)
         self.report = Report()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
@@ -49,6 +53,18 @@ class Bench(contextlib.ExitStack):
         self._sandbox.reset()
         self._sandbox.fill(cloud)
         return self._sandbox
+
+    def snapshot(self, cloud, records=None):
+        """The path of a file that has them. Each call replaces it."""
+        path = self.folder / "cloud.json"
+        save(path, dump(cloud, with_types=True, context=records), overwrite=True)
+        return path
+
+    def ask(self, line, path, *, runs):
+        """The ``Timing`` of a question to that snapshot, and its answer."""
+        line = f"{line} -f json --snapshot {path}"
+        (timing,) = self.time(self.placement(line, clean_environment(), exits=(0, 3)), runs=runs)
+        return timing, json.loads(timing.stdout)
 
     def placement(self, line, env, **options):
         """``options`` are those of ``Command``, here and below."""

@@ -1,0 +1,129 @@
+"""Rebalance, from snapshots."""
+
+import json
+import re
+import shutil
+from collections import Counter
+
+from benchmarks import ganeti
+from benchmarks.harness import Command, Target
+from benchmarks.process import Failed
+from benchmarks.report import cost, verdict
+from osc_placement.sandbox import fleet, fleet_context
+from tests.support import plain_clouds
+
+_MOST_GROWTH = 12.5
+#: The most servers of 16 CPUs that fit after so many moves, as an integer program has proved.
+_PROVED_BEST = {
+    ("cluster1", 10): 26,
+    ("cluster1", 50): 47,
+    ("cluster2", 10): 32,
+    ("cluster2", 50): 40,
+}
+_CREDIT = (
+    "The clusters are ByteDance's (Apache-2.0), from the work behind 'Towards VM Rescheduling "
+    "Optimization Through Deep Reinforcement Learning' by Ding, Zhang and others, EuroSys 2025."
+)
+
+
+def run(bench):
+    _published_clusters(bench)
+    _realistic_fleet(bench)
+    cloud, records = plain_clouds.build(plain_clouds.like_hosts(100, 30, 95))
+    path = bench.snapshot(cloud, records)
+    _empty(bench, cloud, path)
+    _beside_hbal(bench, cloud, path)
+
+
+def _report(bench, work, timing, plan, target):
+    bench.report.row(
+        {
+            "Work": work,
+            "Before, after, bound": f"{plan['before']}, {plan['after']}, {plan['bound']}",
+            "Moves": f"{len(plan['moves']):,}{', exact' * plan['exact']}",
+            "Ours": cost(timing),
+            "Target": target,
+        }
+    )
+
+
+def _published_clusters(bench):
+    if bench.clusters is None:
+        bench.report.note("ByteDance's clusters were not tried: --clusters names their file.")
+        return
+    published = json.loads(bench.clusters.read_bytes())
+    sizes = {
+        one["vm_type"]: (one["request_cpu"], int(one["request_mem_mb"]))
+        for one in published["vm_type_list"]
+    }
+    for cluster in published["cluster_list"]:
+        hosts = {
+            host["node_id"]: ((host["node_cpu"], int(host["node_mem_mb"])), [])
+            for host in cluster["host_info"]
+        }
+        for server in cluster["vm_instance"]:
+            hosts[server["host_id"]][1].append(sizes[server["instance_type"]])
+        path, name = bench.snapshot(*plain_clouds.build(hosts)), cluster["cluster_name"]
+        for moves in (10, 50):
+            goal = f"--room-for VCPU=16,MEMORY_MB=32768 --count max --max-moves {moves}"
+            timing, plan = bench.ask(f"rebalance {goal}", path, runs=3)
+            best = _PROVED_BEST[name, moves]
+            targets = verdict(best, plan["after"] == best), Target(seconds=5).verdict(timing)
+            _report(bench, f"room on {name}, in {moves} moves", timing, plan, "; ".join(targets))
+    bench.report.note(_CREDIT)
+
+
+def _realistic_fleet(bench):
+    goals = ("--room-for m1.32c128g --count max --max-moves 50", "--below 90", "--below 95")
+    first = {}
+    for hosts in (bench.medium, bench.large):
+        cloud = fleet.build(hosts)
+        path = bench.snapshot(cloud, fleet_context.records(cloud))
+        for goal in goals:
+            timing, plan = bench.ask(f"rebalance {goal}", path, runs=1 if goal in first else 3)
+            target = Target(cpu_seconds=15, megabytes=500).verdict(timing)
+            if first.setdefault(goal, timing) is not timing:
+                growth = timing.cpu / first[goal].cpu
+                target = verdict(f"{growth:.1f}x, at most {_MOST_GROWTH}x", growth <= _MOST_GROWTH)
+            _report(bench, f"`{goal}`, {hosts:,} realistic hosts", timing, plan, target)
+
+
+def _empty(bench, cloud, path):
+    timing, plan = bench.ask("rebalance --empty max", path, runs=3)
+    free = sum(state.free("VCPU") for state in cloud.states.values())
+    most = free // plain_clouds.LIKE_CPUS
+    target = verdict(f"within one of {most}", plan["after"] >= most - 1)
+    _report(bench, "`--empty max`, 100 like hosts", timing, plan, target)
+
+
+def _beside_hbal(bench, cloud, path):
+    timing, plan = bench.ask("rebalance --below 75", path, runs=3)
+    if not plan["possible"]:
+        raise Failed("--below 75 has no plan.")
+    _report(bench, "`--below 75`, 100 like hosts", timing, plan, "")
+    if not (hbal := shutil.which("hbal")) or bench.quick:
+        bench.report.note("hbal was not run. It takes minutes, and needs Debian's ganeti-htools.")
+        return
+    (cluster := bench.folder / "cluster.txt").write_text(ganeti.text_of(cloud, "ext"))
+    # It takes seconds for each move, and would go on long after the goal is met.
+    for limit in (len(plan["moves"]) + 8, 100):
+        (theirs,) = bench.time(Command([hbal, "-t", cluster, "-l", limit], {}), runs=1)
+        if moves := _moves_until_below(75, cloud, theirs.stdout):
+            break
+    else:
+        raise Failed("hbal has not got below 75%.")
+    work = f"`--below 75`, against the first {moves} of {limit} moves of `hbal`"
+    bench.record(work, timing, theirs.times(moves / limit), Target(faster=50))
+    ours = len(plan["moves"])
+    bench.report.note(verdict(f"{ours} moves, fewer than hbal's {moves}", ours < moves))
+
+
+def _moves_until_below(percent, cloud, output):
+    used = Counter({state.provider.name: state.usage["VCPU"] for state in cloud.states.values()})
+    steps = re.findall(r"^ *\d+\. (\S+) +(\S+) +=> (\S+)", output, re.MULTILINE)
+    for number, (server, origin, to) in enumerate(steps, start=1):
+        (amounts,) = cloud.consumers[server].allocations.values()
+        used.update({origin: -amounts["VCPU"], to: amounts["VCPU"]})
+        if 100 * max(used.values()) <= percent * plain_clouds.LIKE_CPUS:
+            return number
+    return None
