@@ -18,6 +18,8 @@ from osc_placement.questions.shapes import Cell
 
 # For a server that has to push others away, so many hosts are compared.
 _HOSTS_TO_COMPARE = 6
+# After so many in a row that cannot be cleared for it, the fuller ones are not tried.
+_MOST_MISSES = 12
 
 
 class _Effort(NamedTuple):
@@ -204,11 +206,7 @@ class Clearing:
         return leavers
 
     def _with_a_seat(self, guests: Sequence[Guest]) -> list[Guest]:
-        has_seat: dict[MoverKind, bool] = {}
-        for guest in guests:
-            if guest.kind not in has_seat:
-                has_seat[guest.kind] = self.ledger.best_seat(guest) is not None
-        return [guest for guest in guests if has_seat[guest.kind]]
+        return list(filter(self.ledger.has_seat, guests))
 
     def _cover(self, lacks: Mapping[Cell, int], guests: Sequence[Guest]) -> list[Guest] | None:
         """Each turn takes the guest that frees most of what is lacking, and of those the first."""
@@ -261,15 +259,20 @@ class Clearing:
             )
         roots_left, kept = self._hosts_to_push_on[demand], []
         ways: list[tuple[_Effort, str, _Clearance]] = []
+        misses = 0
         while roots_left and len(ways) < _HOSTS_TO_COMPARE:
             root = roots_left.pop()
             if root in barred:
                 kept.append(root)
                 continue
             beside = board.beside(kind, root)
-            if found := self._easiest_of(board.options(kind, root), beside, may_push=False):
+            found = self._easiest_of(board.options(kind, root), beside, may_push=False)
+            misses = 0 if found else misses + 1
+            if found:
                 kept.append(root)
                 ways.append((found.effort, root, found))
+            elif misses == _MOST_MISSES:
+                roots_left.clear()
         roots_left += reversed(kept)
         return ways
 

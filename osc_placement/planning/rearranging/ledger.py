@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
 from osc_placement.planning.demands import Demand
@@ -47,6 +47,7 @@ class Ledger:
         self._arrivals: dict[str, list[Guest]] = defaultdict(list)
         self._undo: list[Callable[[], None]] = []
         self._queues: dict[tuple[Demand, Home], _Queue] = {}
+        self._some_host: dict[MoverKind, str | None] = {}
         self._changes: list[str] = []
         self._versions: Counter[str] = Counter()
         self._sums: dict[str, Counter[str]] = {}
@@ -86,20 +87,35 @@ class Ledger:
         shares = [sums[name] / capacity[name] for name in _SIZES if capacity[name]]
         return sum(shares) / len(shares) if shares else 0.0
 
+    def has_seat(self, guest: Guest) -> bool:
+        """Like guests of many hosts are asked about between two changes, so it remembers."""
+        kind = guest.kind
+        if kind not in self._some_host:
+            seat = self._best_seat(kind, barred=())
+            self._some_host[kind] = seat and seat.root
+        if (root := self._some_host[kind]) in self._barred_for(guest):
+            return self.best_seat(guest) is not None
+        return root is not None
+
     def best_seat(self, guest: Guest) -> Seat | None:
-        """On any host but those that it is on and comes from."""
-        heap, passed_over, seat = self._queue_for(guest.kind), [], None
-        barred = guest.seat.root, self.seat_of(guest).root
+        return self._best_seat(guest.kind, self._barred_for(guest))
+
+    def _barred_for(self, guest: Guest) -> tuple[str, str]:
+        """The hosts that it comes from and is on."""
+        return guest.seat.root, self.seat_of(guest).root
+
+    def _best_seat(self, kind: MoverKind, barred: Collection[str]) -> Seat | None:
+        heap, passed_over, seat = self._queue_for(kind), [], None
         while heap and seat is None:
             _, root, version = heap[0]
             if version != self._versions[root]:
                 heapq.heappop(heap)
             elif root in barred:
                 passed_over.append(heapq.heappop(heap))
-            elif (seat := self.board.seat_for(guest.kind, root, self.free)) is None:
+            elif (seat := self.board.seat_for(kind, root, self.free)) is None:
                 entry = heapq.heappop(heap)
                 # It may be only this guest's group that has no place there.
-                if guest.kind.group:
+                if kind.group:
                     passed_over.append(entry)
         for entry in passed_over:
             heapq.heappush(heap, entry)
@@ -137,6 +153,7 @@ class Ledger:
         self._add(self.seat_of(guest).takes, -1)
 
     def _add(self, amounts: Mapping[Cell, int], sign: int) -> None:
+        self._some_host.clear()
         for cell, amount in amounts.items():
             self.free[cell] += sign * amount
         for root in {self.board.host_of(cell) for cell in amounts}:

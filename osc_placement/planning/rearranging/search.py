@@ -121,6 +121,9 @@ class _Round:
         for spreads, smallest_first in dict.fromkeys(styles):
             if not self.is_exact:
                 self.consider(Clearing(task, spreads=spreads, smallest_first=smallest_first).run())
+            # Where one finds nothing at all, the others seldom do, and they take as long.
+            if not self.best.steps and self._size > _MOST_IN_ONE_STAGE:
+                break
         if start and not self.is_exact:
             self.consider(Clearing(task, spreads=task.spreads, start=start).run())
 
