@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from osc_placement.api import HTTPError, NotFound, PlacementError, Unauthorized
-from osc_placement.execution import changes, timetable
+from osc_placement.execution import changes, lagging, timetable
 from osc_placement.execution.bystanders import departure_in
 from osc_placement.execution.controls import (
     Agenda,
@@ -332,17 +332,27 @@ class Run:
         if ending.kind is EndingKind.NEVER_BEGAN:
             self._try_again(transfer, "Its reply was lost, and Nova shows no trace of it.")
         elif ending.kind is EndingKind.FAILED:
-            assert ending.server
-            reason = f"{ending.reason} {changes.whereabouts(transfer, ending.server, fleet)}"
-            may_retry = changes.is_unharmed(transfer, ending.server) and not move.is_late
-            self._after_failure(transfer, reason, move.find_cause() if may_retry else None)
-            self._ledger.note_where(transfer, ending.server, fleet)
+            self._end_in_failure(move, ending)
         else:
             self._finish(transfer.server)
             if ending.kind is EndingKind.ARRIVED:
                 self._ledger.arrive(transfer, ending, fleet)
             else:
                 self._ledger.lose(transfer, ending)
+
+    def _end_in_failure(self, move: _UnderWay, ending: Ending) -> None:
+        transfer, fleet = move.tracker.transfer, self._agenda.fleet
+        assert ending.server
+        may_retry = changes.is_unharmed(transfer, ending.server) and not move.is_late
+        cause = move.find_cause() if may_retry else None
+        got_no_host = not (ending.migration and ending.migration.dest_node)
+        lag = lagging.why_lagging(transfer, self._ledger.transfers.values(), fleet)
+        if lag and may_retry and got_no_host and not cause:
+            self._try_again(transfer, f"{ending.reason} {lag}", least_pause=lagging.PAUSE)
+            return
+        reason = f"{ending.reason} {changes.whereabouts(transfer, ending.server, fleet)}"
+        self._after_failure(transfer, reason, cause)
+        self._ledger.note_where(transfer, ending.server, fleet)
 
     def _after_failure(self, transfer: Transfer, reason: str, cause: Words | None = None) -> None:
         """With a ``cause`` that a new plan would mend, it counts as a change of the cloud."""

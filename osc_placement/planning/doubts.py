@@ -32,7 +32,8 @@ def of_moves(moves: Sequence[PlannedMove], fleet: Fleet, hidden: Sequence[Words]
     """For a plan that has chosen its movers. ``hidden`` is what ``unseen`` gives for them."""
     caveats = of_movers([move.mover for move in moves], fleet, Purpose.DRAIN)
     hosts = {root: fleet.host(root) for move in moves for root in (move.origin, move.to)}
-    return Caveats(caveats.assumed, [*hidden, *caveats.unjudged, *of_destinations(moves, hosts)])
+    assumed = [*_of_lag(moves), *caveats.assumed]
+    return Caveats(assumed, [*hidden, *caveats.unjudged, *of_destinations(moves, hosts)])
 
 
 def of_movers(movers: Sequence[Mover], fleet: Fleet, purpose: Purpose) -> Caveats:
@@ -53,7 +54,7 @@ def of_movers(movers: Sequence[Mover], fleet: Fleet, purpose: Purpose) -> Caveat
 
 def of_destinations(moves: Sequence[PlannedMove], hosts: Mapping[str, Host]) -> list[Words]:
     sentences: list[Words] = []
-    if forecast := [move.mover.label for move in moves if move.is_forecast]:
+    if forecast := list({m.consumer: m.mover.label for m in moves if m.is_forecast}.values()):
         text = (
             "Nova picks the host of each server whose disk is on a pool ({names}), so that host "
             "is only a forecast, and another choice may leave a later move without room."
@@ -80,6 +81,20 @@ def zone_changes(moves: Sequence[PlannedMove], fleet: Fleet) -> int | None:
         return None
     zone_of = functools.cache(lambda root: fleet.host(root).zone)
     return sum(zone_of(move.origin) != zone_of(move.to) for move in moves)
+
+
+def _of_lag(moves: Sequence[PlannedMove]) -> list[Words]:
+    left, followers = set(), []
+    for move in moves:
+        if (group := move.mover.group) and (group.uuid, move.to) in left:
+            followers.append(move.mover.label)
+        if group and move.way is Way.LIVE:
+            left.add((group.uuid, move.origin))
+    text = (
+        "For two minutes after a live migration, Nova may refuse the old host to other members of "
+        "the server's group. That concerns {names}. --execute then tries again."
+    )
+    return [Phrase(text, names=some_of(set(followers)))] if followers else []
 
 
 def _asks_for_shares(context: Context, purpose: Purpose) -> bool:

@@ -145,8 +145,11 @@ class ExecuteCase(CommandCase):
             self.nova.update_service(other, status="enabled")
 
     def apart(self):
-        """The hint for a new anti-affinity group."""
-        body = {"server_group": {"name": "apart", "policy": "anti-affinity"}}
+        return self.group("anti-affinity", "apart")
+
+    def group(self, policy, name="tier"):
+        """The hint for a new group."""
+        body = {"server_group": {"name": name, "policy": policy}}
         group = self.nova.api("POST", "/os-server-groups", body)["server_group"]["id"]
         self.addCleanup(self.nova.api, "DELETE", f"/os-server-groups/{group}")
         return {"group": group}

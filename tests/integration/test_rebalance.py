@@ -9,6 +9,7 @@ from tests.integration.execute_case import MOVES, ExecuteCase
 from tests.support.catalogue import ROOT
 
 HOSTS = "cn1 cn2 cn3"
+TELL_THE_SCHEDULER = "_sync_scheduler_instance_info"
 
 
 class FullHostsCase(ExecuteCase):
@@ -69,15 +70,44 @@ class RebalanceTest(FullHostsCase):
         answer = self.rebalance(f"--empty 1 --leave {self.servers[2]}")
         self.assertEqual((["cn1"], 2), (answer["empty_hosts"], len(answer["moves"])))
 
-    def test_a_group_that_a_forced_move_broke_is_found_and_mended(self):
-        hints = self.apart()
-        members = [self.boot(host, hints=hints) for host in ("cn1", "cn2")]
+    def check_mending(self, hints, homes, forced_to):
+        """Returns the hosts of the two members afterwards."""
+        members = [self.boot(host, hints=hints) for host in homes]
         with self.nova.config("disable_group_policy_check_upcall", True, "workarounds"):
-            self.nova.force_move(members[1], "cn1")
+            self.nova.force_move(members[1], forced_to)
+        self.nova.run_periodic(TELL_THE_SCHEDULER)
         (found,) = (row for row in self.json("audit", exit=3) if row["kind"] == "broken_group")
         self.assertEqual(("cn1", "placement rebalance --groups"), (found["name"], found["remedy"]))
         self.rebalance("--groups")
-        self.assertEqual(2, len(set(self.hosts_of(members))))
+        return set(self.hosts_of(members))
+
+    def test_anti_affinity_that_a_forced_move_broke_is_found_and_mended(self):
+        self.assertEqual(2, len(self.check_mending(self.apart(), ["cn1", "cn2"], "cn1")))
+
+    def test_affinity_that_a_forced_move_broke_is_found_and_mended(self):
+        self.assertEqual(1, len(self.check_mending(self.group("affinity"), ["cn1", "cn1"], "cn2")))
+
+    def test_a_member_follows_another_once_the_scheduler_knows_that_it_has_left(self):
+        hints = self.apart()
+        follower = self.boot("cn1", self.tenths[5], hints=hints)
+        self.boot("cn2", self.tenths[2], hints=hints)
+        leave = " ".join(f"--leave {server}" for server in self.fill(cn2=[1], cn3=[7]))
+        result = self.start(f"{HOSTS} --empty 1 {leave}")
+        self.nova.wait_for("the refusal", lambda: self.moves_of(follower) == ["error"])
+        self.nova.run_periodic(TELL_THE_SCHEDULER)
+        answer = self.ended(result())
+        self.assertIn("For two minutes after a live migration", answer["assumed"][0])
+        self.assertIn("may still count vm on cn2", self.said)
+        self.assertEqual("cn2", self.nova.host_of(follower))
+
+    def test_a_second_run_confirms_the_first_ones_cold_move_and_makes_no_other(self):
+        servers = self.fill(cn1=[1], cn2=[2], cn3=[3])
+        for server in servers:
+            self.nova.stop(server)
+        self.once(lambda _: self.kill())
+        self.start(f"{HOSTS} --empty 1")()
+        self.assertEqual(["cn1"], self.execute(f"{HOSTS} --empty 1")["empty_hosts"])
+        self.assertEqual([("migrate", servers[0]), ("confirmResize", servers[0])], self.taken)
 
     def test_a_plan_that_falls_short_needs_partial_and_keeps_to_max_moves(self):
         self.fill(cn1=[1], cn2=[2], cn3=[3])
