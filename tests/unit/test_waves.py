@@ -121,6 +121,12 @@ class LargerCloudTest(unittest.TestCase):
         self.assertEqual([done], plan.waves[0].to)
         self.assertEqual((6, True), (sum(len(w.drain.moves) for w in plan.waves), plan.exact))
 
+    def test_an_empty_host_goes_first_though_it_is_small(self):
+        hosts = {f"cn{n:03}": ((9, 9), [(1, 1)] * 4) for n in range(300)} | {"spare": ((8, 8), [])}
+        fleet = fleet_of(*plain_clouds.build(hosts))
+        first, *_ = plan_for(fleet, most_hosts=100).waves
+        self.assertIn(fleet.topology.by_name["spare"].uuid, first.hosts)
+
     def test_a_disabled_host_goes_last_since_it_gives_no_room_back(self):
         sizes = {name: ((8, 8), [(2, 2), (2, 2)]) for name in "abc"}
         cloud, records = plain_clouds.build(sizes)

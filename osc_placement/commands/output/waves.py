@@ -10,7 +10,7 @@ from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few
 from osc_placement.planning.waves.plan import Waves
 
-_MOST_WAVES, _MOST_NAMES, _LONGEST_COMMAND = 20, 6, 800
+_MOST_WAVES, _MOST_NAMES, _LONGEST_COMMAND = 20, 6, 200
 
 
 def draw_waves(canvas: Canvas, planned: PlannedWaves, pasting: Pasting) -> None:
@@ -26,7 +26,7 @@ def draw_waves(canvas: Canvas, planned: PlannedWaves, pasting: Pasting) -> None:
         canvas.paragraph(f"Wave {number}, with {moves}: {hosts}", hanging="  ")
         if command := planned.command_for(wave):
             line = pasting.line(command)
-            if len(line) > _LONGEST_COMMAND:
+            if number > 1 and len(line) > _LONGEST_COMMAND:
                 canvas.paragraph("Its command is too long to show here; -f json has it.", "  ")
             else:
                 # Never wrapped, so that it can be pasted.

@@ -28,9 +28,11 @@ def choose(board: Board, candidates: Sequence[str], waiting: Set[str], most_host
     load = {root: sum(guest.cost.size for guest in some) for root, some in guests.items()}
     largest = {root: max((g.cost.size for g in some), default=0) for root, some in guests.items()}
     difficulty = {root: _difficulty(root, board) for root in candidates}
-    orders = [sorted(candidates, key=lambda root: (-difficulty[root], largest[root], load[root]))]
+    # An empty host costs no move, and then takes servers for good.
+    urgency = {root: (load[root] > 0, -difficulty[root]) for root in candidates}
+    orders = [sorted(candidates, key=lambda root: (urgency[root], largest[root], load[root]))]
     if len(candidates) <= _MOST_FOR_TWO_ORDERS:
-        orders.append(sorted(candidates, key=lambda root: (-difficulty[root], load[root])))
+        orders.append(sorted(candidates, key=lambda root: (urgency[root], load[root])))
     best = Choice([], set(), 0)
     for order in dict.fromkeys(map(tuple, orders)):
         found = _Trial(board, waiting, most_hosts).fill(order)
@@ -41,10 +43,17 @@ def choose(board: Board, candidates: Sequence[str], waiting: Set[str], most_host
 
 
 def choose_by_lot(
-    board: Board, candidates: Sequence[str], waiting: Set[str], most_hosts: int, *, lot: Random
+    board: Board,
+    candidates: Sequence[str],
+    waiting: Set[str],
+    most_hosts: int,
+    *,
+    lot: Random,
+    is_choosy: bool,
 ) -> Choice:
     """The hosts are tried in any order. A worse wave now can make for a better plan."""
-    return _Trial(board, waiting, most_hosts).fill(lot.sample(candidates, len(candidates)))
+    order = lot.sample(candidates, len(candidates))
+    return _Trial(board, waiting, most_hosts).fill(order, is_choosy=is_choosy)
 
 
 def _difficulty(root: str, board: Board) -> float:
@@ -70,18 +79,19 @@ class _Trial:
         self._ledger = Ledger(board, spreads=False, reluctance=self._reluctance)
         self._hosts: list[str] = []
 
-    def fill(self, order: Sequence[str]) -> Choice:
+    def fill(self, order: Sequence[str], *, is_choosy: bool = True) -> Choice:
+        """A choosy one keeps servers in their zones, and off the hosts that are kept."""
         board, zone_of = self._board, self._board.zone_of
         # A host that takes no servers afterwards uses up room for good, so it waits for the others.
         last = [root for root in order if root not in board.open and board.guests[root]]
         first = [root for root in order if root in board.open or not board.guests[root]]
-        self._add_each(first, is_choosy=True)
-        # Only for a zone that would get nowhere do servers change zone, or take kept hosts.
+        self._add_each(first, is_choosy=is_choosy)
+        # A zone that would get nowhere cannot be choosy.
         served = set(map(zone_of, self._hosts))
         self._add_each((root for root in first if zone_of(root) not in served), is_choosy=False)
         unfinished = set(map(zone_of, set(first) - set(self._hosts))) if self._hosts else set()
         last = [root for root in last if zone_of(root) not in unfinished]
-        self._add_each(last, is_choosy=bool(self._hosts))
+        self._add_each(last, is_choosy=is_choosy and bool(self._hosts))
         steps = self._ledger.steps
         return Choice(self._hosts, {seat.root for seat in steps.values()}, len(steps))
 

@@ -77,6 +77,8 @@ def _caveats(schedule: Schedule, never: Sequence[Drain], fleet: Fleet) -> Caveat
     remarks: list[Words] = []
     if len(drains) > 1:
         remarks.append("Each wave's hosts are enabled again before the next wave is drained.")
+    if drains and schedule.left_over:
+        remarks.append("A host for which no wave was found is judged as it is after the last one.")
     hosts = (fleet.host(root) for wave in schedule.waves for root in wave.hosts)
     if offline := [host.name for host in hosts if host.is_offline]:
         text = "Hosts that are disabled or down now take no servers after their wave: {names}."

@@ -41,8 +41,9 @@ class Schedule(NamedTuple):
         return sum(len(wave.drain.moves) for wave in self.waves)
 
     @property
-    def rank(self) -> tuple[int, int, int]:
-        return len(self.left_over), len(self.waves), self.moves
+    def rank(self) -> tuple[int, int, int, int]:
+        zone_changes = sum(wave.drain.zone_changes or 0 for wave in self.waves)
+        return len(self.left_over), len(self.waves), zone_changes, self.moves
 
 
 @dataclass(frozen=True)
@@ -125,9 +126,10 @@ def best_schedule(
     best = first.schedule(hosts, most_hosts)
     servers = sum(len(first.board.guests[root]) for root in hosts)
     for seed in range(min(_MOST_TRIES, _SERVERS_IN_ALL_TRIES // max(1, servers))):
-        if not best.waves or (not best.left_over and len(best.waves) == least_waves):
+        if not best.waves or best.rank <= (0, least_waves, 0, servers):
             break
-        other = replace(first, choose=functools.partial(choose_by_lot, lot=Random(seed)))
+        by_lot = functools.partial(choose_by_lot, lot=Random(seed), is_choosy=seed % 3 != 1)
+        other = replace(first, choose=by_lot)
         best = min(best, other.schedule(hosts, most_hosts), key=lambda found: found.rank)
     if best.moves > servers and len(hosts) <= _MOST_FOR_EVEN_WAVES:
         # A wave that is larger than it must be sends servers to hosts that are not serviced yet.
