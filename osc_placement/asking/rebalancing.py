@@ -144,6 +144,8 @@ def read_for_rebalance(
     if options.groups:
         fleet.context.require("--groups", Context.groups, Context.servers, Context.hypervisors)
     roots = with_their_copies(fleet.cloud, set(selected)) - supposition.excluded
+    if all(fleet.host(root).is_bare_metal for root in selected):
+        warn("Only bare-metal nodes are selected, and their servers cannot move.")
     if options.leave:
         fleet = with_details_on(roots, fleet, source)
         _warn_of_idle_patterns(options.leave, fleet, warn)

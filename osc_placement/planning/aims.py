@@ -67,9 +67,9 @@ class Aim(abc.ABC):
     def allowances(self, fleet: Fleet, roots: Set[str]) -> Allowances:
         return {}
 
-    def in_the_way(self, fleet: Fleet, roots: Set[str]) -> Set[str]:
+    def in_the_way(self, fleet: Fleet, roots: Set[str], targets: Sequence[Target]) -> Set[str]:
         """The consumers whose staying may be why the goal is not met on this fleet."""
-        return frozenset()
+        return _consumers_of(fleet, [root for target in targets for root in target.hosts])
 
     def is_met(self, count: int) -> bool:
         return self.enough is not None and not self.is_better(self.enough, count)
@@ -149,7 +149,7 @@ class Below(Aim):
             ]
         )
 
-    def in_the_way(self, fleet: Fleet, roots: Set[str]) -> Set[str]:
+    def in_the_way(self, fleet: Fleet, roots: Set[str], targets: Sequence[Target]) -> Set[str]:
         return _consumers_of(fleet, self.count(fleet, roots).hosts)
 
     def _most(self, host: Host, name: str) -> int:
@@ -176,7 +176,7 @@ class Empty(Aim):
                 targets.append(Target.of_whole_hosts([host.uuid], board))
         return Targets(targets)
 
-    def in_the_way(self, fleet: Fleet, roots: Set[str]) -> Set[str]:
+    def in_the_way(self, fleet: Fleet, roots: Set[str], targets: Sequence[Target]) -> Set[str]:
         return _consumers_of(fleet, [host.uuid for host in _enabled(fleet, roots)])
 
 
@@ -205,7 +205,7 @@ class Groups(Aim):
             targets.append(Target.of_cells(hosts, *ways))
         return Targets(targets)
 
-    def in_the_way(self, fleet: Fleet, roots: Set[str]) -> Set[str]:
+    def in_the_way(self, fleet: Fleet, roots: Set[str], targets: Sequence[Target]) -> Set[str]:
         every = (found.members.values() for found, _ in self.broken(fleet, roots))
         return {server.uuid for by_host in every for some in by_host for server in some}
 

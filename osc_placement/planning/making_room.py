@@ -134,5 +134,5 @@ def _task(choices: Choices, drained: Sequence[Mover]) -> Task:
 
 def _why_not(*, is_ruled_out: bool) -> Words:
     if is_ruled_out:
-        return "No moves of other servers would make a whole plan, so the plan has none."
-    return "No moves of other servers were found that make a whole plan, so the plan has none."
+        return "No moves of other servers would make a whole plan, so none is planned."
+    return "No moves of other servers were found that make a whole plan, so none is planned."

@@ -28,7 +28,10 @@ _NO_HOST = (
     "No other host that is selected, enabled and in its zone would take it, even if it were "
     "empty. 'placement explain --server' tells why."
 )
-_NO_PLACE = "No plan was found that mends its group: the hosts that the group allows lack room."
+_NO_PLACE = (
+    "No plan was found that mends its group. Too few of the selected hosts in its zone are both "
+    "allowed by the group and able to take it. Enable or add another host."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +121,7 @@ class Rebalancer:
             possible=None if is_done and moves and unseen else is_done,
             exact=(is_met and not moves) or (is_proved and not unseen),
             moves=moves,
-            stuck=[] if is_done else self._stuck(aim, choices, moved),
+            stuck=[] if is_done else self._stuck(aim, choices, moved, task),
             limited_by=limited_by,
             caveats=Caveats.joined([remarks, doubts.of_moves(moves, fleet, unseen), after.caveats]),
             movers=chosen,
@@ -138,9 +141,9 @@ class Rebalancer:
                 )
         return None
 
-    def _stuck(self, aim: Aim, choices: Choices, moved: Fleet) -> list[Stuck]:
+    def _stuck(self, aim: Aim, choices: Choices, moved: Fleet, task: Task) -> list[Stuck]:
         """Of the consumers that are in the way, those that could not be moved."""
-        in_the_way, stuck = aim.in_the_way(moved, self.roots), []
+        in_the_way, stuck = aim.in_the_way(moved, self.roots, task.targets), []
         movers = (mover for some in choices.movers.values() for mover in some)
         for mover in (mover for mover in movers if mover.consumer.lower() in in_the_way):
             if mover.obstacle:

@@ -140,7 +140,7 @@ class Residents:
         if obstacle or evacuates:
             return obstacle
         if self._fleet.host(root).is_down:
-            text = "Its host is down, so it can only be evacuated. Use --evacuate."
+            text = "Its host is down, so it can only be evacuated. That takes drain --evacuate."
             return Obstacle("host_down", text)
         return self._against_two_hosts(self._claim_of(server))
 

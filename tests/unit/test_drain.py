@@ -233,7 +233,7 @@ class RulesTest(ThreeHosts):
     def test_a_down_host_can_only_be_evacuated(self):
         self.hypervisors["a"] = replace(self.hypervisors["a"], up=False)
         self.boot("1")
-        self.assertIn("Use --evacuate", str(self.plan().stuck[0].reason))
+        self.assertIn("drain --evacuate", str(self.plan().stuck[0].reason))
         self.assertTrue(self.plan(purpose=Purpose.EVACUATION).possible)
 
     def test_an_evacuated_servers_old_share_is_not_stuck_while_its_host_is_down(self):

@@ -74,6 +74,7 @@ class ChoiceTest(unittest.TestCase):
         self.assertEqual([0], self.plan(leave=["db-*", "0f3a"]))
         self.assertEqual([], self.plan(leave=["*"]))
         self.assertEqual((False, 0), (self.found.possible, self.found.bound))
+        self.assertEqual(["left_alone"] * 4, [stuck.code for stuck in self.found.stuck])
 
     def test_a_goal_that_holds_gives_no_moves(self):
         self.assertEqual([], self.plan(room_for(4, enough=2)))
