@@ -3,7 +3,6 @@
 Each method has the name of its command, and each keyword the name of an option.
 """
 
-import functools
 import os
 import sys
 import warnings
@@ -44,7 +43,6 @@ from osc_placement.asking.what_ifs import WhatIfs
 from osc_placement.audit import DEFAULT_MIN_AGE
 from osc_placement.model.context import Context
 from osc_placement.model.remedy import Remedy
-from osc_placement.model.settings import Settings
 from osc_placement.questions.capacity import ClassUsage, capacity
 from osc_placement.questions.explain import Explanation, NearHost, Tally
 from osc_placement.questions.fit import Fit, HostFit
@@ -83,8 +81,6 @@ __all__ = [
     "load",
     "wrap",
 ]
-
-_Path = str | os.PathLike[str]
 
 
 class Questions:
@@ -230,6 +226,7 @@ class Questions:
 
     def after(self, plan: MovePlan) -> "Questions":
         """This cloud as it would be after the plan's moves. A live cloud is read once, now."""
+        keywords.require_type(MovePlan, "the answer of drain or rebalance", plan=plan)
         planned = plan._planned
         whole = afterwards.read_everything(self._open_source(), _warn, asks_nova=planned.asks_nova)
         moved = afterwards.after(whole, planned)
@@ -354,10 +351,11 @@ class Questions:
         return question.supposing(keywords.what_ifs_of(what_ifs))
 
 
-def connect(cloud: str | None = None, *, nova_conf: _Path | Sequence[_Path] = ()) -> Questions:
+def connect(cloud: str | None = None, *, nova_conf: keywords.Paths = ()) -> Questions:
     """Ask a cloud of clouds.yaml, or that of the OS_* variables. Each question reads it anew."""
     keywords.refuse_empty(cloud=cloud)
-    read_settings, login = _settings_reader(nova_conf), endpoints.CloudLogin(cloud)
+    conf_paths = keywords.as_paths(nova_conf)
+    read_settings, login = contexts.settings_reader(conf_paths), endpoints.CloudLogin(cloud)
     api = _at_newest(endpoints.placement_client(login))
     api.transport.allow_connections(DEFAULT_PARALLEL)
 
@@ -369,19 +367,20 @@ def connect(cloud: str | None = None, *, nova_conf: _Path | Sequence[_Path] = ()
 
     questions = Questions(lambda: LiveSource(api, Runner(), open_context(), read_settings))
     questions._pasting = Pasting(flags={CLOUD_FLAG: cloud} if cloud else {}, login=login)
-    questions._nova_conf = _as_paths(nova_conf)
+    questions._nova_conf = conf_paths
     return questions
 
 
-def load(path: _Path, *, nova_conf: _Path | Sequence[_Path] = ()) -> Questions:
+def load(path: keywords.Path, *, nova_conf: keywords.Paths = ()) -> Questions:
     """Ask a snapshot file, which is read once, now."""
-    read_settings, stored = _settings_reader(nova_conf), read_snapshot(os.fspath(path))
+    conf_paths = keywords.as_paths(nova_conf)
+    read_settings, stored = contexts.settings_reader(conf_paths), read_snapshot(os.fspath(path))
     for warning in stored.warnings:
         _warn(warning)
     questions = Questions(
         lambda: MemorySource(stored.cloud, stored.version, stored.context, read_settings)
     )
-    questions._nova_conf = _as_paths(nova_conf)
+    questions._nova_conf = conf_paths
     return questions
 
 
@@ -395,20 +394,6 @@ def _at_newest(client: Client) -> Client:
     api = client.raised_to()
     api.require(Since.NESTED_CANDIDATES)
     return api
-
-
-def _settings_reader(nova_conf: _Path | Sequence[_Path]) -> Callable[[], Settings]:
-    """Files that were named are read now. That of the variable is read when it is first needed."""
-    paths = _as_paths(nova_conf)
-    read = functools.cache(lambda: contexts.read_settings(paths))
-    if paths:
-        read()
-    return read
-
-
-def _as_paths(given: _Path | Sequence[_Path]) -> list[str]:
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    return [os.fspath(path) for path in paths]
 
 
 def _warn(message: str) -> None:

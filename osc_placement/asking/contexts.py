@@ -55,3 +55,11 @@ def read_settings(paths: Sequence[str]) -> "Settings":
     if not paths and os.environ.get(CONF_VARIABLE):
         paths = [os.environ[CONF_VARIABLE]]
     return nova_conf.read_settings(*paths) if paths else Settings()
+
+
+def settings_reader(paths: Sequence[str]) -> Callable[[], "Settings"]:
+    """Files that were named are read now. That of the variable is read when it is first needed."""
+    read = functools.cache(lambda: read_settings(paths))
+    if paths:
+        read()
+    return read

@@ -1,5 +1,6 @@
 """Reads the keyword arguments of ``ask`` into what a command makes of its options."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
@@ -13,6 +14,8 @@ from osc_placement.sources.source import Source
 
 #: Where an option can be repeated, its keyword takes one text or several.
 Texts = str | Sequence[str]
+Path = str | os.PathLike[str]
+Paths = Path | Sequence[Path]
 
 
 class WhatIfKeywords(TypedDict, total=False):
@@ -52,6 +55,11 @@ def require_type(kind: type, example: str, **given: object) -> None:
 
 def as_list(texts: Texts) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
+
+
+def as_paths(given: Paths) -> list[str]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(path) for path in paths]
 
 
 def one_of(name: str, value: str | None, choices: Sequence[str | None]) -> None:

@@ -134,6 +134,7 @@ class AskTest(DemoCase):
             (lambda: cloud.fit(flavor="m1.small", exlude="cn1"), "exlude"),
             (lambda: cloud.explain("web-3"), "request must be like"),
             (lambda: cloud.drain(["cn3"]), "each host or provider must be like 'cn1'"),
+            (lambda: cloud.after(cloud.waves("cn3")), "plan must be like"),
             (lambda: cloud.fit(flavor=1), "flavor must be like"),
             (lambda: cloud.usage(add_like="cn1=2"), "add_like must be like"),
             (lambda: cloud.headroom(size={"VCPU": 8}), "size must be like"),
