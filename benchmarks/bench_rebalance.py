@@ -106,24 +106,24 @@ def _beside_hbal(bench, cloud, path):
         return
     (cluster := bench.folder / "cluster.txt").write_text(ganeti.text_of(cloud, "ext"))
     # It takes seconds for each move, and would go on long after the goal is met.
-    for limit in (len(plan["moves"]) + 8, 100):
-        (theirs,) = bench.time(Command([hbal, "-t", cluster, "-l", limit], {}), runs=1)
-        if moves := _moves_until_below(75, cloud, theirs.stdout):
-            break
-    else:
-        raise Failed("hbal has not got below 75%.")
-    work = f"`--below 75`, against the first {moves} of {limit} moves of `hbal`"
-    bench.record(work, timing, theirs.times(moves / limit), Target(faster=50))
-    ours = len(plan["moves"])
-    bench.report.note(verdict(f"{ours} moves, fewer than hbal's {moves}", ours < moves))
+    moves = len(plan["moves"])
+    # By default it also evens out the number of servers, as a stand-in for their load.
+    for flags in ([], ["--ignore-dynu"]):
+        (theirs,) = bench.time(Command([hbal, "-t", cluster, "-l", moves, *flags], {}), runs=1)
+        name = " ".join(["hbal", *flags])
+        work = f"`--below 75`, against {moves} moves of `{name}`"
+        bench.record(work, timing, theirs, Target(faster=50))
+        fuller = _hosts_above(75, cloud, theirs.stdout)
+        outcome = verdict("It needs more moves than ours", fuller > 0)
+        bench.report.note(f"After {moves} moves, `{name}` has {fuller} hosts above 75%. {outcome}.")
 
 
-def _moves_until_below(percent, cloud, output):
+def _hosts_above(percent, cloud, hbal_output):
     used = Counter({state.provider.name: state.usage["VCPU"] for state in cloud.states.values()})
-    steps = re.findall(r"^ *\d+\. (\S+) +(\S+) +=> (\S+)", output, re.MULTILINE)
-    for number, (server, origin, to) in enumerate(steps, start=1):
+    steps = re.findall(r"^ *\d+\. (\S+) +(\S+) +=> (\S+)", hbal_output, re.MULTILINE)
+    if not steps:
+        raise Failed("No move was found in hbal's output.")
+    for server, origin, to in steps:
         (amounts,) = cloud.consumers[server].allocations.values()
         used.update({origin: -amounts["VCPU"], to: amounts["VCPU"]})
-        if 100 * max(used.values()) <= percent * plain_clouds.LIKE_CPUS:
-            return number
-    return None
+    return sum(100 * cpus > percent * plain_clouds.LIKE_CPUS for cpus in used.values())
