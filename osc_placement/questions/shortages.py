@@ -62,7 +62,15 @@ class Shortages:
         }
 
     def is_full(self, wanted: Constraint, root: str) -> bool:
-        return self.on(wanted, [root])[root].cause is ShortageCause.FULL
+        may_be_full = any(self._may_be_full(wanted, uuid) for uuid in self._source.reach(root))
+        return may_be_full and self.on(wanted, [root])[root].cause is ShortageCause.FULL
+
+    def _may_be_full(self, wanted: Constraint, uuid: str) -> bool:
+        """By the bulk answers alone, so that it takes no request."""
+        if (usages := self._source.known_usage.get(uuid)) is None:
+            return True
+        usage = usages.get(wanted.names[0])
+        return usage is not None and usage.capacity >= wanted.amount
 
     def _judge(self, wanted: Constraint, uuids: Iterable[str]) -> dict[str, ShortageCause]:
         name, amount = wanted.names[0], wanted.amount
