@@ -30,6 +30,7 @@ class HealthyCloudTest(NovaAuditCase):
         paged = {request["path"] for request in sent if "marker=" in request["query"]}
         self.assertLessEqual({"/v2.1/servers/detail", "/v2.1/os-hypervisors/detail"}, paged)
         lists = {"servers/detail", "os-hypervisors/detail", "os-migrations", "os-aggregates"}
+        lists.add("os-server-groups")
         paths = [request["path"].removeprefix("/v2.1/") for request in sent]
         version_document = ""
         self.assertEqual(1, paths.count(version_document))
