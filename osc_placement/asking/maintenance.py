@@ -23,7 +23,7 @@ from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, refusal, some_of
-from osc_placement.model.remedy import Remedy, ours, with_value
+from osc_placement.model.remedy import Options, Remedy, option_words, ours
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.failover import Failover, failover
 from osc_placement.planning.making_room import may_help, plan_with_room
@@ -163,15 +163,14 @@ class DrainProblem:
         is_small = len(topology.hosts) <= _FEW_ENOUGH_TO_TRY
         if is_small and plan_with_room(planner, roots, self.source.runner).stuck:
             return None
-        flags = {
+        given: Options = {
+            "--to": options.to,
             "--evacuate": options.evacuate,
             "--allow-cold": options.allow_cold,
             "--same-zone": options.same_zone,
             "--make-room": True,
         }
-        words = [word for pattern in options.to for word in with_value("--to", pattern)]
-        words += [flag for flag, is_given in flags.items() if is_given]
-        argv = ours("drain", *(topology[root] for root in self.hosts), *words).argv
+        argv = ours("drain", *(topology[root] for root in self.hosts), *option_words(given)).argv
         return Remedy("To look for moves of other servers that make room", argv, is_question=True)
 
 

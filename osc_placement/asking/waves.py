@@ -15,7 +15,7 @@ from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted
-from osc_placement.model.remedy import Remedy, ours, with_value
+from osc_placement.model.remedy import Options, Remedy, option_words, ours
 from osc_placement.planning.plans import MoveRules
 from osc_placement.planning.waves.plan import Waves, plan_waves
 from osc_placement.planning.waves.scheduling import Wave
@@ -67,20 +67,16 @@ class PlannedWaves:
         options, topology = self.options, self.fleet.topology
         if options.what_ifs.add_like or options.what_ifs.suppose:
             return None
-        values = {
+        given: Options = {
             "--to": [topology.name_of(root) for root in wave.to],
             "--shared-disk": options.what_ifs.shared_disk,
             "--nova-conf": options.nova_conf,
-        }
-        flags = {
             "--allow-cold": options.allow_cold,
             "--same-zone": options.same_zone,
             "--placement-only": options.placement_only,
             "--execute": not options.placement_only,
         }
-        words = [w for option, some in values.items() for v in some for w in with_value(option, v)]
-        words += [flag for flag, is_given in flags.items() if is_given]
-        return ours("drain", *(topology[root] for root in wave.hosts), *words)
+        return ours("drain", *(topology[root] for root in wave.hosts), *option_words(given))
 
     def _wave(self, wave: Wave, pasting: Pasting) -> PlanWave:
         command = self.command_for(wave)

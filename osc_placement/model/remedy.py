@@ -1,6 +1,7 @@
 """What an operator could do about a problem: advice, a command to run, or both."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from osc_placement.api import Provider
@@ -9,6 +10,9 @@ from osc_placement.model.phrases import Words
 
 # A word that neither a shell, an option parser nor a terminal makes anything of.
 _PLAIN = re.compile(r"\w[\w.:@+-]*", re.ASCII)
+
+#: What each option of a command line is given.
+Options = Mapping[str, bool | str | Sequence[str] | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,21 @@ def openstack(command: str, *words: str, advice: Words = "") -> Remedy:
 def with_value(option: str, value: str) -> list[str]:
     """The words for an option, whatever its value begins with."""
     return [f"{option}={value}"] if value.startswith("-") else [option, value]
+
+
+def option_words(options: Options) -> list[str]:
+    """Several texts repeat their option, and True gives a flag. What is not set is left out."""
+    words = []
+    for option, given in options.items():
+        if not given:
+            continue
+        if isinstance(given, str):
+            words += with_value(option, given)
+        elif isinstance(given, Sequence):
+            words += [word for value in given for word in with_value(option, value)]
+        else:
+            words.append(option)
+    return words
 
 
 def is_plain(word: str) -> bool:

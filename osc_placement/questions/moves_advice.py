@@ -8,7 +8,7 @@ from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
 from osc_placement.model.failures import if_available
 from osc_placement.model.phrases import Phrase
-from osc_placement.model.remedy import Remedy, ours, with_value
+from osc_placement.model.remedy import Options, Remedy, option_words, ours
 from osc_placement.questions.reasons import Reason
 from osc_placement.scheduler.scheduling import Scheduling
 from osc_placement.sources.source import Source
@@ -63,15 +63,15 @@ class MovesAdvisor:
             return None
         is_clear = "=" not in flavor.name and sum(f.name == flavor.name for f in flavors) == 1
         own_host = self._nova.own_host
-        values = {
+        given: Options = {
             "--room-for": flavor.name if is_clear else flavor.id or flavor.name,
             "--image": order.image.id if order.image and not order.server else None,
             "--project": None if order.server else order.project,
             "--zone": order.zone,
             "--exclude": self._source.topology.name_of(own_host) if own_host else None,
+            "--boot-from-volume": order.from_volume,
         }
-        words = [w for option, text in values.items() if text for w in with_value(option, text)]
-        return [*words, "--boot-from-volume"] if order.from_volume else words
+        return option_words(given)
 
 
 def _goal_of_amounts(request: Request) -> list[str] | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from osc_placement.asking.pasting import CLOUD_FLAG, REGION_FLAG, Pasting
-from osc_placement.model.remedy import Remedy, with_value
+from osc_placement.model.remedy import Remedy, option_words
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Args, Command
@@ -24,15 +24,7 @@ _SUPPOSITIONS = {
 
 def passed_on(args: "Args", options: Mapping[str, str]) -> list[str]:
     """Those of these options that were given, as words. Each comes with its name in ``args``."""
-    words = []
-    for option, name in options.items():
-        given = getattr(args, name, None)
-        if given is True:
-            words.append(option)
-        elif given:
-            for value in given if isinstance(given, list) else [given]:
-                words += with_value(option, value)
-    return words
+    return option_words({option: getattr(args, name, None) for option, name in options.items()})
 
 
 def pasting_of(command: "Command") -> Pasting:
