@@ -5,7 +5,13 @@ import time
 from osc_placement.api import InvalidInput
 from osc_placement.asking import Warn
 from osc_placement.asking.drain_goal import DrainGoal, HostsState
-from osc_placement.asking.executed import Executed, ExecuteOptions, Verdict, last_words, read_last
+from osc_placement.asking.executed import (
+    Executed,
+    ExecuteOptions,
+    Verdict,
+    read_last,
+    run_to_the_end,
+)
 from osc_placement.asking.maintenance import (
     DrainOptions,
     against_evacuating,
@@ -13,7 +19,7 @@ from osc_placement.asking.maintenance import (
 )
 from osc_placement.execution.controls import Clock, Controls
 from osc_placement.execution.run import Run, RunReport
-from osc_placement.execution.transfers import Event, Listener, MoveResult, Transfer
+from osc_placement.execution.transfers import Listener, Transfer
 from osc_placement.model.context import Context
 from osc_placement.model.phrases import some_of
 from osc_placement.sources.selection import Selection
@@ -63,13 +69,7 @@ class Draining:
 
     def carry_out(self, listener: Listener) -> Executed:
         run = Run(self.goal, self._controls, self.options.limits, listener, self._clock)
-        report = run.carry_out(self.agenda)
-
-        def tell(text: str) -> None:
-            listener(Event(text), report.transfers)
-
-        if report.is_cut_short:
-            tell(last_words(report))
+        report, tell = run_to_the_end(run, self.agenda, listener)
         state = read_last(self.goal.read_state, tell) if report.stopped else self.goal.state
         if state and state.enabled:
             tell(f"Not disabled, so that new servers may arrive: {some_of(state.enabled)}.")
@@ -84,8 +84,7 @@ class Draining:
     def _verdict(self, report: RunReport, state: HostsState | None) -> Verdict:
         if report.is_interrupted:
             return Verdict.INTERRUPTED
-        results = {transfer.result for transfer in report.transfers}
-        if state is None or state.enabled or results & {MoveResult.FAILED, MoveResult.RUNNING}:
+        if state is None or state.enabled or report.has_failed_or_running_moves:
             return Verdict.FAILED
         stuck = {one.mover.consumer for one in self.goal.planned.drain.stuck}
         if not (state.remaining or stuck):

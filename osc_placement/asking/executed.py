@@ -11,10 +11,10 @@ from osc_placement.asking.maintenance import PlannedDrain
 from osc_placement.asking.move_commands import command_for
 from osc_placement.asking.pasting import Pasting
 from osc_placement.asking.results import ExecutedMove, RemainingConsumer, as_json
-from osc_placement.execution.controls import Remaining
-from osc_placement.execution.run import RunReport
+from osc_placement.execution.controls import Agenda, Remaining
+from osc_placement.execution.run import Run, RunReport
 from osc_placement.execution.timetable import Limits
-from osc_placement.execution.transfers import MoveResult, Transfer
+from osc_placement.execution.transfers import Event, Listener, MoveResult, Transfer
 from osc_placement.model.phrases import sentence
 from osc_placement.scheduler.order import Caveats
 
@@ -106,7 +106,19 @@ def read_last(read: Callable[[], T], tell: Warn) -> T | None:
     return None
 
 
-def last_words(report: RunReport) -> str:
+def run_to_the_end(run: Run, agenda: Agenda, listener: Listener) -> tuple[RunReport, Warn]:
+    """Also returns a function that tells the operator more, once the run has ended."""
+    report = run.carry_out(agenda)
+
+    def tell(text: str) -> None:
+        listener(Event(text), report.transfers)
+
+    if report.is_cut_short:
+        tell(_last_words(report))
+    return report, tell
+
+
+def _last_words(report: RunReport) -> str:
     running = [one.server.label for one in report.transfers if one.result is MoveResult.RUNNING]
     under_way = f"Under way: {', '.join(running)}." if running else "No move is under way."
     return f"Stopped. {report.stopped} {under_way} To go on, run the same command again."

@@ -10,15 +10,15 @@ from osc_placement.asking.executed import (
     Executed,
     ExecuteOptions,
     Verdict,
-    last_words,
     read_last,
+    run_to_the_end,
 )
 from osc_placement.asking.pasting import Pasting
 from osc_placement.asking.rebalance_goal import RebalanceGoal
 from osc_placement.asking.rebalancing import PlannedRebalance, RebalanceOptions, read_for_rebalance
 from osc_placement.execution.controls import Clock, Controls
 from osc_placement.execution.run import Run, RunReport
-from osc_placement.execution.transfers import Event, Listener, MoveResult, Transfer
+from osc_placement.execution.transfers import Listener, MoveResult, Transfer
 from osc_placement.model.context import Context
 from osc_placement.planning.aims import Count
 from osc_placement.sources.selection import Selection
@@ -69,13 +69,7 @@ class RebalanceRun:
 
     def carry_out(self, listener: Listener) -> ExecutedRebalance:
         run = Run(self.goal, self._controls, self.options.limits, listener, self._clock)
-        report = run.carry_out(self.agenda)
-
-        def tell(text: str) -> None:
-            listener(Event(text), report.transfers)
-
-        if report.is_cut_short:
-            tell(last_words(report))
+        report, tell = run_to_the_end(run, self.agenda, listener)
         count = self.goal.count or read_last(self.goal.count_afresh, tell)
         planned = self._outcome(count, report) if count else self.goal.first
         verdict = self._verdict(report, count)
@@ -126,8 +120,7 @@ class RebalanceRun:
     def _verdict(self, report: RunReport, count: Count | None) -> Verdict:
         if report.is_interrupted:
             return Verdict.INTERRUPTED
-        results = {transfer.result for transfer in report.transfers}
-        if count is None or results & {MoveResult.FAILED, MoveResult.RUNNING}:
+        if count is None or report.has_failed_or_running_moves:
             return Verdict.FAILED
         if self._is_done(count, report):
             return Verdict.DONE

@@ -25,7 +25,7 @@ from osc_placement.execution.ledger import Ledger
 from osc_placement.execution.patience import Patience
 from osc_placement.execution.timetable import Limits, Route
 from osc_placement.execution.tracking import Ending, EndingKind, Tracker
-from osc_placement.execution.transfers import Event, Listener, Transfer
+from osc_placement.execution.transfers import Event, Listener, MoveResult, Transfer
 from osc_placement.execution.waiting import BusyServers, why_waiting
 from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Words, readable, sentence
@@ -48,6 +48,10 @@ class RunReport(NamedTuple):
     is_interrupted: bool
     #: Whether it ended at once, by Ctrl-C or a failing service, and not by its own decision.
     is_cut_short: bool
+
+    @property
+    def has_failed_or_running_moves(self) -> bool:
+        return any(one.result in (MoveResult.FAILED, MoveResult.RUNNING) for one in self.transfers)
 
 
 @dataclass
@@ -346,8 +350,9 @@ class Run:
         may_retry = changes.is_unharmed(transfer, ending.server) and not move.is_late
         cause = move.find_cause() if may_retry else None
         got_no_host = not (ending.migration and ending.migration.dest_node)
-        lag = lagging.why_lagging(transfer, self._ledger.transfers.values(), fleet)
-        if lag and may_retry and got_no_host and not cause:
+        may_be_lag = may_retry and got_no_host and not cause
+        transfers = self._ledger.transfers.values()
+        if may_be_lag and (lag := lagging.why_lagging(transfer, transfers, fleet)):
             self._try_again(transfer, f"{ending.reason} {lag}", least_pause=lagging.PAUSE)
             return
         reason = f"{ending.reason} {changes.whereabouts(transfer, ending.server, fleet)}"

@@ -67,7 +67,7 @@ def execute_drain(
 def execute_rebalance(
     command: Command, args: Args, options: RebalanceOptions
 ) -> tuple[ExecutedRebalance, dict[str, Any]]:
-    """Returns the same two for a rebalance."""
+    """Returns what came of the rebalance, and the object that ``-f json`` prints for it."""
     source, chosen, execute, controls = _connect(command, args)
     run = RebalanceRun(source, chosen, options, execute, controls=controls, warn=command.warn)
     pasting, agenda = _lasting_pasting(command), run.agenda
