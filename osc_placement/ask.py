@@ -351,7 +351,7 @@ class Questions:
         return question.supposing(keywords.what_ifs_of(what_ifs))
 
 
-def connect(cloud: str | None = None, *, nova_conf: keywords.Paths = ()) -> Questions:
+def connect(cloud: str | None = None, *, nova_conf: keywords.FilePaths = ()) -> Questions:
     """Ask a cloud of clouds.yaml, or that of the OS_* variables. Each question reads it anew."""
     keywords.refuse_empty(cloud=cloud)
     conf_paths = keywords.as_paths(nova_conf)
@@ -371,7 +371,7 @@ def connect(cloud: str | None = None, *, nova_conf: keywords.Paths = ()) -> Ques
     return questions
 
 
-def load(path: keywords.Path, *, nova_conf: keywords.Paths = ()) -> Questions:
+def load(path: keywords.FilePath, *, nova_conf: keywords.FilePaths = ()) -> Questions:
     """Ask a snapshot file, which is read once, now."""
     conf_paths = keywords.as_paths(nova_conf)
     read_settings, stored = contexts.settings_reader(conf_paths), read_snapshot(os.fspath(path))

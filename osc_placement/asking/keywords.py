@@ -14,8 +14,8 @@ from osc_placement.sources.source import Source
 
 #: Where an option can be repeated, its keyword takes one text or several.
 Texts = str | Sequence[str]
-Path = str | os.PathLike[str]
-Paths = Path | Sequence[Path]
+FilePath = str | os.PathLike[str]
+FilePaths = FilePath | Sequence[FilePath]
 
 
 class WhatIfKeywords(TypedDict, total=False):
@@ -57,7 +57,7 @@ def as_list(texts: Texts) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
-def as_paths(given: Paths) -> list[str]:
+def as_paths(given: FilePaths) -> list[str]:
     paths = [given] if isinstance(given, str | os.PathLike) else given
     return [os.fspath(path) for path in paths]
 

@@ -17,6 +17,7 @@ from osc_placement.asking.what_ifs import NO_WHAT_IFS, Supposition, WhatIfs, wit
 from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.inventories import refuse_unknown_classes
+from osc_placement.model.units import CPU_AND_MEMORY
 from osc_placement.planning.aims import Aim, Below, Empty, Groups, RoomFor
 from osc_placement.planning.plans import MoveRules
 from osc_placement.planning.rebalance import Rebalance, Rebalancer, matches_leave
@@ -26,8 +27,6 @@ from osc_placement.sources.source import Source
 MOST: Literal["max"] = "max"
 #: A number, or as many as there can be.
 HowMany = int | Literal["max"]
-
-_CPU_AND_MEMORY = ("VCPU", "PCPU", "MEMORY_MB")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,7 +159,7 @@ def _aim_of(options: RebalanceOptions, source: Source, warn: Warn) -> Aim:
             raise InvalidInput(f"--below must be from 0 to 100, not {options.below:g}.")
         if options.classes:
             refuse_unknown_classes(options.classes, source.list_classes())
-        return Below(options.below, tuple(dict.fromkeys(options.classes)) or _CPU_AND_MEMORY)
+        return Below(options.below, tuple(dict.fromkeys(options.classes)) or CPU_AND_MEMORY)
     return Groups() if options.empty is None else Empty(enough=_enough(options.empty))
 
 

@@ -16,6 +16,7 @@ from osc_placement.model.fleet import Fleet
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted
 from osc_placement.model.remedy import Options, Remedy, option_words, ours
+from osc_placement.planning import doubts
 from osc_placement.planning.plans import MoveRules
 from osc_placement.planning.waves.plan import Waves, plan_waves
 from osc_placement.planning.waves.scheduling import Wave
@@ -49,8 +50,7 @@ class PlannedWaves:
 
     def result(self, pasting: Pasting) -> WavePlan:
         plan, names = self.plan, Names.in_fleet(self.fleet)
-        changes = [wave.drain.zone_changes for wave in plan.waves]
-        knows_zones = not self.fleet.context.missing(Context.hypervisors, Context.aggregates)
+        moves = [move for wave in plan.waves for move in wave.drain.moves]
         return WavePlan(
             possible=plan.possible,
             exact=plan.exact,
@@ -59,7 +59,7 @@ class PlannedWaves:
             stuck=tuple(stuck_result(one, self.fleet, names) for one in plan.stuck),
             assumed=tuple(map(str, plan.caveats.assumed)),
             unjudged=tuple(map(str, plan.caveats.unjudged)),
-            zone_changes=sum(count or 0 for count in changes) if knows_zones else None,
+            zone_changes=doubts.zone_changes(moves, self.fleet),
         )
 
     def command_for(self, wave: Wave) -> Remedy | None:

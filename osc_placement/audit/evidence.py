@@ -12,12 +12,13 @@ from osc_placement.model.context import Context, Records
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.records import Aggregate, Hypervisor, Migration, Server
 from osc_placement.model.topology import Claim, Topology
+from osc_placement.model.units import CPU_AND_MEMORY
 from osc_placement.scheduler.release import Release
 from osc_placement.services.ironic import Node
 
 #: In the order in which a server passes them, so that reading them in turn misses no server.
 MOVING_STATUSES = ("MIGRATING", "RESIZE", "VERIFY_RESIZE", "REVERT_RESIZE")
-_ROOM = frozenset({"VCPU", "PCPU", "MEMORY_MB"})
+_ROOM = frozenset(CPU_AND_MEMORY)
 # The list of migrations is read after that of servers, and a move may end between the two.
 _JUST_ENDED_SECONDS = 3600
 

@@ -9,8 +9,9 @@ _SCALES = {
     "NET_BW_EGR": ("egress", ("kbit/s", "Mbit/s", "Gbit/s", "Tbit/s"), 1000),
     "NET_BW_IGR": ("ingress", ("kbit/s", "Mbit/s", "Gbit/s", "Tbit/s"), 1000),
 }
+CPU_AND_MEMORY = ("VCPU", "PCPU", "MEMORY_MB")
 #: The classes of a flavor's sizes.
-SIZES = ("VCPU", "PCPU", "MEMORY_MB", "DISK_GB")
+SIZES = (*CPU_AND_MEMORY, "DISK_GB")
 
 
 def reading_order(resource_class: str) -> tuple[int, bool, str]:

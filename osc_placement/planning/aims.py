@@ -173,7 +173,7 @@ class Empty(Aim):
         for host in _enabled(choices.fleet, choices.movers.keys()):
             # A server without a claim takes no room, and so the board does not show it.
             if all(mover.claim for mover in choices.movers[host.uuid]):
-                targets.append(Target.of_whole_hosts([host.uuid], board))
+                targets.append(Target.of_whole_host(host.uuid, board))
         return Targets(targets)
 
     def in_the_way(self, fleet: Fleet, roots: Set[str], targets: Sequence[Target]) -> Set[str]:

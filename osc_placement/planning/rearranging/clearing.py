@@ -66,7 +66,8 @@ class Clearing:
         return Score(self._total, self.ledger.steps_in_order)
 
     def run(self) -> Score:
-        for self._may_push in (False, True):
+        for may_push in (False, True):
+            self._may_push = may_push
             # A pass can leave scraps of room that help a target which it has passed over.
             while self._total < self._task.wanted and self._one_pass():
                 pass

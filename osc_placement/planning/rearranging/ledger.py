@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
+from osc_placement.model.units import CPU_AND_MEMORY
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.rearranging.board import Board, Guest, allowance_cell
 from osc_placement.planning.seating import Home, MoverKind, Seat
 from osc_placement.questions.shapes import Cell
-
-_SIZES = ("VCPU", "PCPU", "MEMORY_MB")
 
 #: What sorts a host among the destinations.
 _Rank = tuple[bool, int, bool, bool, float, int]
@@ -84,7 +83,7 @@ class Ledger:
 
     def share_free(self, root: str) -> float:
         sums, capacity = self.sums_on(root), self.board.destinations.capacity[root]
-        shares = [sums[name] / capacity[name] for name in _SIZES if capacity[name]]
+        shares = [sums[name] / capacity[name] for name in CPU_AND_MEMORY if capacity[name]]
         return sum(shares) / len(shares) if shares else 0.0
 
     def has_seat(self, guest: Guest) -> bool:
@@ -92,7 +91,7 @@ class Ledger:
         kind = guest.kind
         if kind not in self._some_host:
             seat = self._best_seat(kind, barred=())
-            self._some_host[kind] = seat and seat.root
+            self._some_host[kind] = seat.root if seat else None
         if (root := self._some_host[kind]) in self._barred_for(guest):
             return self.best_seat(guest) is not None
         return root is not None

@@ -34,7 +34,7 @@ def promising(
     """``at_start`` has made no move. A part needs the hosts of the ``best`` plan, to beat it."""
     board = task.board
     busy = [root for guest, seat in best.steps.items() for root in (guest.seat.root, seat.root)]
-    needy = [target for target in task.targets if at_start.points[target] < ladders[target][-1][1]]
+    needy = [one for one in task.targets if at_start.points[one] < ladders[one][-1].points]
     needy.sort(key=lambda target: _moves_to_next_point(ladders[target], at_start.points[target]))
     by_zone: dict[str | None, list[str]] = defaultdict(list)
     for target in needy:
@@ -56,7 +56,7 @@ def solve(part: Part) -> Score | None:
     score = Program(part.task, part.ladders, NO_STAGES).solve().score
     if score is None:
         score = Program(part.task, part.ladders, stages=1).solve().score
-    return score and Score(score.points + part.other_points, score.steps)
+    return None if score is None else Score(score.points + part.other_points, score.steps)
 
 
 def _moves_to_next_point(ladder: Ladder, points: int) -> int:

@@ -242,13 +242,12 @@ class Program:
             sizes, cells = block_sizes(option.shape, most, room), beside
         else:
             size = min([most, *(room[cell] // n for cell, n in option.takes.items() if n)])
-            sizes, cells = [size] * bool(size), {**option.takes, **beside}
+            sizes = [size] if size else []
+            cells = {**option.takes, **beside}
         real_cells = {*cells, *shapes.steps_of([option.shape])}
         for size in sizes:
-            number, claims = (
-                len(self._columns),
-                Column(0, size, dict([*takes.items(), *cells.items()])),
-            )
+            number = len(self._columns)
+            claims = Column(0, size, dict([*takes.items(), *cells.items()]))
             for column in columns_of(number, option.shape, claims, room):
                 self._columns.append(self._over_time(column, real_cells, stage))
             yield number, option.shape

@@ -9,6 +9,7 @@ from osc_placement.model.fleet import Fleet
 from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, ServerGroup
+from osc_placement.model.topology import Claim
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import Destinations
 from osc_placement.planning.movers import Movers
@@ -151,13 +152,10 @@ class Choices:
         assert mover.demand
         home = Home.of(self.destinations.hosts[mover.root], keeps_running=mover.way is not Way.COLD)
         kind, pools = MoverKind(mover.demand, mover.group, home), self.fleet.topology.pools
-        takes: dict[Cell, int] = {}
+        takes = _cells_on_the_host(mover.claim, pools)
         by_class: Counter[str] = Counter()
-        for uuid, amounts in mover.claim.items():
-            if uuid not in pools:
-                for name, amount in amounts.items():
-                    takes[uuid, name] = amount
-                    by_class[name] += amount
+        for (_, name), amount in takes.items():
+            by_class[name] += amount
         takes.update(other_cells(mover.root, group_of(kind), by_class, limited))
         return Guest.of(mover, kind, Seat(mover.root, takes))
 
@@ -196,12 +194,18 @@ def steps_of(moves: Iterable[PlannedMove], board: Board) -> Steps:
     pools, steps = board.destinations.topology.pools, {}
     for move in moves:
         if guest := guests.get(move.consumer):
-            own = {uuid: amounts for uuid, amounts in move.claim.items() if uuid not in pools}
-            takes = {
-                (uuid, name): n for uuid, amounts in own.items() for name, n in amounts.items()
-            }
+            takes = _cells_on_the_host(move.claim, pools)
             steps[guest] = Seat(move.to, takes | board.beside(guest.kind, move.to))
     return steps
+
+
+def _cells_on_the_host(claim: Claim, pools: Set[str]) -> dict[Cell, int]:
+    return {
+        (uuid, name): amount
+        for uuid, amounts in claim.items()
+        if uuid not in pools
+        for name, amount in amounts.items()
+    }
 
 
 def places_on_a_host(group: ServerGroup) -> int:

@@ -12,7 +12,7 @@ from osc_placement.questions.shapes import ISOLATION, Cell, Shape
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Room that should be free when the plan ends. Each time that it is counts as one point."""
+    """Room that should be free when the plan ends. Room for three scores three points."""
 
     #: Whose room it is.
     hosts: Sequence[str]
@@ -27,14 +27,14 @@ class Target:
         return cls(hosts, [Option(Shape(()), takes) for takes in ways])
 
     @classmethod
-    def of_whole_hosts(cls, hosts: Sequence[str], board: Board) -> "Target":
-        """One point, if nothing at all is in use on these hosts."""
+    def of_whole_host(cls, root: str, board: Board) -> "Target":
+        """One point, if nothing at all is in use on this host."""
         destinations = board.destinations
-        cells = (cell for root in hosts for cell in destinations.cells_of(root))
-        return cls.of_cells(hosts, {cell: destinations.room[cell] for cell in cells})
+        all_room = {cell: destinations.room[cell] for cell in destinations.cells_of(root)}
+        return cls.of_cells([root], all_room)
 
     def claim(self, most: int, free: Free) -> tuple[int, dict[Cell, int]]:
-        """Take the room for up to ``most`` points out of ``free``. Returns both."""
+        """Take the room for up to ``most`` points out of ``free``. Returns points and room."""
         points, claimed = 0, dict[Cell, int]()
         for option in self.options:
             if points == most:

@@ -59,8 +59,13 @@ def plan_waves(
     is_all_seen = all(wave.drain.possible for wave in best.waves)
     is_settled = is_all_seen and all(drain.possible is False for drain in refusals)
     is_least = len(best.waves) == bound and best.moves == sum(len(board.guests[r]) for r in planned)
+    possible = None
+    if is_ruled_out:
+        possible = False
+    elif is_all_seen and len(planned) == len(roots):
+        possible = True
     return Waves(
-        possible=False if is_ruled_out else (is_all_seen and len(planned) == len(roots)) or None,
+        possible=possible,
         exact=is_least and is_settled and not (best.waves and best.left_over),
         bound=bound,
         waves=best.waves,
