@@ -70,6 +70,10 @@ class Overview:
         rules = MoveRules(barred=self._scope.supposition.excluded)
         return failover(self._whole.fleet, group_hosts(self.counted, HOST), rules)
 
+    @cached_property
+    def projects(self) -> list[ProjectUsage]:
+        return project_usage(self._source, self._scope, self._whole)
+
     def unread(self) -> list[str]:
         """A sentence on what Nova did not give, if anything."""
         context = self._source.context
@@ -93,7 +97,7 @@ class Overview:
             consumer_count=self._consumer_count(),
             has_nodes=any(host.is_bare_metal for host in fleet.hosts),
             rooms=self.rooms,
-            projects=project_usage(self._source, self._scope, self._whole),
+            projects=self.projects,
             failover=self.failover,
             notes=self._notes(),
             names=names,
