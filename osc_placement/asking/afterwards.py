@@ -13,6 +13,7 @@ from osc_placement.model.topology import Claim
 from osc_placement.planning.checking import refusal_of
 from osc_placement.planning.plans import PlannedMove
 from osc_placement.snapshots import writing
+from osc_placement.snapshots.provenance import Provenance
 from osc_placement.sources.capture import capture
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.source import Source
@@ -56,12 +57,14 @@ def after(whole: MemorySource, planned: PlannedDrain) -> MemorySource:
     return MemorySource.of(before.after(moves, only_if=insist_that_it_applies), whole.version)
 
 
-def save(whole: MemorySource, path: Path) -> None:
+def save(whole: MemorySource, path: Path, provenance: Provenance) -> None:
+    """``provenance`` is that of the cloud that the plan started from."""
     records = whole.context.records
     document = writing.dump(
         whole.cloud,
         with_types=whole.version >= Since.CONSUMER_TYPES,
         context=None if records == Records() else records,
+        provenance=provenance,
     )
     writing.save(path, document, overwrite=True)
 

@@ -2,8 +2,11 @@
 
 #: What is written wherever it will do, so that every release can read it.
 PLAIN_FORMAT = 1
-#: It adds ``only_if``, ``delete`` and ``context``, and is the newest that can be read.
+#: It adds ``only_if``, ``delete`` and ``context``.
 GUARDS_FORMAT = 2
+#: It adds ``taken_at`` and ``region``.
+PROVENANCE_FORMAT = 3
+NEWEST_FORMAT = PROVENANCE_FORMAT
 
 #: Keys and list positions, from the top of a file down to one value.
 Place = tuple[str | int, ...]

@@ -10,7 +10,15 @@ from osc_placement.api import Consumer, Inventory
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.api.models import Amounts
 from osc_placement.model.widening import is_record
-from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT, Place, scalars
+from osc_placement.snapshots import (
+    GUARDS_FORMAT,
+    NEWEST_FORMAT,
+    PLAIN_FORMAT,
+    PROVENANCE_FORMAT,
+    Place,
+    scalars,
+)
+from osc_placement.snapshots.provenance import UNKNOWN, Provenance
 from osc_placement.snapshots.scalars import BadValue
 from osc_placement.snapshots.text import FileText
 
@@ -18,7 +26,8 @@ T = TypeVar("T")
 
 _LONGEST_NAME = 200
 _TOP_KEYS = ("format", "undo", "resource_classes", "traits", "providers", "consumers")
-_CONTEXT = "context"
+#: The other top-level keys, each with the first format that has it.
+_LATER_KEYS = {"context": GUARDS_FORMAT, "taken_at": PROVENANCE_FORMAT, "region": PROVENANCE_FORMAT}
 _PROVIDER_KEYS = ("name", "uuid", "parent", "inventories", "traits", "aggregates")
 _CONSUMER_KEYS = ("uuid", "project_id", "user_id", "type", "allocations", "only_if_holding")
 _GUARD = "only_if"
@@ -130,6 +139,7 @@ class Document:
     new_traits: frozenset[str] = frozenset()
     #: The other services' side, not yet checked. ``context_of`` reads it.
     context: object = None
+    provenance: Provenance = UNKNOWN
 
     @property
     def is_guarded(self) -> bool:
@@ -164,18 +174,22 @@ def _document(text: FileText, data: object) -> Document:
         raise BadValue((), _NOVAS_FORMAT)
     # First, since a newer format's keys would be reported as slips.
     version = _given(data, (), "format", scalars.whole)
-    if version and version > GUARDS_FORMAT:
+    if version and version > NEWEST_FORMAT:
         why = (
-            f"format {version} is newer than this osc-placement, which reads up to {GUARDS_FORMAT}"
+            f"format {version} is newer than this osc-placement, which reads up to {NEWEST_FORMAT}"
         )
         raise BadValue(("format",), why)
     is_undo = bool(_given(data, (), "undo", scalars.truth))
-    keys = functools.partial(_keys, guarded=is_undo and version == GUARDS_FORMAT)
-    if _CONTEXT in data and version == PLAIN_FORMAT:
-        raise BadValue((_CONTEXT,), f"the key {_CONTEXT!r} needs 'format: {GUARDS_FORMAT}'")
-    keys(data, (), (*_TOP_KEYS, _CONTEXT), _GUARD)
+    may_have_guards = is_undo and version is not None and version >= GUARDS_FORMAT
+    keys = functools.partial(_keys, guarded=may_have_guards)
+    keys(data, (), (*_TOP_KEYS, *_LATER_KEYS), _GUARD)
+    later_keys = [key for key in _LATER_KEYS if key in data]
+    needed = max((_LATER_KEYS[key] for key in later_keys), default=PLAIN_FORMAT)
     if version is None:
-        raise BadValue((), f"the key 'format' is missing; add 'format: {PLAIN_FORMAT}'")
+        raise BadValue((), f"the key 'format' is missing; add 'format: {needed}'")
+    for key in later_keys:
+        if _LATER_KEYS[key] > version:
+            raise BadValue((key,), f"the key {key!r} needs 'format: {_LATER_KEYS[key]}'")
 
     def section(key: str, read: Callable[[object, Place, _Keys], T]) -> list[T] | None:
         each = functools.partial(_section, read=lambda item, at: read(item, at, keys))
@@ -197,7 +211,11 @@ def _document(text: FileText, data: object) -> Document:
         new_resource_classes=_given(defined, (_GUARD,), "resource_classes", _symbols)
         or frozenset(),
         new_traits=_given(defined, (_GUARD,), "traits", _symbols) or frozenset(),
-        context=_given(data, (), _CONTEXT, scalars.mapping),
+        context=_given(data, (), "context", scalars.mapping),
+        provenance=Provenance(
+            taken_at=_given(data, (), "taken_at", scalars.moment),
+            region=_given(data, (), "region", scalars.text),
+        ),
     )
 
 

@@ -1,5 +1,6 @@
 """Checks single values of a snapshot file, and reads each spelling that has only one meaning."""
 
+import datetime
 import math
 import re
 import uuid as uuids
@@ -110,6 +111,18 @@ def truth(value: object, place: Place) -> bool:
     if spelled not in ("true", "false"):
         raise BadValue(place, f"it must be true or false, not {shown(value)}")
     return spelled == "true"
+
+
+def moment(value: object, place: Place) -> datetime.datetime:
+    """An ISO 8601 time, in UTC. One without a time zone is ambiguous."""
+    hint = "write it like 2026-03-01T09:30:00Z or 2026-03-01T10:30:00+01:00"
+    try:
+        found = datetime.datetime.fromisoformat(str(value).strip().upper())
+        if found.tzinfo is None:
+            raise BadValue(place, f"{shown(value)} has no time zone; {hint}")
+        return found.astimezone(datetime.UTC)
+    except (ValueError, OverflowError):
+        raise BadValue(place, f"{shown(value)} is not a time; {hint}") from None
 
 
 def whole(value: object, place: Place, least: int = 1) -> int:

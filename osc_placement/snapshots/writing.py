@@ -1,4 +1,4 @@
-"""Writes the snapshot format, as JSON or YAML. Equal clouds give equal bytes."""
+"""Writes the snapshot format, as JSON or YAML. Equal values give equal bytes."""
 
 import contextlib
 import os
@@ -18,8 +18,9 @@ from osc_placement.files import written_whole
 from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Records
 from osc_placement.model.widening import is_record
-from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT
+from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT, PROVENANCE_FORMAT
 from osc_placement.snapshots.context import dump_context
+from osc_placement.snapshots.provenance import UNKNOWN, Provenance
 
 Plain = dict[str, object]
 
@@ -28,20 +29,33 @@ _BARE = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9_.-]*
 _NO_FOLDING = 1 << 30
 
 
-def dump(cloud: Cloud, *, with_types: bool, context: Records | None = None) -> Plain:
-    """A whole snapshot, ready for ``save``. Its long lists are generators."""
+def dump(
+    cloud: Cloud,
+    *,
+    with_types: bool,
+    context: Records | None = None,
+    provenance: Provenance = UNKNOWN,
+) -> Plain:
+    """A whole snapshot, ready for ``save``. Its long lists are generators.
+
+    ``provenance`` is stored only beside a context, so that every release can read a plain snapshot.
+    """
     states = sorted(cloud.states.values(), key=lambda state: state.provider.name)
     traits = cloud.traits.union(*(state.traits for state in states))
     classes = cloud.resource_classes.union(*(state.inventories for state in states))
     consumers = (cloud.consumers[uuid] for uuid in sorted(cloud.consumers))
-    return {
+    document: Plain = {
         "format": PLAIN_FORMAT,
         "resource_classes": sorted(name for name in classes if name.startswith(CUSTOM_PREFIX)),
         "traits": sorted(n for n in traits if n.startswith(CUSTOM_PREFIX) and not is_record(n)),
         "providers": map(provider_entry, states),
         "consumers": (consumer_entry(consumer, with_type=with_types) for consumer in consumers),
-        **(context_section(context) if context else {}),
     }
+    if context:
+        document |= context_section(context)
+        if provenance != UNKNOWN:
+            document |= {"format": PROVENANCE_FORMAT, **provenance.as_keys()}
+    return document
 
 
 def context_section(context: Records) -> Plain:

@@ -28,6 +28,7 @@ from osc_placement.model.settings import Settings
 from osc_placement.snapshots.context import context_of
 from osc_placement.snapshots.document import KEEP, read_document
 from osc_placement.snapshots.overlay import load
+from osc_placement.snapshots.provenance import UNKNOWN, Provenance
 from osc_placement.snapshots.scalars import is_aggregate
 from osc_placement.snapshots.text import FileText
 from osc_placement.sources.parallel import Runner
@@ -49,11 +50,15 @@ class MemorySource(Source):
         version: Version = NEWEST,
         context: Context | None = None,
         read_settings: Callable[[], Settings] = Settings,
+        *,
+        provenance: Provenance = UNKNOWN,
     ) -> None:
         super().__init__(Runner(parallel=1), context, read_settings)
         self.cloud, self.version = cloud, version
         self.topology, self.links = cloud.topology, cloud.links
         self.stand_ins = cloud.stand_ins
+        #: What the snapshot's file says of when and where it was taken.
+        self.provenance = provenance
 
     @cached_property
     def known_usage(self) -> Mapping[str, Mapping[str, Usage]]:  # type: ignore[override]
@@ -168,6 +173,7 @@ class StoredCloud(NamedTuple):
     cloud: Cloud
     version: Version
     context: Context
+    provenance: Provenance
     warnings: list[str]
 
 
@@ -188,4 +194,4 @@ def read_snapshot(name: str) -> StoredCloud:
     warnings = []
     if document.consumers is None:
         warnings.append(f"{name} has no consumers section, so every provider counts as empty")
-    return StoredCloud(cloud, version, context_of(document), warnings)
+    return StoredCloud(cloud, version, context_of(document), document.provenance, warnings)

@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import re
 import subprocess
 import sys
 import tarfile
@@ -28,6 +29,12 @@ print(isinstance(placement, Client), placement.api_version, reply.json()["name"]
 
 def read(path):
     return json.loads(path.read_bytes())
+
+
+def as_format_2(path):
+    """The text of a snapshot with a context, less the time that format 3 adds at its end."""
+    text = re.sub(r',?\n *"?taken_at"?: .*', "", path.read_bytes().decode())
+    return re.sub(r'(format"?): 3', r"\1: 2", text, count=1)
 
 
 def releases_since_contexts():
@@ -94,14 +101,14 @@ class StoredFilesTest(KeptCloudCase):
                 self.apply(release / "undo.json", "--allocations")
                 self.assert_same_bytes(release / "before-repair.json", self.snapshot())
 
-    def test_a_snapshot_with_a_context_comes_back_byte_for_byte(self):
+    def test_a_snapshot_with_a_context_comes_back_apart_from_its_time(self):
         for release in releases_since_contexts():
             for name in ("context.json", "context.yaml"):
                 with self.subTest(release.name, file=name):
                     self.load(release / name)
                     kept = {"PLACEMENT_CONTEXT": str(release / name)}
                     self.ok("snapshot --context", self.folder / name, env=kept)
-                    self.assert_same_bytes(release / name, self.folder / name)
+                    self.assertEqual(as_format_2(release / name), as_format_2(self.folder / name))
 
     def test_the_undo_file_with_guards_takes_its_edit_back(self):
         for release in releases_since_contexts():

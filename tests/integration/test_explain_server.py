@@ -181,7 +181,7 @@ class CausesTest(SchedulerCase):
         self.assertIn("the context has no projects", self.ok(f"snapshot --context {path}").stderr)
         for secret in ("sesame", "c2VzYW1l", "192.0.2.7", "address"):
             self.assertNotIn(secret, path.read_text())
-        self.assertEqual(2, json.loads(path.read_text())["format"])
+        self.assertEqual(3, json.loads(path.read_text())["format"])
         for line in (
             f"explain --server {server}",
             "fit --flavor small --zone az1",

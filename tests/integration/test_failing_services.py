@@ -35,7 +35,7 @@ SEES_ALL_BUT_GROUPS = {
 
 
 def steady(text):
-    return re.sub(r"(timestamp_seconds) [0-9.e+]+|[0-9]{4}-.{5} .{5}", r"\1", text)
+    return re.sub(r"(timestamp_seconds|taken_at.:) \S+|[0-9]{4}-.{5} .{5}", r"\1", text)
 
 
 class FailingTest(SchedulerCase):

@@ -73,6 +73,24 @@ class SpellingTest(unittest.TestCase):
             entry = provider(f"{{name: a, inventories: {{VCPU: {spelled}}}}}")
             self.assertEqual("{'VCPU': {'total': 1024}}", repr(entry.inventories))
 
+    def test_times_with_one_meaning(self):
+        for spelled in (
+            "2026-03-01T09:30:00Z",
+            "'2026-03-01T09:30:00Z'",
+            "2026-03-01t09:30:00z",
+            "2026-03-01 09:30:00+00:00",
+            "2026-03-01T10:30+01:00",
+            "2026-02-28 23:30:00 -1000",
+            "2026-03-01T09:30:00.000Z",
+        ):
+            with self.subTest(spelled):
+                provenance = read(f"format: 3\ntaken_at: {spelled}").provenance
+                self.assertEqual({"taken_at": "2026-03-01T09:30:00Z"}, provenance.as_keys())
+
+    def test_format_3_has_all_of_format_2(self):
+        text = "undo: true\nonly_if: {traits: [CUSTOM_A]}\ncontext: {}"
+        self.assertEqual(read(f"format: 2\n{text}"), read(f"format: 3\n{text}"))
+
     def test_anchors_and_merge_keys(self):
         text = "format: 1\nproviders:\n- &a {name: a, traits: [T]}\n- {name: b, <<: *a}\n---\n"
         second = read(text).providers[1]
@@ -87,7 +105,17 @@ class RefusalTest(unittest.TestCase):
 
     def test_each_names_the_file_the_line_and_the_cause(self):
         for old, new, line, cause in [
-            ("format: 1", "format: 3\nnovel: 1", 2, "format 3 is newer"),
+            ("format: 1", "format: 4\nnovel: 1", 2, "format 4 is newer"),
+            ("format: 1", "format: 1\ncontext: {}", 3, "'context' needs 'format: 2'"),
+            ("format: 1", "format: 2\nregion: east", 3, "'region' needs 'format: 3'"),
+            ("format: 1", "format: 2\ntaken_at: 2026-03-01T09:30Z", 3, "needs 'format: 3'"),
+            ("format: 1", "format: 3\ntaken_at: 2026-03-01 09:30:00", 3, "has no time zone"),
+            ("format: 1", "format: 3\ntaken_at: 2026-03-01", 3, "has no time zone"),
+            ("format: 1", "format: 3\ntaken_at: 01/03/2026 09:30Z", 3, "is not a time"),
+            ("format: 1", "format: 3\ntaken_at: 1772357400", 3, "write it like 2026-"),
+            ("format: 1", "format: 3\ntaken_at: 0001-01-01T00:00+01:00", 3, "is not a time"),
+            ("format: 1", "format: 3\ntaken_at:", 3, "null is not a time"),
+            ("format: 1", "format: 3\nregion: [east]", 3, "region: it must be text"),
             ("    parent: null", "    parnet: null", 8, "did you mean 'parent'"),
             ("    parent: null", "    name: again", 8, "'name' is repeated"),
             ("    parent: null", "\tparent: null", 8, "tab"),
@@ -134,7 +162,8 @@ class RefusalTest(unittest.TestCase):
         for content, cause in [
             ("", "it is empty"),
             ("[1]", "not a mapping"),
-            ("providers: []", "'format' is missing"),
+            ("providers: []", "'format' is missing; add 'format: 1'"),
+            ("region: east", "'format' is missing; add 'format: 3'"),
             ("format: 1\n---\nformat: 1", "more than one YAML document"),
             (AS_JSON[:-9], "ends too soon"),
             ('{"format": 1, "providers": [{"name": "\\ud800"}]}', "half a character"),

@@ -4,11 +4,15 @@ import dataclasses
 import datetime
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from osc_placement.api import Since
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import names, selection, what_ifs
 from osc_placement.commands.options.selection import STANDARD_STREAM
+
+if TYPE_CHECKING:
+    from osc_placement.snapshots.provenance import Provenance
 
 
 class _Export(Command):
@@ -25,9 +29,11 @@ class _Export(Command):
         selection.add_snapshot(parser)
         names.add_context(parser)
 
-    def moment(self, args: Args) -> datetime.datetime:
-        """When the figures are from: now, or when the snapshot was last changed."""
-        if args.snapshot in (None, STANDARD_STREAM):
+    def moment(self, args: Args, provenance: "Provenance") -> datetime.datetime:
+        """When the figures are from. A snapshot that does not say is as old as its file."""
+        if provenance.taken_at:
+            return provenance.taken_at
+        if args.snapshot == STANDARD_STREAM:
             return datetime.datetime.now(datetime.UTC)
         return datetime.datetime.fromtimestamp(os.stat(args.snapshot).st_mtime, datetime.UTC)
 
@@ -71,7 +77,7 @@ class WriteMetrics(_Export):
         if args.output is not None:
             selection.check_destination(args, "--output", args.output)
         source, scope = selection.open_scope(self, args)
-        moment = self.moment(args)
+        moment = self.moment(args, selection.provenance_of(self, source))
         overview = Overview(
             source, scope, self.warn, every_aggregate=True, with_servers=args.failover
         )
@@ -113,17 +119,29 @@ class WriteReport(_Export):
 
         selection.check_destination(args, "<file>", args.file)
         source, scope = selection.open_scope(self, args)
-        moment = self.moment(args)
+        provenance = selection.provenance_of(self, source)
+        moment = self.moment(args, provenance)
         overview = Overview(source, scope, self.warn, every_aggregate=False, with_servers=True)
         figures = overview.page()
         if self.context_file:
             notes = [*figures.notes, "Nova's side is from a file, not from Nova."]
             figures = dataclasses.replace(figures, notes=notes)
-        origin = "the live cloud, read"
-        if args.snapshot:
-            origin = f"the snapshot {Path(args.snapshot).name}, last changed"
         for sentence in overview.unread():
             self.warn(sentence)
-        self.write(args.file, render(figures, origin, moment), 0o600)
+        self.write(args.file, render(figures, _origin(args.snapshot, provenance), moment), 0o600)
         if args.file != STANDARD_STREAM:
             self.remark(f"Saved {args.file}.")
+
+
+def _origin(snapshot: str | None, provenance: "Provenance") -> str:
+    """The words between "From" and the time, as in "the live cloud of region east, read"."""
+    if snapshot is None:
+        source, verb = "the live cloud", "read"
+    elif snapshot == STANDARD_STREAM:
+        source, verb = "a snapshot", "taken" if provenance.taken_at else "read from stdin"
+    else:
+        source = f"the snapshot {Path(snapshot).name}"
+        verb = "taken" if provenance.taken_at else "last changed"
+    if provenance.region:
+        source += f" of region {provenance.region}"
+    return f"{source}, {verb}"

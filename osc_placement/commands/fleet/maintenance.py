@@ -144,9 +144,10 @@ class PlanDrain(Drawn, ShowOne):
         from osc_placement.asking import afterwards
         from osc_placement.asking.maintenance import plan_drain
 
+        provenance = selection.provenance_of(self, source)
         whole = afterwards.read_everything(source, self.warn, asks_nova=not options.placement_only)
         self._planned = plan_drain(whole, chosen, options, self.warn)
-        afterwards.save(afterwards.after(whole, self._planned), Path(name))
+        afterwards.save(afterwards.after(whole, self._planned), Path(name), provenance)
         if stuck := self._planned.drain.stuck:
             self.warn(f"In {name}, {_are(len(stuck))} stuck, and so still on the drained hosts.")
         self.remark(f"Saved {name}. The drained hosts are still enabled there; see --exclude.")

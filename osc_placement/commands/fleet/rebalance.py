@@ -78,9 +78,11 @@ class PlanRebalance(Drawn, ShowOne):
         if args.save_snapshot is None:
             self._planned = plan_rebalance(source, chosen, options, self.warn)
         else:
+            provenance = selection.provenance_of(self, source)
             whole = afterwards.read_everything(source, self.warn, asks_nova=not args.placement_only)
             self._planned = plan_rebalance(whole, chosen, options, self.warn)
-            afterwards.save(afterwards.after(whole, self._planned), Path(args.save_snapshot))
+            moved = afterwards.after(whole, self._planned)
+            afterwards.save(moved, Path(args.save_snapshot), provenance)
             self.remark(f"Saved {args.save_snapshot}.")
         self.exit_code = 0 if self._planned.drain.possible else EXIT_FOUND
         record: dict[str, Any] = as_json(self._planned.result(pasting_of(self)))

@@ -18,7 +18,7 @@ from osc_placement.commands.fleet.plans import (
     confirm,
 )
 from osc_placement.commands.options import values
-from osc_placement.commands.options.selection import STANDARD_STREAM, add_parallel
+from osc_placement.commands.options.selection import STANDARD_STREAM, add_parallel, provenance_of
 from osc_placement.commands.output.pasting import command_line, worded
 from osc_placement.model.phrases import either, listed
 
@@ -36,9 +36,9 @@ _MOST_OTHER_CHANGES = 20
 class Snapshot(Command):
     """Save all that the service stores to a file.
 
-    Equal states give equal bytes. The file appears whole or not at all, and only you can read
-    it. On a busy service whatever moves meanwhile is read again: the result can always be
-    restored, but need not show one single moment.
+    Equal states give equal bytes, apart from the time that --context stores. The file appears
+    whole or not at all, and only you can read it. On a busy service whatever moves meanwhile is
+    read again: the result can always be restored, but need not show one single moment.
     """
 
     since = Since.CONSUMER_GENERATION
@@ -56,7 +56,8 @@ class Snapshot(Command):
             "--context",
             action="store_true",
             help="Also save what Nova, Glance, Keystone and Ironic know: flavors, zones, hosts' "
-            "states, groups, names, and the scheduling fields of servers and images.",
+            "states, groups, names, and the scheduling fields of servers and images. The file "
+            "then also says when it was taken, and from which region.",
         )
         add_parallel(parser)
 
@@ -68,11 +69,14 @@ class Snapshot(Command):
         if args.file != STANDARD_STREAM:
             writing.check_destination(Path(args.file))
         source = self.live_source(self.connect(), args.parallel)
+        provenance = provenance_of(self, source)
         cloud, warnings = capture(source, self.context if args.context else None)
         self.warn_all(warnings)
         records = self._records() if args.context else None
         with_types = source.version >= Since.CONSUMER_TYPES
-        document = writing.dump(cloud, with_types=with_types, context=records)
+        document = writing.dump(
+            cloud, with_types=with_types, context=records, provenance=provenance
+        )
         if args.file == STANDARD_STREAM:
             writing.write_json(document, self.app.stdout)
         else:

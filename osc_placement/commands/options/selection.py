@@ -1,6 +1,7 @@
 """The options that say what a command reads: which providers, and of which source."""
 
 import argparse
+import datetime
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,11 +10,13 @@ from osc_placement.api import InvalidInput, Since, Version
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import filters, names, nova_options, values, what_ifs
 from osc_placement.model.topology import Topology
+from osc_placement.services import endpoints
 from osc_placement.sources.parallel import DEFAULT_PARALLEL
 from osc_placement.sources.selection import Selection
 
 if TYPE_CHECKING:
     from osc_placement.asking.scope import Scope
+    from osc_placement.snapshots.provenance import Provenance
     from osc_placement.sources.source import Source
 
 STANDARD_STREAM = "-"
@@ -139,7 +142,24 @@ def open_source(command: Command, args: Args, *needs: Version) -> "Source":
     stored = read_snapshot(args.snapshot)
     command.warn_all(stored.warnings)
     command.stored_context = stored.context
-    return MemorySource(stored.cloud, stored.version, command.context, lambda: command.settings)
+    return MemorySource(
+        stored.cloud,
+        stored.version,
+        command.context,
+        lambda: command.settings,
+        provenance=stored.provenance,
+    )
+
+
+def provenance_of(command: Command, source: "Source") -> "Provenance":
+    """A snapshot's own, or else the present time and the login's region. Call it before a read."""
+    from osc_placement.snapshots.provenance import Provenance
+    from osc_placement.sources.memory import MemorySource
+
+    if isinstance(source, MemorySource):
+        return source.provenance
+    now = datetime.datetime.now(datetime.UTC)
+    return Provenance(taken_at=now, region=endpoints.placement_region(command.manager))
 
 
 def open_scope(command: Command, args: Args, *, with_zone: bool = True) -> tuple["Source", "Scope"]:
