@@ -1,6 +1,7 @@
 """One service's endpoint: time-outs, safe retries, redirects, and the error boundary."""
 
 import contextlib
+import datetime
 import re
 import threading
 import time
@@ -44,6 +45,12 @@ class Transport:
         self._origin = origin
         self.endpoint = endpoint.rstrip("/")
         self.service = service
+        self._latest_date: datetime.datetime | None = None
+
+    def clock(self) -> datetime.datetime:
+        """A time that is not ahead of the service's: that of its latest reply, or else ours."""
+        ours = datetime.datetime.now(datetime.UTC)
+        return min(ours, self._latest_date or ours)
 
     def allow_connections(self, count: int) -> None:
         """Keep ``count`` connections open, where requests would drop those past its default."""
@@ -77,6 +84,7 @@ class Transport:
         response = self.request(
             method, url, headers=headers, params=query, data=data, now_or_never=now_or_never
         )
+        self._latest_date = replies.date_in(response, "Date")
         try:
             is_page = "html" in response.headers.get("Content-Type", "") and response.content
             if response.status_code not in expect or (is_page and not has_json):

@@ -61,6 +61,17 @@ def user_of(manager: Login) -> str | None:
     return user
 
 
+def identity_of(manager: Login) -> str:
+    """What tells these credentials from any that may see something else. It may hold a secret."""
+    session = manager.session
+    with foreign_errors():
+        if not logs_in_to_keystone(session.auth):
+            return repr(session.get_auth_headers())
+        login = session.auth.get_access(session)
+    scope = login.project_id, login.domain_id, login.system_scoped
+    return repr((login.user_id, scope, sorted(login.role_names or ())))
+
+
 def requested_version(manager: Login) -> str:
     return str(manager.get_configuration().get("placement_api_version") or NEGOTIATE)
 

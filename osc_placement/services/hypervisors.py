@@ -9,6 +9,7 @@ from osc_placement.model.records import Aggregate, Hypervisor
 from osc_placement.services.nova import Nova
 
 _PAGE = {"limit": "500"}
+_NO_HOSTS_NAME = "is-every-cell-up"
 
 
 class ComputeService(NamedTuple):
@@ -46,6 +47,11 @@ def hypervisors_named(nova: Nova, name: str) -> list[Hypervisor]:
         query={"hypervisor_hostname_pattern": name},
     )
     return [hypervisor for hypervisor in found or () if hypervisor.name.lower() == name.lower()]
+
+
+def insist_on_every_cell(nova: Nova) -> None:
+    """Fails while any cell is down, since a search for a hypervisor asks each cell in turn."""
+    hypervisors_named(nova, _NO_HOSTS_NAME)
 
 
 def find_service(nova: Nova, host: str) -> ComputeService | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import datetime
 import functools
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -9,6 +10,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from osc_placement.api import (
+    BadRequest,
     Forbidden,
     HTTPError,
     InvalidInput,
@@ -28,8 +30,18 @@ from osc_placement.model.records import (
     Server,
     ServerGroup,
 )
-from osc_placement.services import flavors, glance, groups, hypervisors, ironic, keystone, servers
+from osc_placement.services import (
+    flavors,
+    glance,
+    groups,
+    hypervisors,
+    ironic,
+    keystone,
+    server_list,
+    servers,
+)
 from osc_placement.services.nova import SERVICE_TYPE, Nova
+from osc_placement.services.server_list import ServerList
 from osc_placement.services.service import Peer
 
 T = TypeVar("T")
@@ -69,6 +81,8 @@ class LiveContext(Context):
         self._found_images: dict[str, Image | None] = {}
         self._found_shares: dict[str, bool | None] = {}
         self._corrected: set[str] = set()
+        self._earlier: ServerList | None = None
+        self._listed_at: datetime.datetime | None = None
         #: The parts that have been read whole.
         self._parts: dict[str, Any] = {}
         #: For each part, the service that has it, and how it is read from there.
@@ -78,8 +92,8 @@ class LiveContext(Context):
             "hypervisors": (Nova, lambda nova: [*hypervisors.list_hypervisors(nova)]),
             "aggregates": (Nova, lambda nova: [*hypervisors.list_aggregates(nova)]),
             "groups": (Nova, self._list_groups),
-            "servers": (Nova, lambda nova: [*servers.list_servers(self._in_detail(nova))]),
-            "migrations": (Nova, lambda nova: [*servers.list_migrations(nova)]),
+            "servers": (Nova, self._list_servers),
+            "migrations": (Nova, self._list_migrations),
             "projects": (keystone.Keystone, keystone.Keystone.project_names),
             "nodes": (ironic.Ironic, _node_names),
         }
@@ -110,6 +124,48 @@ class LiveContext(Context):
         if name not in self._parts:
             self._parts[name] = self._ask_once(name, *self._readers[name])
         return self._parts[name]
+
+    def start_from(self, earlier: ServerList) -> None:
+        """Ask only for the servers that changed since. The caller must check them by the claims."""
+        if "servers" in self._parts or earlier.origin != self._origin():
+            return
+        # Only an administrator can look up a server to find that it is gone.
+        if self._is_admin:
+            self._earlier = earlier
+
+    def server_list(self) -> ServerList | None:
+        """The servers and the migrations, with their corrections, for ``start_from``."""
+        if self.servers is None or self._listed_at is None:
+            return None
+        moves = self.read_part("migrations")
+        if moves is not None:
+            moves = server_list.merged(moves, self.migrations or ())
+        return ServerList(
+            origin=self._origin(),
+            listed_at=self._listed_at,
+            servers=self.servers.values(),
+            migrations=moves,
+        )
+
+    def _origin(self) -> str:
+        nova = self._peer(Nova)
+        assert nova
+        return f"{nova.transport.endpoint} {if_available(lambda: self.nova_version)}"
+
+    def _list_servers(self, nova: Nova) -> list[Server]:
+        nova = self._in_detail(nova)
+        self._listed_at = nova.transport.clock()
+        if self._earlier:
+            with contextlib.suppress(BadRequest, Forbidden):
+                return server_list.updated_servers(nova, self._earlier)
+            self._earlier = None
+        return list(servers.list_servers(nova))
+
+    def _list_migrations(self, nova: Nova) -> list[Migration]:
+        if self._earlier and self._earlier.migrations is not None:
+            with contextlib.suppress(BadRequest):
+                return server_list.updated_migrations(nova, self._earlier, self.servers or {})
+        return list(servers.list_migrations(nova))
 
     def _list_groups(self, nova: Nova) -> list[ServerGroup]:
         if not self._is_admin:

@@ -1,6 +1,7 @@
 """Nova's servers and migrations. Their lists leave out a cell that is down, with no sign of it."""
 
 import contextlib
+import datetime
 import re
 from collections.abc import Iterator, Mapping
 
@@ -29,13 +30,26 @@ _LATEST_MIGRATIONS = "10"
 def list_servers(nova: Nova) -> Iterator[Server]:
     """Those of every project. One may come twice."""
     yield from _pages_of_servers(nova, _EVERY_PROJECT)
-    # Soft-deleted servers keep their allocations, but are listed apart. A policy may refuse
-    # this list, which only spares looking each of them up.
+    yield from soft_deleted(nova)
+
+
+def soft_deleted(nova: Nova) -> Iterator[Server]:
+    """They keep their allocations, but are listed apart."""
+    # A policy may refuse this list, which only spares looking each of them up.
     query = {**_EVERY_PROJECT, "deleted": "true", "status": "SOFT_DELETED"}
     with contextlib.suppress(BadRequest, Forbidden):
         for server in _pages_of_servers(nova, query):
             if server.status == "SOFT_DELETED":
                 yield server
+
+
+def changed_since(nova: Nova, moment: datetime.datetime) -> Iterator[Server]:
+    """Deleted servers are among them, until Nova archives those."""
+    return _pages_of_servers(nova, {**_EVERY_PROJECT, **changes_filter(moment)})
+
+
+def changes_filter(moment: datetime.datetime) -> dict[str, str]:
+    return {"changes-since": f"{moment.astimezone(datetime.UTC):%Y-%m-%dT%H:%M:%SZ}"}
 
 
 def _pages_of_servers(nova: Nova, query: Mapping[str, str]) -> Iterator[Server]:
