@@ -15,6 +15,7 @@ from osc_placement.planning.plans import PlannedMove
 from osc_placement.snapshots import writing
 from osc_placement.snapshots.provenance import Provenance
 from osc_placement.sources.capture import capture
+from osc_placement.sources.live import LiveSource
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.source import Source
 
@@ -23,6 +24,7 @@ def read_everything(source: Source, warn: Warn, *, asks_nova: bool = True) -> Me
     """All that a snapshot has. A plan alone needs less: no owners, and not every aggregate."""
     if isinstance(source, MemorySource):
         return source
+    assert isinstance(source, LiveSource)
     cloud, warnings = capture(source, source.context if asks_nova else None)
     for warning in warnings:
         warn(f"Warning: {warning}.")

@@ -20,8 +20,8 @@ from osc_placement.reports.projects import ProjectUsage, largest_first
 from osc_placement.scheduler.order import Caveats
 from osc_placement.sources import projects
 from osc_placement.sources.memory import MemorySource
+from osc_placement.sources.reader import ONLY_SHARES, read_cloud
 from osc_placement.sources.source import Source
-from osc_placement.sources.whole import read_consumers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,8 +110,8 @@ def project_usage(
     """The largest first. ``whole`` spares a second read of the consumers."""
     names = if_available(lambda: source.context.projects) or {}
     if scope.is_everything:
-        consumers = whole.cloud.consumers if whole else read_consumers(source)
-        usage = projects.read_project_usage(source, consumers, names)
+        cloud = whole.cloud if whole else read_cloud(source, ONLY_SHARES)
+        usage = projects.read_project_usage(source, cloud.consumers, names)
     else:
         roots = set(filter(scope.has, source.topology.trees))
         usage = projects.read_usage_on(source, roots, scope.supposition.excluded)

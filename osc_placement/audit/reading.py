@@ -1,12 +1,11 @@
 """Reads the lists that an audit starts from."""
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import replace
 
 from osc_placement.api import Client, Consumer, HTTPError, PlacementError, Provider, Since
-from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT, Amounts
+from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
 from osc_placement.audit.evidence import MOVING_STATUSES, IronicView, NovaView
 from osc_placement.model.cloud import Cloud
 from osc_placement.model.groups import BrokenGroup, broken_groups
@@ -19,7 +18,10 @@ from osc_placement.services import groups, hypervisors, servers
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
 from osc_placement.sources.parallel import Runner
+from osc_placement.sources.reader import Needs, consumers_in, read_cloud
 from osc_placement.sources.source import Source, States
+
+_NEEDS = Needs(traits=(COMPUTE_TRAIT, ONE_TIME_USE_TRAIT, SHARING_TRAIT), aggregates=())
 
 
 def read_trees(source: Source, selected: Collection[str], only: Set[str] | None = None) -> Cloud:
@@ -30,30 +32,22 @@ def read_trees(source: Source, selected: Collection[str], only: Set[str] | None 
     """
     listed = Topology(source.providers)
     roots = {listed.root_of(uuid) for uuid in selected}
-    states = source.holdings(p for uuid, p in listed.items() if listed.root_of(uuid) in roots)
-    states = source.with_traits(states, (COMPUTE_TRAIT, ONE_TIME_USE_TRAIT, SHARING_TRAIT))
-    pools = {uuid: state for uuid, state in states.items() if SHARING_TRAIT in state.traits}
-    states = {**states, **source.with_aggregates(pools)}
+    wanted = {uuid for uuid in listed if listed.root_of(uuid) in roots}
+    states = read_cloud(source, _NEEDS, wanted).states
     others = [provider for uuid, provider in listed.items() if listed.root_of(uuid) not in roots]
     # What was read of a tree whose root has gone since is void.
     cloud = Cloud(Topology(others, source.having(SHARING_TRAIT) if others else ())).with_states(
         state for uuid, state in states.items() if listed.root_of(uuid) in states
     )
-    claims: dict[str, dict[str, Amounts]] = defaultdict(dict)
-    for uuid, state in cloud.states.items():
-        for consumer, share in state.shares.items():
-            if only is None or consumer.lower() in only:
-                claims[consumer][uuid] = share.resources
-    consumers = {uuid: Consumer(uuid, claim) for uuid, claim in claims.items()}
+    shares = {uuid: state.shares for uuid, state in cloud.states.items()}
+    holders = {uuid for uuid in consumers_in(shares) if only is None or uuid.lower() in only}
     # Either way gives the rest, so take the one with fewer requests.
-    if len(claims) < len(others):
-        consumers = {
-            u: Consumer(u, c.allocations) for u, c in source.read_consumers(claims).items()
-        }
+    if len(holders) < len(others):
+        found = source.read_consumers(sorted(holders))
     else:
-        for uuid, shares in source.read_shares(other.uuid for other in others).items():
-            for consumer in shares.keys() & claims.keys():
-                claims[consumer][uuid] = shares[consumer].resources
+        elsewhere = source.read_shares(other.uuid for other in others)
+        found = consumers_in({**shares, **elsewhere})
+    consumers = {u: Consumer(u, c.allocations) for u, c in found.items() if u in holders}
     return replace(cloud, consumers=consumers, traits=source.list_traits(RECORD_PREFIX))
 
 

@@ -1,32 +1,31 @@
-"""Reads a whole cloud for a snapshot, while others may be writing to it."""
+"""Reads a cloud for a snapshot, again and again until its parts fit together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
-from osc_placement.api import Consumer, InvalidInput, Provider
+from osc_placement.api import Consumer, InvalidInput
 from osc_placement.api.identifiers import canonical
 from osc_placement.api.names import CUSTOM_PREFIX
 from osc_placement.model import widening
 from osc_placement.model.cloud import Cloud
 from osc_placement.model.context import Context
 from osc_placement.model.phrases import some_of
-from osc_placement.model.topology import Topology
 from osc_placement.sources.live import LiveSource
+from osc_placement.sources.reader import Needs, read_cloud, read_owners
 from osc_placement.sources.second_look import reconciled
-from osc_placement.sources.source import Source
 
 # A busy cloud never stands still. After these rounds it is enough that the parts fit together.
 _ROUNDS_TO_SETTLE = 4
 _MOST_ROUNDS = 12
 
 
-def capture(source: Source, context: Context | None = None) -> tuple[Cloud, list[str]]:
-    """The cloud, and warnings. It takes four requests, four a provider and one a consumer.
+def capture(source: LiveSource, context: Context | None = None) -> tuple[Cloud, list[str]]:
+    """The cloud, and warnings. It takes about three requests a provider and one a consumer.
 
     With a ``context``, the claims are made to agree with its servers.
     """
     cloud, moving = _settled(source)
-    if context and isinstance(source, LiveSource):
+    if context:
         cloud = reconciled(cloud, source, context)
     traits, classes = source.list_traits(CUSTOM_PREFIX), source.list_classes()
     widened = widening.on_record(traits)
@@ -45,47 +44,30 @@ def capture(source: Source, context: Context | None = None) -> tuple[Cloud, list
     return named.with_states(real), warnings
 
 
-def _settled(source: Source) -> tuple[Cloud, list[str]]:
+def _settled(source: LiveSource) -> tuple[Cloud, list[str]]:
     """Read again whatever moved. Also returns the names of the providers that still do."""
-    listed = Topology(source.list_providers())
-    cloud, stale = Cloud(), set(listed)
+    cloud = Cloud()
     for round_number in range(1, _MOST_ROUNDS + 1):
-        cloud = _read_again(source, cloud, listed, stale)
-        broken, latest = _broken(cloud), Topology(source.list_providers())
+        cloud = _read_round(source, cloud)
+        broken, picture = _broken(cloud), source.picture
+        moved = picture.follow(source.list_providers_anew())
         # A consumer that leaves a provider does not raise its generation, but they then disagree.
-        stale = broken | _moved(cloud, latest) | {uuid for _, uuid in _disagreements(cloud)}
-        if not stale or (round_number >= _ROUNDS_TO_SETTLE and not broken):
-            known = {**listed, **latest}
-            return cloud, [known[uuid].name for uuid in stale if uuid in known]
-        listed = latest
+        torn = broken | {uuid for _, uuid in _disagreements(cloud)}
+        picture.forget(torn)
+        if not (moved or torn) or (round_number >= _ROUNDS_TO_SETTLE and not broken):
+            known = {**cloud.topology, **picture.providers}
+            return cloud, [known[uuid].name for uuid in moved | torn if uuid in known]
     raise InvalidInput("The service changes too fast for a snapshot that could be restored.")
 
 
-def _read_again(source: Source, old: Cloud, listed: Topology, stale: set[str]) -> Cloud:
-    fresh = source.read_states(p for p in listed.values() if p.uuid in stale)
-    staying = (uuid for uuid in old.states if uuid in listed and uuid not in stale)
-    # Names and parents all come from one list, so no name is there twice and no tree loops.
-    kept = (replace(old.states[u], provider=listed[u]) for u in staying)
-    cloud = Cloud(consumers=old.consumers).with_states([*fresh.values(), *kept])
-    unread = {
-        uuid
-        for state in fresh.values()
-        for uuid, share in state.shares.items()
-        if uuid not in old.consumers or old.consumers[uuid].generation != share.consumer_generation
-    }
-    unread.update(uuid for uuid, _ in _disagreements(cloud))
-    consumers = {**old.consumers, **source.read_consumers(sorted(unread))}
+def _read_round(source: LiveSource, before: Cloud) -> Cloud:
+    cloud = read_cloud(source, Needs())
+    cloud = replace(cloud, consumers={**before.consumers, **read_owners(source, cloud)})
+    # One that no provider shows any more may have moved to a provider that was read before.
+    again = source.read_consumers(sorted({uuid for uuid, _ in _disagreements(cloud)}))
+    source.picture.consumers |= again
+    consumers = {**cloud.consumers, **again}
     return replace(cloud, consumers={u: c for u, c in consumers.items() if c.allocations})
-
-
-def _moved(cloud: Cloud, latest: Mapping[str, Provider]) -> set[str]:
-    return (cloud.states.keys() - latest.keys()) | {
-        uuid
-        for uuid, provider in latest.items()
-        if (state := cloud.states.get(uuid)) is None
-        or state.generation is None
-        or replace(state.provider, generation=state.generation) != provider
-    }
 
 
 def _disagreements(cloud: Cloud) -> Iterator[tuple[str, str]]:

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from osc_placement.api import (
+    BadRequest,
     Candidate,
     Client,
     Consumer,
@@ -22,13 +23,14 @@ from osc_placement.api import (
 from osc_placement.api.errors import Gone
 from osc_placement.api.models import SHARING_TRAIT, Amounts, Versioned
 from osc_placement.api.replies import date_in
-from osc_placement.model.cloud import Cloud, ProviderState, members_by_aggregate
+from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.ownership import ADDRESSES, is_segment
 from osc_placement.model.settings import Settings
 from osc_placement.sources.parallel import Runner
+from osc_placement.sources.picture import Picture
 from osc_placement.sources.pool_links import HOST_CLASSES, PoolLinks
 from osc_placement.sources.selection import find_provider
 from osc_placement.sources.source import Source, States
@@ -41,6 +43,9 @@ from osc_placement.sources.summaries import (
     survey,
     usage_of,
 )
+
+if TYPE_CHECKING:
+    from osc_placement.sources.cache import CloudCache
 
 T = TypeVar("T")
 
@@ -65,8 +70,10 @@ class LiveSource(Source):
         self.known_usage: dict[str, Mapping[str, Usage]] = {}
         self.links: dict[str, list[str]] = {}
         self.gone: set[str] = set()
+        #: What the reader of a whole cloud has read, and where it finds an earlier run's.
+        self.picture = Picture()
+        self.cache: CloudCache | None = None
         self._pools = PoolLinks(self, api, self.links)
-        self._holdings: dict[str, ProviderState] = {}
         self._used: dict[str, Amounts] = {}
         self._inventories: dict[str, InventoryMap] = {}
         self._shares: dict[str, Mapping[str, Share]] = {}
@@ -89,6 +96,11 @@ class LiveSource(Source):
     def list_providers(self, filters: RequestGroup | None = None) -> Sequence[Provider]:
         return self.api.providers.list(filters)
 
+    def list_providers_anew(self) -> Sequence[Provider]:
+        """Also forgets who has which trait or aggregate, so that no answer predates this list."""
+        self._answers.clear()
+        return self.list_providers()
+
     def list_traits(self, prefix: str = "") -> frozenset[str]:
         return frozenset(self.api.traits.list(name=f"startswith:{prefix}" if prefix else None))
 
@@ -109,31 +121,29 @@ class LiveSource(Source):
     def read_consumers(self, uuids: Iterable[str]) -> dict[str, Consumer]:
         return self.runner.read("Reading consumers", uuids, self.api.allocations.verbatim.get)
 
-    def holdings(self, providers: Iterable[Provider]) -> States:
-        read = partial(read_state, self.api, is_whole=False)
-        wanted = list(providers)
-        unread = (provider for provider in wanted if provider.uuid not in self._holdings)
-        for provider, state in self.runner.read("Reading providers", unread, read).items():
-            self._holdings[provider.uuid] = state
-        return {p.uuid: self._holdings[p.uuid] for p in wanted if p.uuid in self._holdings}
-
     def with_traits(self, states: States, names: Collection[str] | None = None) -> States:
         if len(states) > _FEW_ENOUGH_TO_READ:
             chosen = None if names is None else f"in:{','.join(names)}"
             names = self.api.traits.list(name=chosen, associated=True)
         else:
             names = None
-        found = self._read_sets("traits", states, names, self.having, self.api.provider_traits.list)
+        read = self.api.provider_traits.list
+        found = self._read_sets("traits", states, names, self._having_unless_deleted, read)
         return {u: replace(s, traits=s.traits | found[u]) for u, s in states.items()}
+
+    def _having_unless_deleted(self, trait: str) -> Set[str]:
+        try:
+            return self.having(trait)
+        except BadRequest as refusal:
+            # It was listed a moment ago, and only a trait that no provider has can be deleted.
+            if trait not in refusal.message:
+                raise
+            return frozenset()
 
     def with_aggregates(self, states: States, uuids: Collection[str] | None = None) -> States:
         read = self.api.provider_aggregates.list
         found = self._read_sets("aggregates", states, uuids, lambda key: self.in_any((key,)), read)
         return {u: replace(s, aggregates=s.aggregates | found[u]) for u, s in states.items()}
-
-    def read_aggregates(self) -> Mapping[str, Set[str]]:
-        bare = {provider.uuid: ProviderState(provider) for provider in self.providers}
-        return members_by_aggregate(self.with_aggregates(bare))
 
     def _read_sets(
         self,

@@ -2,7 +2,7 @@
 
 import itertools
 import uuid as uuids
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from osc_placement.api import (
     Version,
 )
 from osc_placement.api.versions import NEWEST
-from osc_placement.model.cloud import Cloud, ProviderState, members_by_aggregate
+from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.inventories import InventoryMap
@@ -116,9 +116,6 @@ class MemorySource(Source):
         with_traits: bool = False,
     ) -> dict[str, ProviderSummary]:
         return {uuid: ProviderSummary(self.usages(uuid), (*self.traits(uuid),)) for uuid in uuids}
-
-    def read_aggregates(self) -> Mapping[str, Set[str]]:
-        return members_by_aggregate(self.cloud.states)
 
     def inventories(self, uuid: str) -> InventoryMap:
         return self.cloud.states[uuid].inventories

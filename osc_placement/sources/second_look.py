@@ -2,6 +2,7 @@
 
 They are read one after the other, over minutes. A server that boots, moves or goes meanwhile
 looks like a fault. So each such server is read once more with its claims, within a moment.
+That also mends a cached list of servers, where Nova's list of changes has missed one.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from osc_placement.model.context import Context, Sighting
 from osc_placement.model.ownership import is_foreign
 from osc_placement.model.records import Server
 from osc_placement.model.topology import Claim
+from osc_placement.services.live_context import LiveContext
 from osc_placement.sources.live import LiveSource
 
 _MOST_LOOKS = 5
@@ -28,7 +30,11 @@ class _Look(NamedTuple):
 
 def reconciled(cloud: Cloud, source: LiveSource, context: Context) -> Cloud:
     """The cloud with those claims as they are now. ``context`` is corrected to match."""
-    if not context.is_live or context.hypervisors is None or context.servers is None:
+    if not isinstance(context, LiveContext) or context.hypervisors is None:
+        return cloud
+    if earlier := source.picture.server_list:
+        context.start_from(earlier)
+    if context.servers is None:
         return cloud
     # Placement keeps the case of a UUID as it was first written.
     by_uuid = {uuid.lower(): consumer for uuid, consumer in cloud.consumers.items()}
@@ -39,6 +45,7 @@ def reconciled(cloud: Cloud, source: LiveSource, context: Context) -> Cloud:
     suspects = sorted({*_suspects(cloud, by_uuid, context)})
     looks = source.runner.read("Looking again", suspects, look).values()
     context.correct([one.sighting for one in looks])
+    source.picture.server_list = context.server_list()
     claims = [claim for one in looks for claim in one.claims]
     cloud = cloud.with_claims(claim for claim in claims if _is_news(claim, cloud))
     holding = {uuid: found for uuid, found in cloud.consumers.items() if found.allocations}

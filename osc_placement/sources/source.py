@@ -107,10 +107,6 @@ class Source(abc.ABC):
     ) -> dict[str, ProviderSummary]:
         """``probe`` is an amount that their trees have room for. Only ``classes`` must show."""
 
-    @abc.abstractmethod
-    def read_aggregates(self) -> Mapping[str, Set[str]]:
-        """The members of every aggregate."""
-
     # One part of one provider. A deleted provider has nothing.
     @abc.abstractmethod
     def inventories(self, uuid: str) -> InventoryMap: ...
@@ -134,10 +130,6 @@ class Source(abc.ABC):
 
     def read_links_for(self, request: Request, *, of_every_host: bool = True) -> None:  # noqa: B027
         """Link the pools that can supply it: to every host, or to those that may match."""
-
-    def holdings(self, providers: Iterable[Provider]) -> States:
-        """States that may lack their traits and aggregates."""
-        return self.read_states(providers)
 
     def with_traits(self, states: States, names: Collection[str] | None = None) -> States:
         """The states with at least these of their traits, or with all."""

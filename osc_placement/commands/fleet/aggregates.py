@@ -32,7 +32,11 @@ class ListAllAggregates(Drawn, Lister):
         selection.add_parallel(parser)
 
     def take_action(self, args: Args) -> Table:
-        members = selection.open_source(self, args).read_aggregates()
+        from osc_placement.model.cloud import members_by_aggregate
+        from osc_placement.sources.reader import ONLY_AGGREGATES, read_cloud
+
+        cloud = read_cloud(selection.open_source(self, args), ONLY_AGGREGATES)
+        members = members_by_aggregate(cloud.states)
         if (known := if_available(lambda: self.context.aggregates)) is None:
             self.warn(f"Nova's aggregates are not shown: {self.context.why_unread('aggregates')}.")
         novas = sorted((known or {}).values(), key=lambda found: (found.name, found.uuid))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import InvalidInput, Since
+from osc_placement.api import Consumer, InvalidInput, Since
 from osc_placement.api.allocations import UNTYPED
 from osc_placement.commands.base import DRY_RUN, Args, Lister, Parser, Table, needs
 from osc_placement.commands.classic.allocations import (
@@ -71,23 +71,27 @@ class ListAllocations(WideLister):
         names.add_context(parser)
 
     def take_action(self, args: Args) -> Table:
+        from osc_placement.sources.reader import ONLY_SHARES, read_cloud, read_owners
+
         check_selection(self, args, required=False)
         project = values.not_empty("--project-id", args.project_id)
         with_owners = args.long or project is not None
         needed = [Since.CONSUMER_OWNER_IN_REPLY] if with_owners else []
         source = open_source(self, args, *needed)
         chosen = {p.uuid: p.name for p in source.select(parse_selection(self, source, args))}
+        cloud = read_cloud(source, ONLY_SHARES, chosen)
         rows: list[tuple[Any, ...]] = [
-            (consumer, chosen[uuid], uuid, _amounts(share.resources))
-            for uuid, shares in source.read_shares(chosen).items()
-            for consumer, share in sorted(shares.items())
+            (consumer, name, uuid, _amounts(share.resources))
+            for uuid, name in chosen.items()
+            if uuid in cloud.states
+            for consumer, share in sorted(cloud.states[uuid].shares.items())
         ]
         columns, self._topology = (
             ["consumer", "name", "uuid", "resources"],
             Topology(source.providers),
         )
         if with_owners:
-            rows = self._with_owners(source, rows, project, args.long)
+            rows = self._with_owners(source, read_owners(source, cloud), rows, project, args.long)
         if args.long:
             columns += ["project_id", "user_id", "consumer_type"]
         if args.names:
@@ -96,9 +100,13 @@ class ListAllocations(WideLister):
         return columns, rows
 
     def _with_owners(
-        self, source: "Source", rows: Sequence[tuple[Any, ...]], project: str | None, shown: bool
+        self,
+        source: "Source",
+        consumers: Mapping[str, Consumer],
+        rows: Sequence[tuple[Any, ...]],
+        project: str | None,
+        shown: bool,
     ) -> list[tuple[Any, ...]]:
-        consumers = source.read_consumers(dict.fromkeys(row[0] for row in rows))
         in_use = {found.project_id for found in consumers.values()}
         project = project and names.project(self, project, in_use.__contains__)
         untyped = UNTYPED if source.version >= Since.CONSUMER_TYPES else None
