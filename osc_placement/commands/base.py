@@ -5,12 +5,14 @@ import argparse
 import functools
 import inspect
 import io
+import os
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, cast
 
 from osc_lib.command import command
 
+from osc_placement import user_cache
 from osc_placement.api import Client, InvalidInput, Since, Version
 from osc_placement.api.text import printable
 from osc_placement.api.versions import DEFAULT, Preference
@@ -39,6 +41,12 @@ EXIT_FAILED = 1
 EXIT_FOUND = 3
 EXIT_INTERRUPTED = 130
 DRY_RUN = "Dry run: nothing was written."
+CACHE_VARIABLE = "PLACEMENT_CACHE"
+
+# The options that make a command act on what it reads, or print a script that does.
+_ACTING_OPTIONS = ("execute", "script", "fix", "heal")
+# Reading so many providers takes some seconds, and far longer over a slow link.
+_PROVIDERS_OF_A_LONG_READ = 300
 
 
 def needs(version: Version) -> str:
@@ -67,6 +75,7 @@ class Command(command.Command):
     #: The context of the snapshot that it answers from.
     stored_context: "Context | None" = None
     _runner: Runner | None = None
+    _cacheable: "LiveSource | None" = None
     _has_context_to_tell = False
 
     def add_arguments(self, parser: Parser) -> None:
@@ -96,10 +105,15 @@ class Command(command.Command):
         try:
             code = super().run(parsed_args)
             self.tell_context()
+            self._suggest_the_cache()
         except ModuleNotFoundError as error:
             raise InvalidInput(missing_package(error)) from error
         except ServiceFailed as failure:
             raise InvalidInput(self.without_a_service.format(failure=failure)) from failure
+        finally:
+            # What was read before a failure is sound too, and spares the next try.
+            if self._cacheable and self._cacheable.cache:
+                self._cacheable.cache.save(self._cacheable.picture)
         if self._runner and self._runner.interrupted:
             return EXIT_INTERRUPTED
         return code or self.exit_code
@@ -167,7 +181,30 @@ class Command(command.Command):
     def live_source(self, api: Client, parallel: int = DEFAULT_PARALLEL) -> "LiveSource":
         from osc_placement.sources.live import LiveSource
 
-        return LiveSource(api, self.runner(api, parallel), self.context, lambda: self.settings)
+        source = LiveSource(api, self.runner(api, parallel), self.context, lambda: self.settings)
+        args = self.parsed_args
+        acts = any(getattr(args, option, False) for option in _ACTING_OPTIONS)
+        # An older version has no summaries to check a picture by.
+        if "cache" in args and not acts and api.supports(Since.NESTED_CANDIDATES):
+            self._cacheable = source
+            if args.cache or (args.cache is None and user_cache.is_turned_on(CACHE_VARIABLE)):
+                from osc_placement.sources.cache import CloudCache
+
+                source.cache = CloudCache(api, lambda: endpoints.identity_of(self.manager))
+        return source
+
+    def _suggest_the_cache(self) -> None:
+        """After a long read, unless the user has already chosen."""
+        source = self._cacheable
+        if source is None or self.parsed_args.cache is not None or os.environ.get(CACHE_VARIABLE):
+            return
+        count = len(source.picture.shares.keys() | source.picture.aggregates.keys())
+        if count >= _PROVIDERS_OF_A_LONG_READ:
+            self.app.stdout.flush()
+            self.remark(
+                f"That read {count:,} providers. With --cache or {CACHE_VARIABLE}=1, "
+                "later runs read only what has changed."
+            )
 
     @property
     def on_terminal(self) -> bool:

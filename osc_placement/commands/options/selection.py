@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput, Since, Version
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import filters, names, nova_options, values, what_ifs
+from osc_placement.commands.options import caching, filters, names, nova_options, values, what_ifs
 from osc_placement.model.topology import Topology
 from osc_placement.services import endpoints
 from osc_placement.sources.parallel import DEFAULT_PARALLEL
@@ -117,6 +117,7 @@ def add_snapshot(parser: Parser) -> None:
         metavar="<file>",
         help="Answer from this file of 'placement snapshot', with no cloud; '-' is stdin.",
     )
+    caching.add_cache(parser)
 
 
 def check_destination(args: Args, option: str, name: str) -> None:
