@@ -3,6 +3,8 @@
 import dataclasses
 import datetime
 import os
+import re
+from collections.abc import Iterable, Set
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +12,14 @@ from osc_placement.api import Since
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import names, selection, what_ifs
 from osc_placement.commands.options.selection import STANDARD_STREAM
+from osc_placement.model.phrases import refusal
 
 if TYPE_CHECKING:
     from osc_placement.snapshots.provenance import Provenance
+
+_LABEL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]*")
+# Python puts these in place of an argument's bytes that it cannot decode.
+_NOT_TEXT = re.compile(r"[\ud800-\udfff]")
 
 
 class _Export(Command):
@@ -54,7 +61,10 @@ class WriteMetrics(_Export):
     """
 
     without_a_service = "No metrics were written. {failure}."
-    examples = ("placement metrics --failover --audit --output placement.prom",)
+    examples = (
+        "placement metrics --failover --audit --output placement.prom",
+        "placement metrics --servers --projects --label region=east",
+    )
 
     def add_arguments(self, parser: Parser) -> None:
         parser.add_argument(
@@ -66,24 +76,50 @@ class WriteMetrics(_Export):
         parser.add_argument(
             "--audit", action="store_true", help="Add the counts of 'placement audit'."
         )
+        parser.add_argument(
+            "--servers",
+            action="store_true",
+            help="Read Nova's servers, to count them by host and status. They are counted "
+            "anyway with --failover, or from a file that has them.",
+        )
+        parser.add_argument("--projects", action="store_true", help="Add what each project uses.")
+        parser.add_argument(
+            "--label",
+            metavar="<name>=<value>",
+            action="append",
+            default=[],
+            help="Add this label to every series, such as region=east. Repeatable.",
+        )
         super().add_arguments(parser)
+        # This was short for --parallel before there was --projects. The help does not show it.
+        parser._option_string_actions["--p"] = parser._option_string_actions["--parallel"]
 
     def take_action(self, args: Args) -> None:
         from osc_placement.asking.audit import make_auditor
         from osc_placement.asking.overview import Overview
         from osc_placement.audit import DEFAULT_MIN_AGE
-        from osc_placement.commands.output.metrics import Metrics
+        from osc_placement.commands.output.metrics import OWN_LABELS, Metrics
 
+        metrics = Metrics(_parse_labels(args.label, OWN_LABELS))
         if args.output is not None:
             selection.check_destination(args, "--output", args.output)
         source, scope = selection.open_scope(self, args)
         moment = self.moment(args, selection.provenance_of(self, source))
+        with_servers = args.servers or args.failover
         overview = Overview(
-            source, scope, self.warn, every_aggregate=True, with_servers=args.failover
+            source, scope, self.warn, every_aggregate=True, with_servers=with_servers
         )
-        metrics = Metrics()
         metrics.add_capacity(overview.counted, overview.sums)
         metrics.add_headroom(overview.rooms)
+        fleet = overview.counted.fleet
+        # Asking a live Nova whether it shows its servers would list them all.
+        if (with_servers or not fleet.context.is_live) and fleet.knows_servers:
+            metrics.add_servers(fleet, with_hostless=scope.is_everything)
+        elif args.servers:
+            part = "hypervisors" if fleet.context.hypervisors is None else "servers"
+            self.warn(f"No servers were counted: {fleet.context.why_unread(part)}.")
+        if args.projects:
+            metrics.add_projects(overview.projects)
         if args.failover:
             metrics.add_failover(overview.failover)
         if args.audit:
@@ -131,6 +167,29 @@ class WriteReport(_Export):
         self.write(args.file, render(figures, _origin(args.snapshot, provenance), moment), 0o600)
         if args.file != STANDARD_STREAM:
             self.remark(f"Saved {args.file}.")
+
+
+def _parse_labels(arguments: Iterable[str], taken: Set[str]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for given in arguments:
+        name, equals, value = given.partition("=")
+        if not equals:
+            raise refusal("--label", given, "write it as <name>=<value>")
+        if not _LABEL_NAME.fullmatch(name):
+            why = "a name has only a-z, A-Z, 0-9 and _, and does not begin with a digit"
+            raise refusal("--label", given, why)
+        if name.startswith("__"):
+            raise refusal("--label", given, "Prometheus reserves the names that begin with __")
+        if name in taken:
+            raise refusal("--label", given, f"some gauges already have the label {name}")
+        if name in labels:
+            raise refusal("--label", given, f"{name} is given twice")
+        if not value:
+            raise refusal("--label", given, "Prometheus drops a label whose value is empty")
+        if _NOT_TEXT.search(value):
+            raise refusal("--label", given, "the value is not valid UTF-8")
+        labels[name] = value
+    return labels
 
 
 def _origin(snapshot: str | None, provenance: "Provenance") -> str:
