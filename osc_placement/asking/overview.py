@@ -1,7 +1,7 @@
 """The figures of the report page and of the metrics, all from one read of the cloud."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from osc_placement.asking import Warn
@@ -10,16 +10,16 @@ from osc_placement.asking.reports import project_usage
 from osc_placement.asking.scope import Scope
 from osc_placement.asking.what_ifs import WhatIfs
 from osc_placement.model.context import Context
-from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, listed
 from osc_placement.planning.failover import Failover, failover
 from osc_placement.planning.plans import MoveRules
 from osc_placement.questions.groupings import HOST, ZONE, group_hosts
 from osc_placement.reports import attention, headroom
 from osc_placement.reports.headroom import FlavorRoom
-from osc_placement.reports.hosts import HostLoad, host_loads
+from osc_placement.reports.loads import Loads
 from osc_placement.reports.projects import ProjectUsage
-from osc_placement.reports.sums import Sum, Sums
+from osc_placement.reports.sums import Sums
+from osc_placement.reports.wording import hosts_and_nodes
 from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.sources.source import Source
 
@@ -28,18 +28,21 @@ from osc_placement.sources.source import Source
 class PageFigures:
     """All that the report page shows."""
 
+    #: What a reader must know first: that the figures are of a selection, or of a what-if.
+    provisos: Sequence[str]
     concerns: Sequence[str]
-    totals: Sequence[Sum]
-    zones: Sequence[Sum]
-    hosts: Sequence[HostLoad]
-    host_count: int
+    loads: Loads
     consumer_count: int
-    has_nodes: bool
-    rooms: Sequence[FlavorRoom]
+    #: Whether stranded room was judged by the flavors, and not only by CPU and memory.
+    is_stranded_by_flavors: bool
+    #: For a server that asks for no zone.
+    rooms_anywhere: Sequence[FlavorRoom]
+    rooms_by_zone: Sequence[FlavorRoom]
     projects: Sequence[ProjectUsage]
     failover: Failover
+    unjudged: Sequence[str]
+    #: What was assumed.
     notes: Sequence[str]
-    names: Names
 
 
 class Overview:
@@ -61,8 +64,11 @@ class Overview:
 
     @cached_property
     def rooms(self) -> list[FlavorRoom]:
-        flavors = usable_flavors(self._source.context, self._warn)
-        return list(headroom.of_orders(self.counted, map(Order, flavors), ZONE))
+        return list(headroom.of_orders(self.counted, self._orders, ZONE))
+
+    @cached_property
+    def _orders(self) -> list[Order]:
+        return [Order(flavor) for flavor in usable_flavors(self._source.context, self._warn)]
 
     @cached_property
     def failover(self) -> Failover:
@@ -85,44 +91,55 @@ class Overview:
         return [f"Nova's {part} are not known, {consequence}: {context.why_unread(part)}."]
 
     def page(self) -> PageFigures:
-        fleet, names = self.counted.fleet, Names.in_fleet(self._whole.fleet)
-        totals, zones = self.sums.by(None), self.sums.by(ZONE)
-        per_host = [replace(line, name=names.short(line.uuid or "")) for line in self.sums.by(HOST)]
+        loads = Loads(self.counted, self.sums, self._whole.fleet)
+        anywhere = self._rooms_anywhere()
+        rooms = [*anywhere, *self.rooms]
+        concerns = attention.concerns(
+            loads, rooms, self.failover, is_selection=not self._scope.is_everything
+        )
+        caveats = Caveats.joined([*(room.caveats for room in rooms), self.failover.caveats])
         return PageFigures(
-            concerns=list(attention.concerns(totals, zones, per_host, self.rooms, self.failover)),
-            totals=totals,
-            zones=zones,
-            hosts=host_loads(fleet, self.sums, per_host),
-            host_count=len(fleet.hosts),
+            provisos=self._provisos(loads),
+            concerns=[*concerns, *self.unread()],
+            loads=loads,
             consumer_count=self._consumer_count(),
-            has_nodes=any(host.is_bare_metal for host in fleet.hosts),
-            rooms=self.rooms,
+            is_stranded_by_flavors=self.sums.knows_flavors,
+            rooms_anywhere=anywhere,
+            rooms_by_zone=self.rooms,
             projects=self.projects,
             failover=self.failover,
-            notes=self._notes(),
-            names=names,
+            unjudged=list(map(str, caveats.unjudged)),
+            notes=[*map(str, caveats.assumed), *_of_disks(self._scope.supposition.what_ifs)],
         )
+
+    def _rooms_anywhere(self) -> list[FlavorRoom]:
+        """These can be more than the zones' together, where a pool is in no zone."""
+        if not self.counted.hosts:
+            return []
+        return list(headroom.of_orders(self.counted, self._orders, None))
 
     def _consumer_count(self) -> int:
         if self._scope.is_everything:
             return len(self._whole.cloud.consumers)
         return len({one.uuid for host in self.counted.fleet.hosts for one in host.consumers})
 
-    def _notes(self) -> list[str]:
-        caveats = Caveats.joined([*(room.caveats for room in self.rooms), self.failover.caveats])
-        notes = [*self.unread(), *map(str, caveats.unjudged), *map(str, caveats.assumed)]
+    def _provisos(self, loads: Loads) -> list[str]:
+        provisos = []
         if not self._scope.is_everything:
-            hosts, every = len(self.counted.hosts), len(self._whole.hosts)
-            notes.append(f"The figures are of {hosts:,} of {counted(every, 'host')}.")
-        return notes + _of_what_ifs(self._scope.supposition.what_ifs)
+            nodes = sum(host.is_bare_metal for host in self._whole.fleet.hosts)
+            every = hosts_and_nodes(len(self._whole.hosts) - nodes, nodes)
+            some = hosts_and_nodes(len(loads.hosts), len(loads.nodes))
+            provisos.append(f"The figures are of only {some}, out of {every}.")
+        what_ifs = self._scope.supposition.what_ifs
+        supposed = [f"{counted(n, 'more host')} like {name}" for name, n in what_ifs.add_like]
+        supposed += map(str, what_ifs.suppose)
+        if supposed:
+            provisos.append(f"This is not the real cloud: it supposes {listed(supposed)}.")
+        return provisos
 
 
-def _of_what_ifs(what_ifs: WhatIfs) -> list[str]:
-    supposed = [f"{counted(count, 'more host')} like {name}" for name, count in what_ifs.add_like]
-    supposed += map(str, what_ifs.suppose)
-    notes = [f"This is not the real cloud: it supposes {listed(supposed)}."] if supposed else []
-    for name in what_ifs.shared_disk:
-        notes.append(f"The hosts of {name} share one disk, which counts once.")
-    if not what_ifs.shared_disk:
-        notes.append("Each host has the disk that it reports. On Ceph, use --shared-disk.")
-    return notes
+def _of_disks(what_ifs: WhatIfs) -> list[str]:
+    shared = what_ifs.shared_disk
+    if not shared:
+        return ["Each host has the disk that it reports. On Ceph, use --shared-disk."]
+    return [f"The hosts of {name} share one disk, which counts once." for name in shared]

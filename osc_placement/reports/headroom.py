@@ -33,9 +33,12 @@ class FlavorRoom:
     is_kept: bool = False
 
 
-def most_telling(rooms: Iterable[FlavorRoom]) -> FlavorRoom:
-    """Of one flavor's rooms, the one whose limit tells most: that of the group with most room."""
-    return max(rooms, key=lambda room: (room.fits, room.is_kept))
+def by_flavor(rooms: Iterable[FlavorRoom]) -> dict[str, list[FlavorRoom]]:
+    """A row of a table for each flavor, with its rooms in the order given."""
+    rows: dict[str, list[FlavorRoom]] = {}
+    for room in rooms:
+        rows.setdefault(room.flavor, []).append(room)
+    return rows
 
 
 def _groups(

@@ -1,62 +1,92 @@
-"""How full each host is, in one number, for a report's heat map and its table of hosts."""
+"""Each host's state and how full it is, for the report page."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from osc_placement.model.fleet import Fleet
 from osc_placement.model.host import Host
+from osc_placement.model.naming import Names
 from osc_placement.model.units import SIZES
-from osc_placement.reports.sums import Sum, Sums
+from osc_placement.reports.sums import Sum, fullest
+from osc_placement.reports.wording import hosts_and_nodes
 
-OFFLINE, STRANDED = "offline", "stranded"
 
+@dataclass(frozen=True, kw_only=True)
+class HostLoad:
+    """One host or bare-metal node, with its sums by class. Its pools are left out."""
 
-class HostLoad(NamedTuple):
-    """One host, with its sums by class."""
-
+    host: Host
+    #: Without the domain that all hosts have.
     name: str
-    zone: str | None
-    #: Offline, stranded, or empty for a host that takes servers.
-    state: str
-    #: Of its fullest size, since a device that is in use does not make a host full.
-    percent: int
-    fullest: str
+    #: Its full name, and whatever else a reader may know it by.
+    other_names: tuple[str, ...]
     lines: Mapping[str, Sum]
+    #: Whether it is running and no flavor fits on it.
+    is_stranded: bool
+
+    @property
+    def fullest(self) -> Sum | None:
+        """Of its sizes, if it has any: a device that is in use does not make a host full."""
+        sizes = [self.lines[name] for name in SIZES if name in self.lines]
+        return fullest(sizes or self.lines.values())
+
+    @property
+    def is_over_capacity(self) -> bool:
+        return any(line.used > line.capacity for line in self.lines.values())
+
+    @property
+    def server_count(self) -> int:
+        """By Nova's records if they are known, since an evacuated server leaves its claim."""
+        if self.host.fleet.knows_servers:
+            return len(self.host.servers)
+        return len(self.host.consumers)
+
+    @property
+    def states(self) -> list[str]:
+        """A few words for each thing that is out of the ordinary."""
+        holds = {
+            "down": self.host.is_down,
+            "disabled": self.host.is_disabled,
+            "unknown to Nova": not self.host.is_usable and not self.host.is_offline,
+            "over capacity": self.is_over_capacity,
+            "no inventory": not self.lines,
+        }
+        return [state for state in holds if holds[state]]
 
 
-def host_loads(fleet: Fleet, sums: Sums, per_host: Iterable[Sum]) -> list[HostLoad]:
-    """The fullest first. Pools, segments and bare metal are left out."""
-    by_root: dict[str | None, dict[str, Sum]] = defaultdict(dict)
-    for line in per_host:
-        by_root[line.uuid][line.resource_class] = line
-    hosts = [host for host in fleet.hosts if host.uuid in by_root and not host.is_bare_metal]
-    loads = [_load(host, by_root[host.uuid], sums) for host in hosts]
-    return sorted(loads, key=lambda load: (-load.percent, load.name))
+def host_load(host: Host, lines: Iterable[Sum], names: Names, *, is_stranded: bool) -> HostLoad:
+    other_names = [host.name, names.of(host.uuid), host.service or host.name, host.uuid]
+    return HostLoad(
+        host=host,
+        name=names.short(host.uuid),
+        other_names=tuple(dict.fromkeys(other_names)),
+        lines={line.resource_class: line for line in lines},
+        is_stranded=is_stranded,
+    )
 
 
-def most_stranded(loads: Sequence[HostLoad]) -> list[HostLoad]:
+def counted_by_kind(loads: Iterable[HostLoad]) -> str:
+    """Such as "7 hosts and 2 bare-metal nodes"."""
+    is_node = [load.host.is_bare_metal for load in loads]
+    return hosts_and_nodes(is_node.count(False), is_node.count(True))
+
+
+def most_stranded(loads: Iterable[HostLoad]) -> list[HostLoad]:
     """The hosts that have room which no flavor can use, the one with most memory first."""
-    stranded = [load for load in loads if load.state == STRANDED and any(_free(load))]
+    stranded = [load for load in loads if load.is_stranded and any(_free(load))]
     return sorted(stranded, key=_free, reverse=True)
 
 
-def _load(host: Host, lines: Mapping[str, Sum], sums: Sums) -> HostLoad:
-    sizes = [lines[name] for name in SIZES if name in lines] or list(lines.values())
-    fullest = max(sizes, key=lambda line: line.percent or 0)
-    state = ""
-    if host.is_offline:
-        state = OFFLINE
-    elif host.uuid in sums.stranded:
-        state = STRANDED
-    return HostLoad(
-        name=fullest.name or "",
-        zone=host.zone,
-        state=state,
-        percent=100 * fullest.used // fullest.capacity if fullest.capacity else 100,
-        fullest=fullest.resource_class,
-        lines=lines,
-    )
+def offline_hosts(loads: Iterable[HostLoad]) -> list[HostLoad]:
+    """Those that are down come first, and then those with most servers."""
+    offline = [load for load in loads if load.host.is_offline]
+    return sorted(offline, key=lambda load: (not load.host.is_down, -load.server_count, load.name))
+
+
+def why_offline(hosts: Sequence[Host]) -> str:
+    """For hosts that are all offline: "down", "disabled", or "disabled or down" for a mix."""
+    if all(host.is_down for host in hosts):
+        return "down"
+    return "disabled or down" if any(host.is_down for host in hosts) else "disabled"
 
 
 def _free(load: HostLoad) -> list[int]:

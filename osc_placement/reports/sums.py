@@ -35,6 +35,26 @@ class Sum:
     def percent(self) -> float | None:
         return percent(self.used, self.capacity)
 
+    @property
+    def fullness(self) -> float:
+        """The part that is used. Where there is no capacity, any use counts as full."""
+        if not self.capacity:
+            return 1 if self.used else 0
+        return self.used / self.capacity
+
+    @property
+    def whole_percent(self) -> int:
+        """Rounded down, so that only what is full says 100."""
+        return 100 * self.used // self.capacity if self.capacity else int(100 * self.fullness)
+
+    @property
+    def unusable(self) -> int:
+        return self.offline + self.stranded
+
+
+def fullest(lines: Iterable[Sum]) -> Sum | None:
+    return max(lines, key=lambda line: line.fullness, default=None)
+
 
 class Sums:
     """Adds up one cloud in any of several ways."""
@@ -47,7 +67,9 @@ class Sums:
             assert line.provider
             self.lines[line.provider.uuid].append(line)
 
-    def by(self, kind: str | None, chosen: Set[str] | None = None) -> list[Sum]:
+    def by(
+        self, kind: str | None, chosen: Set[str] | None = None, *, with_pools: bool = True
+    ) -> list[Sum]:
         """``chosen`` are roots. A pool counts once in each group that reaches it."""
         trees, pools = self._topology.trees, self._topology.pools
         found, reached = [], {pool for pool in pools if chosen is None or pool in chosen}
@@ -58,12 +80,17 @@ class Sums:
             }
             reached |= its_pools
             own = [uuid for root in roots for uuid in trees[root] if uuid not in pools]
-            found += self._add_up(group, own if kind == HOST else [*own, *its_pools])
-        if kind == HOST:
+            adds_pools = with_pools and kind != HOST
+            found += self._add_up(group, [*own, *its_pools] if adds_pools else own)
+        if with_pools and kind == HOST:
             for pool in sorted(reached, key=self._topology.name_of):
                 row = HostGroup(self._topology.name_of(pool), pool, frozenset())
                 found += self._add_up(row, [pool])
         return found
+
+    def of_pools(self) -> list[Sum]:
+        """All pools together."""
+        return self._add_up(HostGroup(None, None, frozenset()), self._topology.pools)
 
     @functools.cached_property
     def offline(self) -> Set[str]:
@@ -73,13 +100,18 @@ class Sums:
     def stranded(self) -> Set[str]:
         """The running hosts that take no flavor or, without flavors, lack CPU or memory."""
         left = set(self._source.hosts) - self.offline
-        if not (requests := self._flavor_requests()):
+        if not self.knows_flavors:
             return {root for root in left if self._is_used_up(root)}
-        for request in requests:
+        for request in self._flavor_requests:
             matcher = Matcher(self._source, request)
             left = {root for root in left if not matcher.matches(root)}
         return left
 
+    @property
+    def knows_flavors(self) -> bool:
+        return bool(self._flavor_requests)
+
+    @functools.cached_property
     def _flavor_requests(self) -> Sequence[Request]:
         """The smallest first, since those settle most hosts."""
         source, requests = self._source, []

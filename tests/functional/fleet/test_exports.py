@@ -90,17 +90,24 @@ class NamesTest(DemoCase):
 class ReportTest(DemoCase):
     def test_it_opens_with_what_needs_attention(self):
         self.ok("report", path := self.folder / "report.html")
-        opening = path.read_text().partition("Usage by zone")[0]
+        opening = path.read_text().partition("How full each zone is")[0]
         for sentence in (
             "a failure would leave some servers with nowhere to go",
             "No zone has room for 1 flavor: r1.xlarge.",
-            "1 host with room is disabled or down: cn5.",
+            "1 host is disabled: cn5.",
         ):
             self.assertIn(sentence, opening)
+
+    def test_a_selection_or_a_what_if_is_told_before_any_figure(self):
+        page = self.ok("report - cn1 cn2 --add-like cn1=1").stdout
+        opening = page.partition("<section")[0]
+        self.assertIn("only 3 hosts, out of 8 hosts and 2 bare-metal nodes.", opening)
+        self.assertIn("This is not the real cloud: it supposes 1 more host like cn1.", opening)
+        self.assertIn("No selected host has room for", page)
 
     def test_without_nova_it_says_what_is_missing(self):
         self.env = {key: value for key, value in self.env.items() if key != "PLACEMENT_CONTEXT"}
         result = self.ok("report -")
         self.assertIn("No flavors are known", result.stdout)
         self.assertIn("hypervisors are not known", result.stderr)
-        self.assertIn("hypervisors are not known", result.stdout)
+        self.assertIn("hypervisors are not known", result.stdout.partition("</section>")[0])

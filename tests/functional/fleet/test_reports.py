@@ -210,6 +210,18 @@ class DemoTest(DemoCase):
             self.assertRegex(self.ok(line).stdout, r"g1.large .*MultiTenancy")
         self.assertIn("No zone has room for 1 flavor: r1.xlarge.", self.ok("report -").stdout)
 
+    def test_the_drawing_gives_each_zones_own_limit(self):
+        def drawn(columns):
+            env = {"COLUMNS": str(columns), "NO_COLOR": "1"}
+            result = self.ok("headroom --by zone --flavor m1.small", terminal=True, env=env)
+            return result.stdout.partition("\n\n")[0].splitlines()[1:]
+
+        counts = "m1.small   25   41     0  "
+        self.assertEqual([f"{counts}az1: disk; az2: memory, disk; nova: VCPU"], drawn(80))
+        margin = " " * len(counts)
+        wrapped = [f"{counts}az1: disk", f"{margin}az2: memory, disk", f"{margin}nova: VCPU"]
+        self.assertEqual(wrapped, drawn(60))
+
     def test_limits_that_tie_come_in_one_order_in_every_process(self):
         argv = ["placement", "headroom", "--by=zone", "--flavor=m1.small"]
         envs = ({**self.env, "PYTHONHASHSEED": seed} for seed in "12345")
