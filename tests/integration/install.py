@@ -44,6 +44,7 @@ def install_programs():
         "chromium": system_program("chromium"),
         "fish": system_program("fish"),
         "jq": system_program("jq"),
+        "poppler-utils": system_program("pdftotext"),
         "zsh": system_program("zsh"),
     }
     if not (missing := [package for package in present if not present[package]]):
