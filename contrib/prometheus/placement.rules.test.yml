@@ -55,3 +55,47 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: No node exporter serves the file of placement metrics.}
+
+  # Both regions have a host a in a zone az1. Together they use only half of their CPUs.
+  - interval: 5m
+    input_series:
+      - {series: 'placement_capacity{region="east",host="a",provider="a",zone="az1",resource_class="VCPU"}', values: 100x20}
+      - {series: 'placement_used{region="east",host="a",provider="a",zone="az1",resource_class="VCPU"}', values: 95x20}
+      - {series: 'placement_capacity{region="west",host="a",provider="a",zone="az1",resource_class="VCPU"}', values: 100x20}
+      - {series: 'placement_used{region="west",host="a",provider="a",zone="az1",resource_class="VCPU"}', values: 5x20}
+      - {series: 'placement_host_offline{region="east",host="a"}', values: 0x20}
+      - {series: 'placement_host_offline{region="west",host="a"}', values: 0x9 1x10}
+      - {series: 'placement_failover_survives{region="east",host="a"}', values: 0x20}
+      - {series: 'placement_failover_survives{region="west",host="a"}', values: 0x20}
+      - {series: 'placement_metrics_timestamp_seconds{region="east"}', values: 0+300x20}
+      - {series: 'placement_metrics_timestamp_seconds{region="west"}', values: 0 stale}
+    alert_rule_test:
+      - eval_time: 75m
+        alertname: PlacementZoneNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: warning, region: east, zone: az1, resource_class: VCPU}
+            exp_annotations: {summary: Zone "az1" uses 95% of its VCPU.}
+      - eval_time: 75m
+        alertname: PlacementFailoverAtRisk
+        exp_alerts:
+          - exp_labels: {severity: warning, region: east}
+            exp_annotations: &one_host
+              summary: For 1 of the hosts, a failure would leave servers with nowhere to go.
+          - exp_labels: {severity: warning, region: west}
+            exp_annotations: *one_host
+      - eval_time: 75m
+        alertname: PlacementMetricsMissing
+        exp_alerts:
+          - exp_labels: {severity: warning, region: west}
+            exp_annotations: {summary: No node exporter serves the file of placement metrics.}
+
+  # The only file goes, which is one alert and not two.
+  - interval: 5m
+    input_series:
+      - {series: 'placement_metrics_timestamp_seconds{region="east"}', values: 0 stale}
+    alert_rule_test:
+      - eval_time: 75m
+        alertname: PlacementMetricsMissing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: No node exporter serves the file of placement metrics.}

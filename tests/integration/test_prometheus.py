@@ -3,6 +3,7 @@
 import subprocess
 
 from tests.functional.fleet.test_exports import ODD
+from tests.functional.fleet.test_metrics_labels import EVERYTHING, ODD_VALUE, samples
 from tests.integration.services.locations import system_program
 from tests.integration.services.prometheus import RULES, Prometheus
 from tests.support.case import ServiceCase
@@ -19,10 +20,11 @@ class PrometheusTest(ServiceCase):
 
     def test_promtool_accepts_the_metrics(self):
         self.provider(f"host{ODD}", VCPU=1)
-        self.promtool("check", "metrics", text=self.ok("metrics --failover --audit").stdout)
+        text = self.ok(EVERYTHING, f"--label=note={ODD_VALUE}").stdout
+        self.promtool("check", "metrics", text=text)
 
     def test_the_alert_rules(self):
-        self.promtool("test", "rules", RULES.with_suffix(".test.yml"))
+        self.promtool("test", "rules", *RULES.parent.glob("*.test.yml"))
 
     def test_a_scrape_gives_the_commands_numbers(self):
         self.provider(f"host{ODD}", VCPU=7)
@@ -40,3 +42,17 @@ class PrometheusTest(ServiceCase):
             self.assertEqual(
                 at_risk, prometheus.query("count(placement_failover_survives == 0)")[0][1]
             )
+
+    def test_two_regions_files_in_one_folder_both_arrive(self):
+        written = {}
+        with Prometheus() as prometheus:
+            for number, region in enumerate(("east", ODD_VALUE)):
+                # The second has one host more, and all others have the same names in both.
+                self.provider(f"new{number}", VCPU=7)
+                path = prometheus.text_files / f"{number}.prom"
+                self.ok(EVERYTHING, f"--label=region={region}", "--output", path)
+                written[region] = len(samples(path.read_text()))
+            prometheus.query("count(placement_metrics_timestamp_seconds) == 2")
+            arrived = prometheus.query('count by (region) ({__name__=~"placement_.+"})')
+            self.assertEqual(written, {labels["region"]: count for labels, count in arrived})
+            self.assertEqual(0, prometheus.query("node_textfile_scrape_error")[0][1])
