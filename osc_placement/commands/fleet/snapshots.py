@@ -17,7 +17,7 @@ from osc_placement.commands.fleet.plans import (
     check_undo_file,
     confirm,
 )
-from osc_placement.commands.options import values
+from osc_placement.commands.options import caching, values
 from osc_placement.commands.options.selection import STANDARD_STREAM, add_parallel, provenance_of
 from osc_placement.commands.output.pasting import command_line, worded
 from osc_placement.model.phrases import either, listed
@@ -59,6 +59,7 @@ class Snapshot(Command):
             "states, groups, names, and the scheduling fields of servers and images. The file "
             "then also says when it was taken, and from which region.",
         )
+        caching.add_cache(parser)
         add_parallel(parser)
 
     def take_action(self, args: Args) -> None:
