@@ -39,7 +39,10 @@ def refresh(picture: Picture, source: LiveSource) -> None:
         used[uuid] = {name: usage.used for name, usage in summary.resources.items()}
     unseen = sorted(holders - used.keys())
     singly = source.runner.read("Checking providers", unseen, source.api.usages.of_provider)
-    used |= {uuid: usages.value for uuid, usages in singly.items()}
+    for uuid, usages in singly.items():
+        if uuid in picture.inventories and usages.value.keys() != states[uuid].inventories.keys():
+            picture.forget([uuid])
+        used[uuid] = usages.value
 
     # The list comes after the usage, so it shows any new claim that made up for one that left.
     picture.follow(source.list_providers_anew())
