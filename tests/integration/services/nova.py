@@ -181,6 +181,10 @@ class Nova(Service, NovaAPI):
         """Move a migration's ``created_at`` and ``updated_at`` back."""
         self._control("age_migration", migration=migration, days=days)
 
+    def let_an_hour_pass(self):
+        """Backdate every server and migration, so that none counts as a recent change."""
+        self._control("let_an_hour_pass")
+
     @contextlib.contextmanager
     def config(self, option, value, group=None):
         """Set an option of nova.conf within the block."""

@@ -272,6 +272,17 @@ class Cloud(test.TestCase):
 
         self._update_row(models.Migration, migration, backdate)
 
+    def control_let_an_hour_pass(self):
+        hour = datetime.timedelta(hours=1)
+        for cell in self.cell_mappings:
+            with self._context(cell).db_connection.writer.get_engine().begin() as connection:
+                for table in (models.Instance.__table__, models.Migration.__table__):
+                    for row in connection.execute(table.select()).all():
+                        stamps = {"created_at": row.created_at, "updated_at": row.updated_at}
+                        earlier = {key: at and at - hour for key, at in stamps.items()}
+                        update = table.update().where(table.c.id == row.id)
+                        connection.execute(update.values(earlier))
+
     def control_set_config(self, group, option, value):
         """Returns the value that was in force."""
         previous = (conf.CONF[group] if group else conf.CONF)[option]
