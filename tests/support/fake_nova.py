@@ -3,6 +3,7 @@
 Its records have the shapes that ``tests/integration`` gets from the real service.
 """
 
+import datetime
 import re
 
 from tests.support.proxy import Proxy, Reply
@@ -10,12 +11,17 @@ from tests.support.proxy import Proxy, Reply
 FLAVOR = {"original_name": "small", "vcpus": 1, "ram": 64, "disk": 1, "ephemeral": 0, "swap": 0}
 
 
+def _sizes(flavor):
+    sizes = {"vcpus": flavor.vcpus, "ram": flavor.ram_mb, "disk": flavor.root_gb}
+    return {**sizes, "extra_specs": flavor.extra_specs}
+
+
 class FakeNova:
     """Change the lists at will. ``intercept`` is as for a ``Proxy``, and is asked first."""
 
     def __init__(self, page_size=2):
         self.hypervisors, self.servers, self.migrations = [], [], []
-        self.aggregates, self.server_groups, self.images = [], [], []
+        self.aggregates, self.server_groups, self.flavors, self.images = [], [], [], []
         self.page_size = page_size
         #: Nova 20's, which puts no trait on every host.
         self.version = "2.79"
@@ -51,6 +57,10 @@ class FakeNova:
         self.servers.append(server)
         return server
 
+    def change_server(self, server, **fields):
+        """Nova stamps it, so that it is in the list of changes."""
+        server.update(fields, updated=f"{datetime.datetime.now(datetime.UTC):%Y-%m-%dT%H:%M:%SZ}")
+
     def add_migration(self, uuid, server, status, source):
         record = {"uuid": uuid, "instance_uuid": server, "source_compute": source}
         self.migrations.append({**record, "status": status, "migration_type": "migration"})
@@ -62,11 +72,14 @@ class FakeNova:
             self.add_hypervisor(found.name, found.uuid)
             status = "enabled" if found.enabled else "disabled"
             self.hypervisors[-1].update(service={"host": found.host}, status=status)
+            self.hypervisors[-1].update(hypervisor_type=found.driver)
         groups = {member: [group.uuid] for group in records.groups for member in group.members}
         for found in records.servers:
-            sizes = {"vcpus": found.flavor.vcpus, "ram": found.flavor.ram_mb}
-            sizes |= {"disk": found.flavor.root_gb, "extra_specs": found.flavor.extra_specs}
-            server = self.add_server(found.uuid, found.node, flavor=FLAVOR | sizes)
+            flavor = FLAVOR | _sizes(found.flavor) | {"original_name": found.flavor.name}
+            server = self.add_server(
+                found.uuid, found.node, flavor=flavor, project=found.project_id
+            )
+            server["OS-EXT-SRV-ATTR:host"] = found.host
             server.update(name=found.name, image={"id": found.image}, scheduler_hints={})
             server.update(server_groups=groups.get(found.uuid, []))
             server.update(pinned_availability_zone=found.zone)
@@ -78,6 +91,7 @@ class FakeNova:
             {"id": g.uuid, "name": g.name, "policy": g.policy, "members": [*g.members]}
             for g in records.groups
         ]
+        self.flavors = [{"id": f.id, "name": f.name, **_sizes(f)} for f in records.flavors]
         self.images = [{"id": image.id, "name": image.name} for image in records.images]
 
     def answer(self, seen):
@@ -85,35 +99,46 @@ class FakeNova:
         if not route:
             return Reply.of_json(200, {"version": {"version": self.version}})
         if route == "servers/detail":
-            listed = [] if "deleted" in query else self.servers
-            if "status" in query:
-                listed = [s for s in listed if s["status"] == query["status"]]
-            if "name" in query:
-                listed = [s for s in listed if re.search(query["name"], s.get("name", ""))]
-            if "host" in query:
-                listed = [s for s in listed if s["OS-EXT-SRV-ATTR:host"] == query["host"]]
-            return self._page(seen, "servers", listed, "id")
+            return self._page(seen, "servers", self._servers_for(query), "id")
         if route == "os-hypervisors/detail":
-            return self._page(seen, "hypervisors", self.hypervisors, "id")
+            part = query.get("hypervisor_hostname_pattern", "")
+            listed = [found for found in self.hypervisors if part in found["hypervisor_hostname"]]
+            return self._page(seen, "hypervisors", listed, "id")
         if route == "os-migrations":
             filters = {"instance_uuid": "instance_uuid", "host": "source_compute"}
             wanted = {filters[name]: query[name] for name in filters.keys() & query.keys()}
             listed = [found for found in self.migrations if wanted.items() <= found.items()]
             return self._page(seen, "migrations", listed, "uuid")
         if route == "flavors/detail":
-            return Reply.of_json(200, {"flavors": []})
+            return Reply.of_json(200, {"flavors": self.flavors})
         if route == "os-server-groups":
-            return Reply.of_json(200, {"server_groups": []})
+            page = self.server_groups[int(query["offset"]) :][: self.page_size]
+            return Reply.of_json(200, {"server_groups": page})
         if route == "os-aggregates":
             return Reply.of_json(200, {"aggregates": self.aggregates})
+        if route == "/v2/images":
+            return Reply.of_json(200, {"images": self.images})
         for image in (image for image in self.images if route == f"/v2/images/{image['id']}"):
             return Reply.of_json(200, image)
         collection, _, uuid = route.partition("/")
         key = collection.removeprefix("os-").removesuffix("s").replace("-", "_")
         for found in getattr(self, f"{key}s"):
-            if found["id"] == uuid:
+            if found["id"] == uuid and found.get("status") != "DELETED":
                 return Reply.of_json(200, {key: found})
         return Reply.of_json(404, {"itemNotFound": {"code": 404, "message": f"No {key} {uuid}."}})
+
+    def _servers_for(self, query):
+        if "changes-since" in query:
+            listed = [s for s in self.servers if s.get("updated", "") >= query["changes-since"]]
+        else:
+            listed = [s for s in self.servers if (s["status"] == "DELETED") == ("deleted" in query)]
+        if "status" in query:
+            listed = [s for s in listed if s["status"] == query["status"]]
+        if "name" in query:
+            listed = [s for s in listed if re.search(query["name"], s.get("name", ""))]
+        if "host" in query:
+            listed = [s for s in listed if s["OS-EXT-SRV-ATTR:host"] == query["host"]]
+        return listed
 
     def _intercepted(self, seen):
         return self.intercept and self.intercept(seen)
