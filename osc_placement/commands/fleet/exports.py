@@ -48,7 +48,8 @@ class _Export(Command):
         from osc_placement.snapshots.writing import save_text
 
         if destination is None or destination == STANDARD_STREAM:
-            self.app.stdout.write(text)
+            # Both formats are UTF-8, whatever the locale is.
+            self.app.stdout.buffer.write(text.encode())
         else:
             save_text(Path(destination), text, mode)
 
@@ -91,8 +92,6 @@ class WriteMetrics(_Export):
             help="Add this label to every series, such as region=east. Repeatable.",
         )
         super().add_arguments(parser)
-        # This was short for --parallel before there was --projects. The help does not show it.
-        parser._option_string_actions["--p"] = parser._option_string_actions["--parallel"]
 
     def take_action(self, args: Args) -> None:
         from osc_placement.asking.audit import make_auditor

@@ -1,6 +1,8 @@
 """The labels of placement metrics, and its gauges of servers and projects."""
 
+import subprocess
 from collections import Counter
+from pathlib import Path
 
 from osc_placement.sandbox.demo import fixed_uuid
 from tests.functional.fleet.test_exports import gauges
@@ -8,6 +10,7 @@ from tests.functional.fleet.test_novas_terms import DemoCase
 from tests.support.case import ServiceCase, new_uuid, on_the_default_service_only
 from tests.support.fake_nova import FakeNova
 from tests.support.proxy import Reply
+from tests.support.sandbox import CLIENT_PYTHON
 
 EVERYTHING = "metrics --failover --audit --projects"
 ODD_VALUE = 'a="b",c\\n\\ {\n} Zürich 東京'
@@ -63,9 +66,12 @@ class LabelsTest(DemoCase):
                 f"already have the label {name}.", self.fails(f"metrics --label {name}=a")
             )
 
-    def test_p_is_still_short_for_parallel(self):
-        self.assertIn("placement_capacity", gauges(self.ok("metrics --p 2").stdout))
-        self.assertIn("--parallel: '0' is not a number", self.cli("metrics --p=0").stderr)
+    def test_stdout_is_utf_8_in_any_locale(self):
+        program = Path(CLIENT_PYTHON).with_name("placement")
+        env = {**self.env, "PYTHONIOENCODING": "ascii"}
+        argv = [program, "metrics", "--label", "city=Zürich"]
+        printed = subprocess.run(argv, env=env, capture_output=True, check=True).stdout
+        self.assertIn('city="Zürich"'.encode(), printed)
 
 
 class StoredContextTest(DemoCase):
