@@ -28,7 +28,7 @@ class DemoTest(PageCase):
 
     def test_each_zone_has_its_own_limit(self):
         self.assert_says(
-            "Flavor Any zone az1 az2 nova",
+            "Flavor Any zone az1 az2 nova (only bare metal)",
             "m1.small 66 disk, memory 25 disk 41 memory, disk 0 VCPU",
         )
 

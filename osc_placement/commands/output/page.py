@@ -18,6 +18,7 @@ from osc_placement.model import units
 from osc_placement.reports import bare_metal, hosts, projects, wording
 from osc_placement.reports.attention import NEARLY_FULL
 from osc_placement.reports.headroom import FlavorRoom, by_flavor
+from osc_placement.reports.loads import Loads
 
 # A longer table shows this many rows until it is opened.
 _FIRST_ROWS = 15
@@ -66,12 +67,19 @@ def _room_tables(figures: PageFigures) -> list[RoomTable]:
     zones = list(dict.fromkeys(room.group.name for room in figures.rooms_by_zone))
     if any(zones):
         rooms += figures.rooms_by_zone
-        titles += [zone or "No zone" for zone in zones]
+        titles += [_zone_title(zone, figures.loads) for zone in zones]
     rows, tables = _bare_metal_last(by_flavor(rooms), figures.loads.node_classes), []
     for start in range(0, len(titles), _COUNTS_IN_A_TABLE):
         end = start + _COUNTS_IN_A_TABLE
         tables.append(RoomTable(titles[start:end], {name: rows[name][start:end] for name in rows}))
     return tables
+
+
+def _zone_title(name: str | None, loads: Loads) -> str:
+    """A zone of bare metal alone lacks VCPU for every other flavor, which is no shortage."""
+    title = name or "No zone"
+    has_only_nodes = any(zone.name == name and not zone.hosts for zone in loads.zones)
+    return f"{title} (only bare metal)" if has_only_nodes else title
 
 
 def _bare_metal_last(rows: _Rows, node_classes: Set[str]) -> _Rows:
