@@ -5,6 +5,7 @@ import html
 import json
 import re
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 from tests.integration.services.locations import system_program
@@ -16,6 +17,7 @@ SCREENS = {
     "no scripts": "width=1280 height=720 sandbox=allow-same-origin",
 }
 _PROBES = Path(__file__).with_name("browser.js")
+_PLACED_WORD = re.compile(r'<word xMin="([\d.]+)".*? yMax="([\d.]+)">(.*?)</word>')
 _OPTIONS = (
     "--headless",
     # Chromium's own sandbox does not start for root, which CI often is.
@@ -76,12 +78,22 @@ class Page:
         on_screens = {name: survey["text"] for name, survey in self.surveys.items()}
         return {**on_screens, "paper": one_line(" ".join(self.sheets))}
 
+    def printed_lines(self):
+        """The words of each line on paper, from left to right."""
+        lines = defaultdict(list)
+        for number, sheet in enumerate(self._pdf_text(self.source, "-bbox").split("<page")):
+            for left, bottom, word in _PLACED_WORD.findall(sheet):
+                lines[number, round(float(bottom))].append((float(left), html.unescape(word)))
+        return [[word for _, word in sorted(line)] for line in lines.values()]
+
     def _printed(self, source):
+        # With -raw, a cell that wraps stays in one piece.
+        return self._pdf_text(source, "-raw").split("\f")[:-1]
+
+    def _pdf_text(self, source, option):
         pdf = self._folder / "report.pdf"
         self._chromium(source, f"--print-to-pdf={pdf}")
-        # With -raw, a cell that wraps stays in one piece.
-        text = _output(system_program("pdftotext"), "-raw", pdf, "-")
-        return text.split("\f")[:-1]
+        return _output(system_program("pdftotext"), option, pdf, "-")
 
     def _chromium(self, source, option):
         (path := self._folder / "shown.html").write_text(source)

@@ -91,6 +91,11 @@ class OddCloudTest(PageCase):
             self.assertGreater(len(is_on_the_right), 2, screen)
             self.assertNotIn(False, is_on_the_right, screen)
 
+    def test_on_paper_too_a_right_to_left_name_comes_before_its_number(self):
+        lines = [line for line in self.page.printed_lines() if len(line) == 2 and "100%" in line]
+        # A PDF has a word's letters from left to right.
+        self.assertIn([HEBREW[::-1], "100%"], lines)
+
 
 class NoHostsTest(PageCase):
     def test_it_says_that_no_flavor_fits(self):
