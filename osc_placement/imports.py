@@ -7,6 +7,7 @@ from typing import Any
 
 _PACKAGES = {
     "jinja2": "Jinja2",
+    "markupsafe": "MarkupSafe",
     "oslo_config": "oslo.config",
     "openstack": "openstacksdk",
     "yaml": "PyYAML",
