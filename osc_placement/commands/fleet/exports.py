@@ -64,7 +64,7 @@ class WriteMetrics(_Export):
     without_a_service = "No metrics were written. {failure}."
     examples = (
         "placement metrics --failover --audit --output placement.prom",
-        "placement metrics --servers --projects --label region=east",
+        "placement metrics --projects --label region=east --output east.prom",
     )
 
     def add_arguments(self, parser: Parser) -> None:
