@@ -15,6 +15,7 @@ R = TypeVar("R")
 
 DEFAULT_PARALLEL = 8
 _MOST_UNANSWERED = 3
+_WAKE_SECONDS = 0.02
 
 #: Given a label and a total, a context that yields a function to call once for each item.
 Progress = Callable[[str, int], contextlib.AbstractContextManager[Callable[[], None]]]
@@ -129,15 +130,20 @@ class Runner:
                     threading.Thread(target=work, args=(advance, done), daemon=True).start()
                     workers.append(done)
                 all_started.set()
-                for done in workers:
-                    done.wait()
+                _wait_for(workers)
             except KeyboardInterrupt:
                 stop.set()
                 all_started.set()
                 if not finish_started:
                     raise
                 self.interrupted = True
-                for done in workers:
-                    done.wait()
+                _wait_for(workers)
         if failures:
             raise failures[0]
+
+
+def _wait_for(workers: Iterable[threading.Event]) -> None:
+    """A wait with no time-out would sleep through a Ctrl-C that came just as it began."""
+    for done in workers:
+        while not done.wait(_WAKE_SECONDS):
+            pass
