@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
 from osc_placement.api import InvalidInput, Provider
+from osc_placement.model.attachments import Attachments, Port, Subnet, Volume
+from osc_placement.model.history import History
 from osc_placement.model.hypervisors import HypervisorIndex
 from osc_placement.model.migrations import MigrationIndex
 from osc_placement.model.overlays import overlay
@@ -42,6 +44,12 @@ class Records:
     #: Names by ID: of Keystone's projects, and of Ironic's nodes.
     projects: Mapping[str, str] | None = None
     nodes: Mapping[str, str] | None = None
+    #: Neutron's side: the ports that ask for something, names by ID, and the routed subnets.
+    ports: Sequence[Port] | None = None
+    networks: Mapping[str, str] | None = None
+    subnets: Sequence[Subnet] | None = None
+    #: The bootable ones.
+    volumes: Sequence[Volume] | None = None
 
 
 PARTS = tuple(part.name for part in dataclasses.fields(Records))
@@ -107,6 +115,7 @@ class Context:
 
     def __init__(self, load: Callable[[], Records] = Records) -> None:
         self._load = functools.cache(load)
+        self.attachments = Attachments(self._load)
 
     def read_part(self, name: str) -> Any:
         """As ``Records`` has it."""
@@ -198,6 +207,16 @@ class Context:
     def with_shares(self, server: Server) -> Server:
         """The server with ``has_shares``, if that can be looked up."""
         return server
+
+    def history_of(self, server: Server) -> History:
+        """A snapshot has none."""
+        return History()
+
+    def batch_of(self, server: Server) -> Collection[Server] | None:
+        """The servers that were booted together with this one and have no host, itself too."""
+        if (servers := self.servers) is None:
+            return None
+        return [other for other in servers.values() if other.reservation == server.reservation]
 
     def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
         return None if self.groups is None else self._groups_by_member.get(server.uuid, ())

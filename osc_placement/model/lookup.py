@@ -1,7 +1,7 @@
 """Finds what a user means by a name. One that is unknown or ambiguous is refused."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput, Provider
@@ -11,6 +11,7 @@ from osc_placement.model.ownership import is_node
 from osc_placement.model.phrases import closest, either, first_few
 
 if TYPE_CHECKING:
+    from osc_placement.model.attachments import Port, Volume
     from osc_placement.model.context import Context
     from osc_placement.model.records import Aggregate, Flavor, Image, Server
     from osc_placement.model.settings import Settings
@@ -60,6 +61,46 @@ def find_server(context: "Context", name_or_id: str) -> "Server | None":
         names = [server.name for server in listed]
         raise _unknown("server", name_or_id, names, "openstack server list --all-projects")
     return matches.popitem()[1]
+
+
+def find_port(context: "Context", name_or_id: str) -> "Port | None":
+    """None where Neutron cannot tell."""
+    if (listed := context.attachments.ports_like(name_or_id)) is None:
+        return None
+    kept = "" if context.is_live else " A snapshot keeps only those that ask for something."
+    names = {port.id: port.name for port in listed}
+    found = _only_match("port", name_or_id, names, "openstack port list", kept)
+    return next(port for port in listed if port.id == found)
+
+
+def network_id(context: "Context", name_or_id: str) -> str | None:
+    """None where Neutron cannot tell."""
+    if (names := context.attachments.networks_like(name_or_id)) is None:
+        return None
+    return _only_match("network", name_or_id, names, "openstack network list")
+
+
+def find_volume(context: "Context", name_or_id: str) -> "Volume | None":
+    """None where Cinder cannot tell."""
+    if (listed := context.attachments.volumes_like(name_or_id)) is None:
+        return None
+    kept = "" if context.is_live else " A snapshot keeps only the bootable ones."
+    names = {volume.id: volume.name for volume in listed}
+    found = _only_match("volume", name_or_id, names, "openstack volume list --all-projects", kept)
+    return next(volume for volume in listed if volume.id == found)
+
+
+def _only_match(
+    noun: str, name_or_id: str, names: Mapping[str, str], listing: str, remark: str = ""
+) -> str:
+    """The ID of the one that is meant. ``names`` are by ID."""
+    if (given_id := as_uuid(name_or_id) or name_or_id) in names:
+        return given_id
+    matches = [found for found, name in names.items() if name == name_or_id]
+    _refuse_twins(noun, name_or_id, matches)
+    if not matches:
+        raise InvalidInput(f"{_unknown(noun, name_or_id, names.values(), listing)}{remark}")
+    return matches[0]
 
 
 def consumer_uuid(context: "Context", name_or_uuid: str) -> str:

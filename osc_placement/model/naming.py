@@ -11,6 +11,7 @@ from osc_placement.model.phrases import Words, readable
 
 if TYPE_CHECKING:
     from osc_placement.api import Request
+    from osc_placement.model.attachments import Port
     from osc_placement.model.context import Context
     from osc_placement.model.fleet import Fleet
     from osc_placement.model.records import Server
@@ -40,8 +41,14 @@ class Names:
     """A service is asked only once one of its names is to be shown."""
 
     def __init__(
-        self, context: "Context", topology: "Topology", aggregates: Collection[str] = ()
+        self,
+        context: "Context",
+        topology: "Topology",
+        aggregates: Collection[str] = (),
+        ports: Iterable["Port"] = (),
     ) -> None:
+        #: Nova names a port's groups by UUIDs that no command takes.
+        self._port_groups = {g.id: port.name or port.id[:8] for port in ports for g in port.groups}
         self._context, self._topology, self._aggregates = context, topology, aggregates
 
     @classmethod
@@ -49,12 +56,12 @@ class Names:
         return cls(fleet.context, fleet.topology, fleet.context.aggregates or ())
 
     def of(self, uuid: str) -> str:
-        """A node's name in Ironic, another provider's own, or one of the aggregates'."""
+        """A node's name in Ironic, another provider's own, or that of an aggregate or a port."""
         if provider := self._topology.get(uuid):
             nodes = if_available(lambda: self._context.nodes) if is_node(provider) else None
             return (nodes or {}).get(uuid, provider.name)
         if uuid not in self._aggregates:
-            return uuid
+            return self._port_groups.get(uuid, uuid)
         known = if_available(lambda: self._context.aggregates)
         return known[uuid].name if known and uuid in known else uuid
 

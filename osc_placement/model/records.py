@@ -4,6 +4,8 @@ import datetime
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from osc_placement.api import InvalidInput
 
@@ -26,6 +28,28 @@ _ENDED = frozenset({"cancelled", "completed", "confirmed", "done", "error", "fai
 AFFINITY, ANTI_AFFINITY = "affinity", "anti-affinity"
 POLICIES = (AFFINITY, ANTI_AFFINITY, "soft-affinity", "soft-anti-affinity")
 
+#: The fields of the scheduler's record of a host that each new server changes.
+CHANGING_CAPABILITIES = frozenset(
+    {"disk_mb_used", "free_disk_mb", "free_ram_mb", "num_instances", "vcpus_used"}
+)
+ADDRESS_BITS_SPEC = "hw:maxphysaddr_bits"
+# A spec without a scope is compared with that record too, if it is named like one of its fields.
+_CAPABILITIES = CHANGING_CAPABILITIES | {
+    *("cpu_arch", "cpu_info", "failed_builds", "host", "host_ip", "hypervisor_hostname"),
+    *("hypervisor_type", "hypervisor_version", "nodename", "num_io_ops", "uuid"),
+    *("total_usable_disk_gb", "total_usable_ram_mb", "vcpus_total"),
+}
+
+
+class CapabilitySpec(NamedTuple):
+    """An extra spec that tests the scheduler's record of a host."""
+
+    key: str
+    field: str
+    #: The keys that lead to a part of that field, such as the vendor in ``cpu_info``.
+    path: tuple[str, ...]
+    test: str
+
 
 @dataclass(frozen=True)
 class Flavor:
@@ -46,6 +70,17 @@ class Flavor:
     def other_disks_gb(self) -> int:
         """What its ephemeral disk and its swap claim, beside the root disk."""
         return self.ephemeral_gb + math.ceil(self.swap_mb / 1024)
+
+    @cached_property
+    def capability_specs(self) -> tuple[CapabilitySpec, ...]:
+        found = []
+        for key, test in (self.extra_specs or {}).items():
+            if key == ADDRESS_BITS_SPEC:
+                found.append(CapabilitySpec(key, "cpu_info", ("maxphysaddr", "bits"), f">= {test}"))
+            elif key.startswith("capabilities:") or key in _CAPABILITIES:
+                name, *path = key.removeprefix("capabilities:").split(":")
+                found.append(CapabilitySpec(key, name, tuple(path), test))
+        return tuple(found)
 
 
 class UnusableFlavor(InvalidInput):
@@ -78,6 +113,10 @@ class Hypervisor:
     driver: str | None = None
     version: int = 0
     address: str | None = None
+    #: That of its CPU, if it reports one.
+    architecture: str | None = None
+    #: Further fields of the scheduler's record, as text. One that is missing is not known.
+    capabilities: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def takes_live(self, source: "Hypervisor") -> bool:
         return self.driver == source.driver and self.version >= source.version
@@ -139,6 +178,13 @@ class Server:
     found_no_host: bool | None = None
     #: Whether a Manila share is attached. None unless that was looked up.
     has_shares: bool | None = None
+    #: For a server in ERROR: the message of its fault. Its traceback is never kept.
+    fault: str | None = None
+    #: What the servers of one batch have in common. It is kept only for a server without a host.
+    reservation: str | None = None
+    #: The IDs of its volumes and, if it has any, the name of its root device.
+    volumes: tuple[str, ...] = ()
+    root_device: str | None = None
 
     @property
     def has_image(self) -> bool:

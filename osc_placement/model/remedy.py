@@ -11,6 +11,9 @@ from osc_placement.model.phrases import Words
 # A word that neither a shell, an option parser nor a terminal makes anything of.
 _PLAIN = re.compile(r"\w[\w.:@+-]*", re.ASCII)
 
+#: Has Nova map each new host to its cell.
+DISCOVER_HOSTS = ("nova-manage", "cell_v2", "discover_hosts")
+
 #: What each option of a command line is given.
 Options = Mapping[str, bool | str | Sequence[str] | None]
 

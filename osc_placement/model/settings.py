@@ -15,6 +15,18 @@ DEFAULT_FILTERS = (
 
 
 @dataclass(frozen=True)
+class QuotaSettings:
+    """The options of Nova's quotas. Each has Nova's default."""
+
+    are_unified: bool = False
+    #: Under unified limits, a resource without a limit has the limit 0 if it is among ``listed``.
+    #: Without ``requires_listed``, it has the limit 0 unless it is among them.
+    requires_listed: bool = True
+    listed: tuple[str, ...] = ("servers",)
+    counts_pcpu_as_vcpu: bool = False
+
+
+@dataclass(frozen=True)
 class Settings:
     """Each has Nova's default."""
 
@@ -38,6 +50,18 @@ class Settings:
     most_candidates: int = 1000
     default_architecture: str = ""
     image_namespace: str = ""
+    #: The limits of a host, for the filters that count.
+    most_servers: int = 50
+    most_io_operations: int = 8
+    #: Images by their IDs, and hosts by their services' names.
+    isolated_images: frozenset[str] = frozenset()
+    isolated_hosts: frozenset[str] = frozenset()
+    #: Whether an isolated host takes only isolated images.
+    restricts_isolated_hosts: bool = True
     filters: tuple[str, ...] = DEFAULT_FILTERS
     #: Each alias's definitions, by its name.
     aliases: Mapping[str, list[Mapping[str, str]]] = field(default_factory=dict)
+    #: The filters that the user takes to pass every host.
+    ignored_filters: tuple[str, ...] = ()
+    resizes_on_same_host: bool = False
+    quotas: QuotaSettings = QuotaSettings()

@@ -1,4 +1,4 @@
-"""A picture as plain data for JSON, and back. A record is a list of its fields' values.
+"""The cache's content as plain data for JSON, and back. A record is a list of its values.
 
 This is no released format: another release's file is not read, and costs a fresh read.
 """
@@ -6,11 +6,12 @@ This is no released format: another release's file is not read, and costs a fres
 import dataclasses
 import datetime
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from osc_placement import __version__
 from osc_placement.api import Consumer, Inventory, Provider, Share
+from osc_placement.model.inventories import InventoryMap
 from osc_placement.model.records import Flavor, Migration, Server
 from osc_placement.services.server_list import ServerList
 from osc_placement.sources.picture import Picture
@@ -23,17 +24,26 @@ _ROW_OF: dict[type, Callable[[object], Sequence[object]]] = {
     kind: operator.attrgetter(*names) for kind, names in _FIELDS.items()
 }
 _FLAVOR, _HINTS, _GROUPS = map(_FIELDS[Server].index, ("flavor", "hints", "groups"))
+_VOLUMES = _FIELDS[Server].index("volumes")
 _CHANGED = _FIELDS[Migration].index("changed")
 
 #: A file with another is not read. The fields tell apart two builds of one version.
 LAYOUT = [__version__, *_FIELDS.values()]
 
 
+class StoredInventories(NamedTuple):
+    """One provider's inventories, which hold for as long as it has this generation."""
+
+    read_at: float
+    generation: int | None
+    inventories: InventoryMap
+
+
 def encode(picture: Picture) -> Plain:
     return {
         "providers": list(map(_row, picture.providers.values())),
         "inventories": {
-            uuid: {name: _row(inventory) for name, inventory in inventories.items()}
+            uuid: _encode_inventories(inventories)
             for uuid, inventories in picture.inventories.items()
         },
         "shares": {
@@ -56,8 +66,7 @@ def decode(plain: Plain) -> Picture:
     return Picture(
         providers={provider.uuid: provider for provider in providers},
         inventories={
-            uuid: {name: Inventory(*row) for name, row in rows.items()}
-            for uuid, rows in plain["inventories"].items()
+            uuid: _decode_inventories(rows) for uuid, rows in plain["inventories"].items()
         },
         shares={
             uuid: {consumer: Share(*row) for consumer, row in rows.items()}
@@ -71,6 +80,40 @@ def decode(plain: Plain) -> Picture:
         is_project_usage_current=plain["is_project_usage_current"],
         server_list=_decode_server_list(plain["server_list"]) if plain["server_list"] else None,
     )
+
+
+def encode_stored(stored: Mapping[str, StoredInventories]) -> Plain:
+    rows = {
+        uuid: [one.read_at, one.generation, _encode_inventories(one.inventories)]
+        for uuid, one in stored.items()
+    }
+    return {"inventories": rows}
+
+
+def decode_stored(plain: Plain) -> dict[str, StoredInventories]:
+    return {
+        uuid: StoredInventories(read_at, generation, _decode_inventories(rows))
+        for uuid, (read_at, generation, rows) in plain["inventories"].items()
+    }
+
+
+def inventories_of_picture(file: Plain) -> dict[str, StoredInventories]:
+    """Each counts as old as the picture's oldest part. The other parts are not decoded."""
+    picture = file["picture"]
+    providers = (Provider(*row) for row in picture["providers"])
+    generations = {provider.uuid: provider.generation for provider in providers}
+    return {
+        uuid: StoredInventories(file["first_read"], generations[uuid], _decode_inventories(rows))
+        for uuid, rows in picture["inventories"].items()
+    }
+
+
+def _encode_inventories(inventories: InventoryMap) -> Plain:
+    return {name: _row(inventory) for name, inventory in inventories.items()}
+
+
+def _decode_inventories(rows: Plain) -> InventoryMap:
+    return {name: Inventory(*row) for name, row in rows.items()}
 
 
 def _row(record: object) -> list[object]:
@@ -117,6 +160,7 @@ def _decode_server(row: list[Any], flavors: Sequence[Flavor]) -> Server:
         row[_HINTS] = {key: tuple(values) for key, values in row[_HINTS].items()}
     if row[_GROUPS] is not None:
         row[_GROUPS] = tuple(row[_GROUPS])
+    row[_VOLUMES] = tuple(row[_VOLUMES])
     return Server(*row)
 
 
