@@ -22,6 +22,9 @@ from osc_placement.model.settings import Settings
 
 M = TypeVar("M", bound=Move)
 
+# The statuses of a live migration, a cold one and an evacuation.
+_MOVING = ("MIGRATING", "RESIZE", "REBUILD")
+
 
 class Whereabouts(NamedTuple):
     """Where some servers are. Both mappings go from a service's host to names by UUID."""
@@ -88,6 +91,17 @@ class Fleet:
             for server in (self.context.servers or {}).values():
                 for root in self._roots_on_record(server):
                     by_root[root].append(server)
+        return dict(by_root)
+
+    @cached_property
+    def busy_servers_by_host(self) -> Mapping[str, Sequence[Server]]:
+        """Those that are not at rest, both where they are and where they are going."""
+        by_root = defaultdict(list)
+        if self.knows_servers:
+            for server in (self.context.servers or {}).values():
+                if server.needs_a_host and not server.at_rest:
+                    for root in self._roots_on_record(server) | self._destinations_of(server):
+                        by_root[root].append(server)
         return dict(by_root)
 
     def whereabouts(self, uuids: frozenset[str]) -> Whereabouts:
@@ -169,6 +183,17 @@ class Fleet:
         if not any(root in self.topology.trees for root in roots):
             roots.update(host.uuid for host in self.likely_hosts(server))
         return roots
+
+    def _destinations_of(self, server: Server) -> set[str]:
+        """A build or a move claims its new host before Nova records that host."""
+        if consumer := self.consumer(server.uuid):
+            return set(self.topology.hosts_of(consumer.allocations))
+        if server.status not in _MOVING or server.task is None:
+            return set()
+        # A live cloud's claims have not been read, but Nova's record of the move tells too.
+        moves = self.context.look_again(server.uuid).migrations
+        named = self.context.hypervisor_index.named
+        return {found.uuid for move in moves if move.active for found in named(move.dest_node)}
 
     def _look_up(self, uuids: frozenset[str]) -> Whereabouts:
         recorded: dict[str, dict[str, str]] = defaultdict(dict)

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 from osc_placement.api import Consumer
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.cloud import ProviderState
+from osc_placement.model.image_properties import as_nova_compares
 from osc_placement.model.ownership import is_cpu_feature, is_node
 from osc_placement.model.records import Aggregate, Hypervisor, Server, ServerGroup
 
 if TYPE_CHECKING:
     from osc_placement.model.fleet import Fleet
+
+_ARCHITECTURE_TRAIT = "HW_ARCH_"
 
 
 class Host:
@@ -98,10 +101,36 @@ class Host:
     def cpu_features(self) -> frozenset[str]:
         return frozenset(filter(is_cpu_feature, self.traits))
 
+    @cached_property
+    def architecture(self) -> str | None:
+        """That of its CPU, as an image would name it. None if that is not known."""
+        # Nova makes the trait from the hypervisor's report, which a live cloud has at hand.
+        name = self.hypervisor.architecture if self.hypervisor else None
+        if name is None:
+            traits = [trait for trait in self.traits if trait.startswith(_ARCHITECTURE_TRAIT)]
+            name = traits[0].removeprefix(_ARCHITECTURE_TRAIT) if len(traits) == 1 else None
+        return as_nova_compares("hw_architecture", name) if name else None
+
     @property
     def servers(self) -> Sequence[Server]:
         """Each server that Nova's records put here. This needs the list of all servers."""
         return self.fleet.servers_by_host.get(self.uuid, ())
+
+    @property
+    def busy_servers(self) -> Sequence[Server]:
+        """The servers that are not at rest, among those that are here or on their way here."""
+        # One that a plan has moved since has a new record, and is at rest.
+        now = self.fleet.context.servers or {}
+        listed = self.fleet.busy_servers_by_host.get(self.uuid, ())
+        return [server for server in listed if now.get(server.uuid) is server]
+
+    @property
+    def arriving(self) -> Sequence[Server]:
+        """The servers that are on their way here, which Nova's records do not put here yet."""
+        if not (busy := self.busy_servers):
+            return ()
+        here = {server.uuid for server in self.servers}
+        return [server for server in busy if server.uuid not in here]
 
     @property
     def consumers(self) -> list[Consumer]:
