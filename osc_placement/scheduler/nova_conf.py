@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from osc_placement.api import InvalidInput
 from osc_placement.model.ownership import DEFAULT_ZONE
-from osc_placement.model.settings import DEFAULT_FILTERS, Settings
+from osc_placement.model.settings import DEFAULT_FILTERS, QuotaSettings, Settings
 
 
 class _Value(NamedTuple):
@@ -42,10 +42,23 @@ def read_settings(*paths: str) -> Settings:
     def flag(section: str, key: str, default: bool | None = False) -> Any:
         return read(section, key, types.Boolean(), default)
 
+    def limit(key: str, least: int, default: int) -> Any:
+        given = read("filter_scheduler", key, types.Integer(min=least), None)
+        return default if given is None else given
+
     names, text = types.List(types.String(regex=r"^\w*\Z")), types.String()
     image_rule = "aggregate_image_properties_isolation"
     namespace = read("filter_scheduler", f"{image_rule}_namespace", text, "")
     separator = read("filter_scheduler", f"{image_rule}_separator", text, ".")
+    strategy = types.String(choices=("require", "ignore"))
+    quotas = QuotaSettings(
+        are_unified=read("quota", "driver", text, "") == "nova.quota.UnifiedLimitsDriver",
+        requires_listed=read("quota", "unified_limits_resource_strategy", strategy, "") != "ignore",
+        listed=(
+            *read("quota", "unified_limits_resource_list", types.List(), QuotaSettings.listed),
+        ),
+        counts_pcpu_as_vcpu=flag("workarounds", "unified_limits_count_pcpu_as_vcpu"),
+    )
     return Settings(
         are_given=True,
         limits_tenants=flag("scheduler", "limit_tenants_to_placement_aggregate"),
@@ -66,10 +79,19 @@ def read_settings(*paths: str) -> Settings:
             "filter_scheduler", "image_properties_default_architecture", text, ""
         ),
         image_namespace=namespace and namespace + separator,
+        most_servers=limit("max_instances_per_host", 1, Settings.most_servers),
+        most_io_operations=limit("max_io_ops_per_host", 0, Settings.most_io_operations),
+        isolated_images=frozenset(read("filter_scheduler", "isolated_images", types.List(), ())),
+        isolated_hosts=frozenset(read("filter_scheduler", "isolated_hosts", types.List(), ())),
+        restricts_isolated_hosts=flag(
+            "filter_scheduler", "restrict_isolated_hosts_to_isolated_images", True
+        ),
         filters=(
             *filter(None, read("filter_scheduler", "enabled_filters", names, DEFAULT_FILTERS)),
         ),
         aliases=_aliases(options),
+        resizes_on_same_host=flag("DEFAULT", "allow_resize_to_same_host"),
+        quotas=quotas,
     )
 
 
