@@ -62,11 +62,6 @@ class Nova(Peer):
             "X-OpenStack-Nova-API-Version": str(self.version),
         }
 
-    def _next_link(self, body: object, key: str) -> str | None:
-        links = optional(body, f"{key}_links", list) or ()
-        following = (link for link in links if field(link, "rel", str) == "next")
-        return next((field(link, "href", str) for link in following), None)
-
     def _find_root(self) -> str:
         endpoint = self.transport.endpoint
         parts = urllib.parse.urlsplit(endpoint)

@@ -6,7 +6,7 @@ import datetime
 import functools
 import re
 import urllib.parse
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 import requests
@@ -16,6 +16,8 @@ from osc_placement.api.replies import WrongShape, field, optional
 from osc_placement.api.transport import Transport
 
 T = TypeVar("T")
+#: Several values repeat their name.
+Query = Mapping[str, str | Sequence[str]]
 
 # Nova's own page of 1,000 servers can take longer than the time-out.
 _PAGE_SIZE = 200
@@ -31,9 +33,7 @@ class Peer(abc.ABC):
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
 
-    def get(
-        self, path: str, decode: Callable[[Any], T], *, query: Mapping[str, str] | None = None
-    ) -> T:
+    def get(self, path: str, decode: Callable[[Any], T], *, query: Query | None = None) -> T:
         """What ``decode`` makes of the JSON at ``path``, which has no version in front."""
         return self._get(self.url_of(path), decode, query or {})
 
@@ -52,7 +52,7 @@ class Peer(abc.ABC):
         key: str,
         decode: Callable[[Any], T],
         *,
-        query: Mapping[str, str] | None = None,
+        query: Query | None = None,
         marker_of: Callable[[T], str | None] | None = None,
     ) -> Iterator[T]:
         """What ``decode`` makes of each item under ``key``, on every page to the last.
@@ -84,7 +84,10 @@ class Peer(abc.ABC):
         return {"Accept": "application/json"}
 
     def _next_link(self, body: object, key: str) -> str | None:
-        return None
+        """Where Nova, Neutron and Cinder have it."""
+        links = optional(body, f"{key}_links", list) or ()
+        following = (link for link in links if field(link, "rel", str) == "next")
+        return next((field(link, "href", str) for link in following), None)
 
     @abc.abstractmethod
     def _find_root(self) -> str:
@@ -94,13 +97,18 @@ class Peer(abc.ABC):
     def _root(self) -> str:
         return self._find_root()
 
-    def _get(self, url: str, decode: Callable[[Any], T], query: Mapping[str, str]) -> T:
+    def _get(self, url: str, decode: Callable[[Any], T], query: Query) -> T:
         def checked(body: object, reply: requests.Response) -> T:
             self._check_version(reply)
             return decode(body)
 
+        pairs = [
+            (name, value)
+            for name, given in query.items()
+            for value in ([given] if isinstance(given, str) else given)
+        ]
         try:
-            return self.transport.call("GET", url, checked, headers=self.headers(), query=query)
+            return self.transport.call("GET", url, checked, headers=self.headers(), query=pairs)
         except HTTPError as refusal:
             if refusal.http_status != 406:
                 raise
