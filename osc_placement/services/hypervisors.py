@@ -1,5 +1,7 @@
 """Nova's hypervisors, their services, and host aggregates."""
 
+import json
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +12,15 @@ from osc_placement.services.nova import Nova
 
 _PAGE = {"limit": "500"}
 _NO_HOSTS_NAME = "is-every-cell-up"
+#: The API's name for each number that the scheduler's record of a host has as it is.
+_NUMBERS = {
+    "vcpus_total": "vcpus",
+    "vcpus_used": "vcpus_used",
+    "total_usable_ram_mb": "memory_mb",
+    "total_usable_disk_gb": "local_gb",
+    "free_ram_mb": "free_ram_mb",
+    "num_instances": "running_vms",
+}
 
 
 class ComputeService(NamedTuple):
@@ -79,7 +90,24 @@ def _hypervisor(body: object) -> Hypervisor:
         driver=optional(body, "hypervisor_type", str),
         version=optional(body, "hypervisor_version", int) or 0,
         address=optional(body, "host_ip", str),
+        architecture=optional(optional(body, "cpu_info", dict) or {}, "arch", str),
+        capabilities=_capabilities(body),
     )
+
+
+def _capabilities(body: object) -> dict[str, str]:
+    """By the scheduler's names. The API shows none of these from version 2.88 on."""
+    numbers = {name: optional(body, key, int) for name, key in _NUMBERS.items()}
+    if (used_gb := optional(body, "local_gb_used", int)) is not None:
+        numbers["disk_mb_used"] = used_gb * 1024
+    if (free_gb := optional(body, "free_disk_gb", int)) is not None:
+        least_gb = optional(body, "disk_available_least", int)
+        numbers["free_disk_mb"] = min(free_gb, free_gb if least_gb is None else least_gb) * 1024
+    found = {name: str(number) for name, number in numbers.items() if number is not None}
+    if (cpu_info := optional(body, "cpu_info", dict)) is not None:
+        # It is long, and like hosts have the same.
+        found["cpu_info"] = sys.intern(json.dumps(cpu_info))
+    return found
 
 
 def _service(body: object) -> ComputeService:
