@@ -22,6 +22,8 @@ from osc_placement.api import (
 from osc_placement.api.transport import Transport
 from osc_placement.model.context import Context, Records, Sighting
 from osc_placement.model.failures import ServiceFailed, if_available
+from osc_placement.model.history import History
+from osc_placement.model.quotas import Limit
 from osc_placement.model.records import (
     Flavor,
     Hypervisor,
@@ -31,15 +33,20 @@ from osc_placement.model.records import (
     ServerGroup,
 )
 from osc_placement.services import (
+    actions,
+    cinder,
     flavors,
     glance,
     groups,
     hypervisors,
     ironic,
     keystone,
+    neutron,
+    quotas,
     server_list,
     servers,
 )
+from osc_placement.services.live_attachments import LiveAttachments
 from osc_placement.services.nova import SERVICE_TYPE, Nova
 from osc_placement.services.server_list import ServerList
 from osc_placement.services.service import Peer
@@ -55,6 +62,8 @@ _TYPES: Mapping[type[Peer], str] = {
     glance.Glance: glance.SERVICE_TYPE,
     keystone.Keystone: keystone.SERVICE_TYPE,
     ironic.Ironic: ironic.SERVICE_TYPE,
+    neutron.Neutron: neutron.SERVICE_TYPE,
+    cinder.Cinder: cinder.SERVICE_TYPE,
 }
 # The first version that shows all that a server's scheduling depends on.
 _WITH_HINTS = Version(2, 100)
@@ -70,9 +79,10 @@ class LiveContext(Context):
 
     is_live = True
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: Reach, find_region: Callable[[], str | None]) -> None:
         super().__init__(self._read_all)
-        self._reach = functools.cache(reach)
+        self.attachments: LiveAttachments = LiveAttachments(self._ask, lambda: self._is_admin)
+        self._reach, self._find_region = functools.cache(reach), find_region
         self._peers: dict[type[Peer], Peer] = {}
         self._why_unread: dict[str, str] = {}
         #: The lists and the services that have failed, and are not asked for again.
@@ -100,7 +110,7 @@ class LiveContext(Context):
 
     def afresh(self) -> "LiveContext":
         """Another that has read nothing yet, and reaches the same endpoints."""
-        other = LiveContext(self._reach)
+        other = LiveContext(self._reach, self._find_region)
         other._peers = self._peers
         return other
 
@@ -261,6 +271,26 @@ class LiveContext(Context):
             self._found_shares[server.uuid] = self._ask("shares", Nova, read)
         return dataclasses.replace(server, has_shares=self._found_shares[server.uuid])
 
+    def history_of(self, server: Server) -> History:
+        def read(nova: Nova) -> History:
+            return actions.history_of(self._at_most(actions.WITH_EVENT_DETAILS, nova), server)
+
+        return self._ask("actions", Nova, read) or History()
+
+    def batch_of(self, server: Server) -> Collection[Server] | None:
+        reservation = server.reservation or ""
+        listed = self._ask("batch", Nova, lambda nova: servers.booted_with(nova, reservation))
+        return listed and [other for other in listed if other.reservation == reservation]
+
+    def novas_limits(self, project: str, user: str | None = None) -> Mapping[str, Limit] | None:
+        return self._ask("quotas", Nova, lambda nova: quotas.novas_limits(nova, project, user))
+
+    def unified_limits(self, project: str) -> Mapping[str, int] | None:
+        def read(peer: keystone.Keystone) -> dict[str, int]:
+            return quotas.unified_limits(peer, project, self._find_region())
+
+        return self._ask("limits", keystone.Keystone, read)
+
     def groups_of(self, server: Server) -> Sequence[ServerGroup] | None:
         if (uuids := server.groups) is None or "groups" in self._parts:
             return super().groups_of(server)
@@ -268,7 +298,8 @@ class LiveContext(Context):
 
     def _read_all(self) -> Records:
         images = self._read_images()
-        records = Records(images=images, **{name: self.read_part(name) for name in self._readers})
+        parts = {name: self.read_part(name) for name in self._readers}
+        records = dataclasses.replace(self.attachments.read_all(), images=images, **parts)
         if self.migrations is None:
             return records
         # A corrected server's migrations are those that are active, or still hold a claim.
@@ -314,7 +345,7 @@ class LiveContext(Context):
         try:
             if (peer := self._peer(kind)) is None:
                 service_type = _TYPES[kind]
-                variable = f"OS_{service_type.upper()}_ENDPOINT_OVERRIDE"
+                variable = f"OS_{service_type.upper().replace('-', '_')}_ENDPOINT_OVERRIDE"
                 why = f"no {service_type} endpoint was found; {variable} names one"
                 self._why_unread[part] = why
                 return None

@@ -21,6 +21,8 @@ _EVERY_PROJECT = {"all_tenants": "1"}
 _HOST = "OS-EXT-SRV-ATTR:host"
 _NODE = "OS-EXT-SRV-ATTR:hypervisor_hostname"
 _TASK = "OS-EXT-STS:task_state"
+_RESERVATION = "OS-EXT-SRV-ATTR:reservation_id"
+_ROOT_DEVICE = "OS-EXT-SRV-ATTR:root_device_name"
 _PINNED_ZONE = "pinned_availability_zone"
 _NO_HOST = "No valid host was found"
 _MOST_SUGGESTIONS = "200"
@@ -75,6 +77,13 @@ def servers_on(nova: Nova, host: str) -> list[Server]:
     return list(nova.pages(_SERVERS, "servers", _server, query={**_EVERY_PROJECT, "host": host}))
 
 
+def booted_with(nova: Nova, reservation: str) -> list[Server]:
+    """The servers of one batch. Asking for changes brings in those that were deleted since."""
+    always = changes_filter(datetime.datetime.fromtimestamp(0, datetime.UTC))
+    query = {**_EVERY_PROJECT, **always, "reservation_id": reservation}
+    return list(nova.pages(_SERVERS, "servers", _server, query=query))
+
+
 def servers_like(nova: Nova, name: str) -> list[Server]:
     """Those with this name, with all their fields, or else some whose names begin like it."""
 
@@ -100,7 +109,7 @@ def root_is_volume(nova: Nova, uuid: str) -> bool:
         path("servers", uuid, "os-volume_attachments"),
         lambda body: [optional(v, "device", str) for v in field(body, "volumeAttachments", list)],
     )
-    return optional(shown, "OS-EXT-SRV-ATTR:root_device_name", str) in set(devices) - {None}
+    return optional(shown, _ROOT_DEVICE, str) in set(devices) - {None}
 
 
 def has_numa_nodes(nova: Nova, uuid: str) -> bool:
@@ -179,6 +188,9 @@ def _server(item: object) -> Server:
     image = checked(body.get("image") or {}, dict, "a server's image")
     properties, groups = optional(image, "properties", dict), optional(body, "server_groups", list)
     zone = _PINNED_ZONE if _PINNED_ZONE in body else "OS-EXT-AZ:availability_zone"
+    attached = optional(body, "os-extended-volumes:volumes_attached", list) or ()
+    volumes = tuple(sorted(field(volume, "id", str) for volume in attached))
+    message = optional(fault, "message", str) if fault else None
     return Server(
         uuid,
         status,
@@ -189,7 +201,7 @@ def _server(item: object) -> Server:
         task=optional(body, _TASK, str),
         flavor=decode_flavor(flavor) if flavor else None,
         image=optional(image, "id", str),
-        has_volumes=bool(body.get("os-extended-volumes:volumes_attached")),
+        has_volumes=bool(volumes),
         name=optional(body, "name", str) or "",
         zone=optional(body, zone, str) or None,
         # Until it has a host, the zone that it is shown in is the one that it asked for.
@@ -197,7 +209,11 @@ def _server(item: object) -> Server:
         image_properties=None if properties is None else scheduling_properties(properties),
         hints=_hints(body),
         groups=None if groups is None else tuple(map(str, groups)),
-        found_no_host=str(fault.get("message")).startswith(_NO_HOST) if fault else None,
+        found_no_host=(message or "").startswith(_NO_HOST) if fault else None,
+        fault=message,
+        reservation=None if body[_HOST] else optional(body, _RESERVATION, str),
+        volumes=volumes,
+        root_device=optional(body, _ROOT_DEVICE, str) if volumes else None,
     )
 
 
