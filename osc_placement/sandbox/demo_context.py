@@ -1,9 +1,10 @@
-"""What Nova, Glance, Keystone and Ironic would know of the demo cloud."""
+"""What Nova and the other services would know of the demo cloud."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from osc_placement.api import Consumer
+from osc_placement.model.attachments import Port, PortGroup, Volume
 from osc_placement.model.context import Records
 from osc_placement.model.records import (
     ANTI_AFFINITY,
@@ -33,6 +34,10 @@ _FLAVORS = (
 )
 _UBUNTU = Image(fixed_uuid("1a", 1), "ubuntu-24.04", "qcow2")
 _GOLD = Image(fixed_uuid("1a", 2), "gold-appliance", "raw", {"trait:CUSTOM_GOLD": "required"})
+_GOLD_DISK = Volume(fixed_uuid("70", 1), "gold-disk", _GOLD.properties)
+_GIGABIT = PortGroup(fixed_uuid("9c", 1), {"NET_BW_EGR_KILOBIT_PER_SEC": 1_000_000})
+_UPLINK = Port(fixed_uuid("90", 1), fixed_uuid("4e", 1), "uplink", groups=(_GIGABIT,))
+_FAULT = "No valid host was found. There are not enough hosts available."
 # The name and the flavor of each of the demo's consumers, in their order.
 _SERVERS = (
     ("web-1", "m1.small"),
@@ -66,7 +71,7 @@ def records(providers: Mapping[str, str], consumers: Sequence[Consumer]) -> Reco
         servers.append(replace(server, name=name, hints={}))
     # Its group allows one server on a host, and its zone has only two hosts.
     failed = replace(servers[3], uuid=fixed_uuid("5e", 11), name="web-3", host=None, node=None)
-    servers.append(replace(failed, status="ERROR", zone="az1", found_no_host=True))
+    servers.append(replace(failed, status="ERROR", zone="az1", found_no_host=True, fault=_FAULT))
     web = frozenset(server.uuid for server in servers if server.name.startswith("web-"))
     # They share a host, as after a forced move.
     masters = frozenset(server.uuid for server in servers if server.name in ("spark-1", "spark-2"))
@@ -88,6 +93,10 @@ def records(providers: Mapping[str, str], consumers: Sequence[Consumer]) -> Reco
         [_UBUNTU, _GOLD],
         {project: project for project in ("analytics", "ml", "web")},
         nodes,
+        ports=[_UPLINK],
+        networks={_UPLINK.network: "public"},
+        subnets=[],
+        volumes=[_GOLD_DISK],
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from osc_placement.model.context import Context, Records
-from osc_placement.model.records import Flavor, Server
+from osc_placement.model.records import CHANGING_CAPABILITIES, Flavor, Hypervisor, Server
 from osc_placement.snapshots import Place, scalars
 from osc_placement.snapshots.context_checks import checked
 from osc_placement.snapshots.document import Document
@@ -26,12 +26,21 @@ _NEVER_STORED = (
     "dest_node",
     "source_host",
     "started_by",
+    "provider",
 )
+#: The keys that format 2 lacks, by the list whose records have them.
+_LATER_KEYS = {
+    "hypervisors": {"architecture", "capabilities"},
+    "servers": {"fault", "reservation", "volumes", "root_device"},
+}
+_LATER_LISTS = {"ports", "subnets", "networks", "volumes"}
 _LONGEST_TEXT = 65535
 
 
 def dump_context(value: object) -> Any:
     """``Records`` as plain data, in a fixed order. A field that has its default is left out."""
+    if isinstance(value, Records) and value.hypervisors:
+        value = dataclasses.replace(value, hypervisors=_with_wanted_capabilities(value))
     if isinstance(value, Server) and value.hints:
         hints = {key: given if key in _KEPT_HINTS else () for key, given in value.hints.items()}
         value = dataclasses.replace(value, hints=hints)
@@ -44,6 +53,25 @@ def dump_context(value: object) -> Any:
     if isinstance(value, list | tuple | frozenset):
         return [dump_context(item) for item in sorted(value, key=_identity)]
     return value
+
+
+def _with_wanted_capabilities(records: Records) -> list[Hypervisor]:
+    """Only those that a flavor tests, since ``cpu_info`` is long, and only those that last."""
+    flavors = [*(records.flavors or ()), *(server.flavor for server in records.servers or ())]
+    wanted = {spec.field for flavor in flavors if flavor for spec in flavor.capability_specs}
+    wanted -= CHANGING_CAPABILITIES
+    hypervisors = []
+    for found in records.hypervisors or ():
+        kept = {name: text for name, text in found.capabilities.items() if name in wanted}
+        hypervisors.append(dataclasses.replace(found, capabilities=kept))
+    return hypervisors
+
+
+def needs_format_3(section: Mapping[str, Any]) -> bool:
+    """Whether the result of ``dump_context`` has a key that format 2 lacks."""
+    records = ((one, keys) for name, keys in _LATER_KEYS.items() for one in section.get(name, ()))
+    has_later_key = any(not keys.isdisjoint(record) for record, keys in records)
+    return has_later_key or not _LATER_LISTS.isdisjoint(section)
 
 
 def context_of(document: Document) -> Context:

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 from osc_placement.api import InvalidInput, Version
 from osc_placement.api.identifiers import as_uuid
+from osc_placement.api.request import GROUP_NAME
+from osc_placement.model.attachments import Port, Subnet, Volume
 from osc_placement.model.context import Records
 from osc_placement.model.phrases import either
 from osc_placement.model.records import POLICIES, Aggregate, Migration, Server, ServerGroup
@@ -49,6 +51,10 @@ def checked(records: Records, aggregates_in_use: Collection[str]) -> Records:
         groups=groups,
         servers=servers,
         migrations=_each(records.migrations, "migrations", _migration),
+        ports=_each(records.ports, "ports", _port),
+        networks=records.networks and {_lower(key): name for key, name in records.networks.items()},
+        subnets=_each(records.subnets, "subnets", _subnet),
+        volumes=_each(records.volumes, "volumes", _volume),
         images=_each(
             records.images, "images", lambda found, _: replace(found, id=_lower(found.id))
         ),
@@ -84,12 +90,13 @@ def _server(server: Server, place: Place) -> Server:
         server.status.upper(),
         server.image and _lower(server.image),
         hints,
+        tuple(map(_lower, server.volumes)),
     )
     # Copying each of a large cloud's servers would take seconds.
-    if spelled == (server.uuid, server.status, server.image, server.hints):
+    if spelled == (server.uuid, server.status, server.image, server.hints, server.volumes):
         return server
-    uuid, status, image, _ = spelled
-    return replace(server, uuid=uuid, status=status, image=image, hints=hints)
+    uuid, status, image, _, volumes = spelled
+    return replace(server, uuid=uuid, status=status, image=image, hints=hints, volumes=volumes)
 
 
 def _group(group: ServerGroup, place: Place) -> ServerGroup:
@@ -114,3 +121,31 @@ def _migration(move: Migration, place: Place) -> Migration:
     server = scalars.uuid(move.server, (*place, "server"))
     uuid = move.uuid and scalars.uuid(move.uuid, (*place, "uuid"))
     return replace(move, uuid=uuid, server=server, status=move.status.lower())
+
+
+def _port(port: Port, place: Place) -> Port:
+    for index, group in enumerate(port.groups):
+        if not GROUP_NAME.fullmatch(group.id):
+            why = "a group's ID is up to 64 letters, digits, '_' and '-'"
+            raise BadValue((*place, "groups", index, "id"), why)
+        if not (group.resources and all(group.resources.values())):
+            raise BadValue((*place, "groups", index, "resources"), "each must be at least 1")
+    if strangers := set(port.same_subtree) - {group.id for group in port.groups}:
+        raise BadValue((*place, "same_subtree"), f"the port has no group {min(strangers)!r}")
+    return replace(
+        port,
+        id=_lower(port.id),
+        network=_lower(port.network),
+        subnet=port.subnet and _lower(port.subnet),
+        server=port.server and _lower(port.server),
+    )
+
+
+def _subnet(subnet: Subnet, place: Place) -> Subnet:
+    segment = scalars.uuid(subnet.segment, (*place, "segment"))
+    return Subnet(_lower(subnet.id), _lower(subnet.network), segment)
+
+
+def _volume(volume: Volume, _place: Place) -> Volume:
+    devices = {_lower(server): device for server, device in volume.devices.items()}
+    return replace(volume, id=_lower(volume.id), devices=devices)

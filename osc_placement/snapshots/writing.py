@@ -19,7 +19,7 @@ from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Records
 from osc_placement.model.widening import is_record
 from osc_placement.snapshots import GUARDS_FORMAT, PLAIN_FORMAT, PROVENANCE_FORMAT
-from osc_placement.snapshots.context import dump_context
+from osc_placement.snapshots.context import dump_context, needs_format_3
 from osc_placement.snapshots.provenance import UNKNOWN, Provenance
 
 Plain = dict[str, object]
@@ -60,7 +60,9 @@ def dump(
 
 def context_section(context: Records) -> Plain:
     """By itself, this is a whole file for --context."""
-    return {"format": GUARDS_FORMAT, "context": dump_context(context)}
+    section = dump_context(context)
+    version = PROVENANCE_FORMAT if needs_format_3(section) else GUARDS_FORMAT
+    return {"format": version, "context": section}
 
 
 def inventory_entry(inventory: Inventory) -> dict[str, float]:

@@ -55,8 +55,8 @@ class Snapshot(Command):
         parser.add_argument(
             "--context",
             action="store_true",
-            help="Also save what Nova, Glance, Keystone and Ironic know: flavors, zones, hosts' "
-            "states, groups, names, and the scheduling fields of servers and images. The file "
+            help="Also save what the other services know: flavors, zones, hosts' states, groups, "
+            "names, and the scheduling fields of servers, images, ports and volumes. The file "
             "then also says when it was taken, and from which region.",
         )
         caching.add_cache(parser)

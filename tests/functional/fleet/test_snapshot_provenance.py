@@ -77,7 +77,15 @@ class ProvenanceTest(DemoCase):
                 self.assertLessEqual(before, datetime.datetime.fromisoformat(saved["taken_at"]))
 
     def test_a_plan_on_a_file_of_format_2_is_saved_as_format_2(self):
-        saved = self.saved_plan("drain cn3 --snapshot", self.snapshot_with(format=2))
+        context = json.loads(self.snapshot_with().read_text())["context"]
+        saved = self.saved_plan("drain cn3 --snapshot", self.snapshot_with(context=context))
+        self.assertEqual((3, "context"), (saved["format"], list(saved)[-1]))
+        for part in ("ports", "networks", "subnets", "volumes"):
+            del context[part]
+        for server in context["servers"]:
+            server.pop("fault", None)
+        path = self.snapshot_with(format=2, context=context)
+        saved = self.saved_plan("drain cn3 --snapshot", path)
         self.assertEqual((2, "context"), (saved["format"], list(saved)[-1]))
 
     def test_metrics_use_the_stored_time_or_else_that_of_the_file(self):
