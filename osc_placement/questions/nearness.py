@@ -62,7 +62,8 @@ def nearest_hosts(
         if read.issuperset(order[:count]):
             return order[:count]
         front = [root for root in order[:batch] if root not in read]
-        _read_room(source, {root: [c for c in misses[root] if c in lacking] for root in front})
+        lacks = {root: [c for c in misses[root] if c in lacking] for root in front}
+        _read_room(source, shortages, lacks)
         distances |= {root: distance(root, is_read=True) for root in front}
         read.update(front)
         batch *= 2
@@ -80,14 +81,18 @@ def _lacking_amounts(judge: Judge, misses: Mapping[str, Sequence[Constraint]]) -
     ]
 
 
-def _read_room(source: Source, lacking: Mapping[str, Sequence[Constraint]]) -> None:
+def _read_room(
+    source: Source, shortages: Shortages, lacking: Mapping[str, Sequence[Constraint]]
+) -> None:
     """Have the source read, side by side, what each host's providers have of what it lacks."""
     wanted = dict.fromkeys(
         (uuid, constraint.names[0])
         for root, constraints in lacking.items()
         for constraint in constraints
         for uuid in source.reach(root)
+        if _may_have(source, uuid, constraint.names[0])
     )
+    shortages.recall_inventories(uuid for uuid, _ in wanted)
     source.runner.read(
         "Reading inventories", wanted, lambda key: _most(source, *key, may_read=True)
     )
@@ -103,11 +108,17 @@ def _lack(source: Source, root: str, wanted: Constraint, *, is_read: bool) -> fl
     return 1 - min(most, wanted.amount - 1) / wanted.amount
 
 
+def _may_have(source: Source, uuid: str, name: str) -> bool:
+    """False if the bulk answers show that the provider has no such class."""
+    usages = source.known_usage.get(uuid)
+    return usages is None or name in usages
+
+
 def _most(source: Source, uuid: str, name: str, *, may_read: bool) -> float | None:
     """The most that one allocation could have of the class, or None if it has no such class."""
-    usages = source.known_usage.get(uuid)
-    if usages is not None and name not in usages:
+    if not _may_have(source, uuid, name):
         return None
+    usages = source.known_usage.get(uuid)
     if not may_read:
         return float("inf") if usages is None else usages[name].free
     if (inventory := source.inventories(uuid).get(name)) is None:

@@ -1,7 +1,7 @@
 """Why a host does not take an amount of a class.
 
 The service only says that it does not. Bulk answers about usage settle the cause for most
-providers, and the inventories of the others are read one by one.
+providers, and the inventories of the others are read one by one, unless the cache has them.
 """
 
 import enum
@@ -61,6 +61,10 @@ class Shortages:
             for root, cause in first.items()
         }
 
+    def recall_inventories(self, uuids: Iterable[str]) -> None:
+        """Call it before reading their inventories, so that the cache can spare the requests."""
+        self._source.recall_inventories(uuids, self._classes)
+
     def is_full(self, wanted: Constraint, root: str) -> bool:
         may_be_full = any(self._may_be_full(wanted, uuid) for uuid in self._source.reach(root))
         return may_be_full and self.on(wanted, [root])[root].cause is ShortageCause.FULL
@@ -84,6 +88,7 @@ class Shortages:
                 causes[uuid] = ShortageCause.UNIT_LIMITS
             else:
                 unclear[uuid] = None
+        self.recall_inventories(unclear)
         read = functools.partial(self._read_cause, name, amount)
         causes |= self._source.runner.read("Reading inventories", unclear, read)
         return causes

@@ -12,6 +12,7 @@ from osc_placement.api import (
     Candidate,
     Client,
     Consumer,
+    Inventory,
     Provider,
     ProviderSummary,
     Request,
@@ -22,6 +23,7 @@ from osc_placement.api import (
 )
 from osc_placement.api.errors import Gone
 from osc_placement.api.models import SHARING_TRAIT, Amounts, Versioned
+from osc_placement.api.names import CUSTOM_PREFIX
 from osc_placement.api.replies import date_in
 from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Context
@@ -38,6 +40,7 @@ from osc_placement.sources.summaries import (
     COMMON_PROBE,
     SUMMARIES_PER_READ,
     Probe,
+    has_same_capacities,
     probes_that_reach,
     summaries_for,
     survey,
@@ -51,6 +54,8 @@ T = TypeVar("T")
 
 _READS_OF_A_BUSY_PROVIDER = 3
 _FEW_ENOUGH_TO_READ = 6
+# Loading this many providers from the cache takes about as long as one request.
+_STORED_PROVIDERS_PER_READ = 50
 
 
 class LiveSource(Source):
@@ -73,11 +78,15 @@ class LiveSource(Source):
         #: What the reader of a whole cloud has read, and where it finds an earlier run's.
         self.picture = Picture()
         self.cache: CloudCache | None = None
+        #: The providers whose inventories were needed one by one, which the cache can spare.
+        self.needed_singly: set[str] = set()
+        self._inventory_replies: dict[str, Versioned[dict[str, Inventory]]] = {}
         self._pools = PoolLinks(self, api, self.links)
         self._used: dict[str, Amounts] = {}
         self._inventories: dict[str, InventoryMap] = {}
         self._shares: dict[str, Mapping[str, Share]] = {}
         self._traits: dict[str, Sequence[str]] = {}
+        self._aggregates: dict[str, Sequence[str]] = {}
 
     @cached_property
     def hosts(self) -> Sequence[str]:
@@ -209,6 +218,43 @@ class LiveSource(Source):
                 for uuid, summary in summaries_for(self.api, (name, 1)).items():
                     self.known_usage[uuid], self._traits[uuid] = summary.resources, summary.traits
 
+    def recall_inventories(self, uuids: Iterable[str], classes: Collection[str]) -> None:
+        unread = [uuid for uuid in dict.fromkeys(uuids) if uuid not in self._inventories]
+        self.needed_singly.update(unread)
+        if not (self.cache and self._needs_many_inventories()):
+            return
+        stored = self.cache.inventories.recall(self.topology[uuid] for uuid in unread)
+
+        def keep_if_right(uuid: str) -> None:
+            if self._is_borne_out(uuid, stored[uuid], classes):
+                self._inventories[uuid] = stored[uuid]
+
+        self.runner.read("Checking providers", stored, keep_if_right)
+
+    def _needs_many_inventories(self) -> bool:
+        """Opening the cache of a large cloud takes longer than a few requests."""
+        few = max(_FEW_ENOUGH_TO_READ, len(self.providers) / _STORED_PROVIDERS_PER_READ)
+        return len(self.needed_singly) > few
+
+    def _is_borne_out(self, uuid: str, stored: InventoryMap, classes: Collection[str]) -> bool:
+        """The same generation can hide a renamed class, or a provider that was made again."""
+        if uuid in self.known_usage:
+            return has_same_capacities(stored, self.known_usage[uuid])
+        # Only a custom class can be renamed, and only to another custom name.
+        if not (_has_custom(classes) and _has_custom(stored)):
+            return True
+        # The usage names each class, and a full node's usage is mostly needed anyway.
+        used = self._part(self._used, uuid, self.api.usages.of_provider)
+        return used is not None and used.keys() == stored.keys()
+
+    def save_to_cache(self) -> None:
+        if self.cache is None:
+            return
+        self.cache.save(self.picture)
+        if self.needed_singly and self._needs_many_inventories():
+            # A copy, since after Ctrl-C some requests may still be under way.
+            self.cache.inventories.save(self._inventory_replies.copy())
+
     def read_links(self, pools: Collection[str] = (), roots: Collection[str] = ()) -> None:
         self._pools.read(pools, roots)
 
@@ -227,13 +273,21 @@ class LiveSource(Source):
         return find_provider(self.api, name_or_uuid)
 
     def inventories(self, uuid: str) -> InventoryMap:
-        return self._part(self._inventories, uuid, self.api.inventories.list) or {}
+        return self._part(self._inventories, uuid, self._read_inventories) or {}
+
+    def _read_inventories(self, uuid: str) -> Versioned[dict[str, Inventory]]:
+        reply = self.api.inventories.list(uuid)
+        self._inventory_replies[uuid] = reply
+        return reply
 
     def shares(self, uuid: str) -> Mapping[str, Share]:
         return self._part(self._shares, uuid, self.api.allocations.on_provider) or {}
 
     def traits(self, uuid: str) -> Collection[str]:
         return self._part(self._traits, uuid, self.api.provider_traits.list) or ()
+
+    def aggregates(self, uuid: str) -> Collection[str]:
+        return self._part(self._aggregates, uuid, self.api.provider_aggregates.list) or ()
 
     def usages(self, uuid: str) -> Mapping[str, Usage]:
         if uuid not in self.known_usage:
@@ -249,6 +303,10 @@ class LiveSource(Source):
             except Gone:
                 self.gone.add(uuid)
         return known.get(uuid)
+
+
+def _has_custom(classes: Iterable[str]) -> bool:
+    return any(name.startswith(CUSTOM_PREFIX) for name in classes)
 
 
 def read_state(api: Client, provider: Provider, *, is_whole: bool = True) -> ProviderState:

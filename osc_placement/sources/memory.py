@@ -129,6 +129,9 @@ class MemorySource(Source):
     def traits(self, uuid: str) -> Collection[str]:
         return self.cloud.states[uuid].traits
 
+    def aggregates(self, uuid: str) -> Collection[str]:
+        return self.cloud.states[uuid].aggregates
+
     def undefined_in(self, request: Request) -> list[str]:
         """The request's traits and classes that this cloud does not know, in order."""
         unknown = set(traits_of(request)) - self.known_traits

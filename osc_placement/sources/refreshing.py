@@ -16,6 +16,7 @@ from osc_placement.sources.picture import Picture
 from osc_placement.sources.summaries import (
     SUMMARIES_PER_READ,
     Probe,
+    has_same_capacities,
     probes_that_reach,
     summaries_for,
     usage_of,
@@ -95,9 +96,9 @@ def _is_the_same_provider(summary: ProviderSummary, state: ProviderState, pictur
     uuid = state.provider.uuid
     if uuid in picture.traits and state.traits != set(summary.traits):
         return False
-    before = {name: inventory.capacity for name, inventory in state.inventories.items()}
-    now = {name: usage.capacity for name, usage in summary.resources.items()}
-    return uuid not in picture.inventories or before == now
+    if uuid not in picture.inventories:
+        return True
+    return has_same_capacities(state.inventories, summary.resources)
 
 
 def _without_zeros(amounts: Amounts) -> Amounts:

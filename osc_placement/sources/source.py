@@ -116,6 +116,8 @@ class Source(abc.ABC):
     def shares(self, uuid: str) -> Mapping[str, Share]: ...
     @abc.abstractmethod
     def traits(self, uuid: str) -> Collection[str]: ...
+    @abc.abstractmethod
+    def aggregates(self, uuid: str) -> Collection[str]: ...
 
     # A source that has everything at hand needs none of the following.
 
@@ -124,6 +126,12 @@ class Source(abc.ABC):
 
     def read_usage(self, classes: Iterable[str]) -> None:  # noqa: B027
         """Fill ``known_usage`` as far as a few bulk requests for these classes can."""
+
+    def recall_inventories(self, uuids: Iterable[str], classes: Collection[str]) -> None:  # noqa: B027
+        """Take from the cache what it has of these providers, before their inventories are read.
+
+        The caller must look at no other custom classes than those among ``classes``.
+        """
 
     def read_links(self, pools: Collection[str] = (), roots: Collection[str] = ()) -> None:  # noqa: B027
         """Complete ``links`` for these pools, and for these trees."""

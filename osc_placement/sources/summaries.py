@@ -44,6 +44,12 @@ def usage_of(inventories: Mapping[str, Inventory], used: Mapping[str, int]) -> d
     return {name: Usage(found.capacity, used.get(name, 0)) for name, found in inventories.items()}
 
 
+def has_same_capacities(inventories: Mapping[str, Inventory], usages: Mapping[str, Usage]) -> bool:
+    """Whether a summary bears out stored inventories: the same classes, and as much of each."""
+    stored = {name: inventory.capacity for name, inventory in inventories.items()}
+    return stored == {name: usage.capacity for name, usage in usages.items()}
+
+
 def survey(
     api: Client,
     runner: Runner,
