@@ -1,7 +1,8 @@
 """The request groups for a server's devices.
 
-A PCI alias says which devices a flavor wants. Nova does not show what a server's ports and other
-devices asked for, so those groups are rebuilt from what the server holds.
+A PCI alias says which devices a flavor wants. Nova does not show what a server's other devices
+asked for, so those groups are rebuilt from what the server holds. So are those of its ports, where
+Neutron cannot be asked.
 """
 
 import re
@@ -87,7 +88,7 @@ def held_groups(order: Order, asked: Collection[str], source: Source) -> Iterato
     for uuid, amounts in sorted(order.held.items()):
         extra = {n: amount for n, amount in amounts.items() if n not in SIZES and n not in asked}
         rates = {name: amount for name, amount in extra.items() if name.startswith(PORT_CLASSES)}
-        if rates:
+        if rates and not order.has_own_ports:
             yield Held(uuid, RequestGroup(rates, required=network_of(source.traits(uuid))))
         for name in sorted(extra.keys() - rates.keys()):
             is_child = uuid != source.topology.root_of(uuid)

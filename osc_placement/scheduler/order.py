@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from osc_placement.model.attachments import Port
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import Flavor, Image, Server, ServerGroup
 from osc_placement.model.topology import Claim
@@ -15,7 +16,7 @@ class Order:
     flavor: Flavor
     #: What is known of it. Its properties alone may be known, without its traits and format.
     image: Image | None = None
-    #: Why the image that it has could not be read.
+    #: Why the image that it has, or its boot volume, could not be read.
     image_fault: Words | None = None
     from_volume: bool = False
     zone: str | None = None
@@ -29,6 +30,20 @@ class Order:
     implied: Mapping[str, str] = field(default_factory=dict)
     #: The server's groups. None if Nova does not show them.
     groups: Sequence[ServerGroup] | None = ()
+    #: The ports that it has or would get, as far as they are known.
+    ports: Sequence[Port] = ()
+    #: Whether Neutron has listed the server's own ports.
+    has_own_ports: bool = False
+    #: The networks on which Nova would make a port for it: what the user called each, by its ID.
+    networks: Mapping[str, str] = field(default_factory=dict)
+    #: Why Nova refuses one of those.
+    network_refusal: Words | None = None
+    #: Why a port or a network that the user named could not be read.
+    port_fault: Words | None = None
+    #: Whether it must stay on its ports' segments, even where Nova does not ask for that.
+    keeps_segments: bool = False
+    #: In a resize, the flavor that the server has now.
+    resized_from: Flavor | None = None
 
     def group(self, policy: str) -> ServerGroup | None:
         return next((group for group in self.groups or () if group.policy == policy), None)
@@ -40,6 +55,11 @@ class Order:
     @property
     def properties(self) -> Mapping[str, str]:
         return {**(self.image.properties if self.image else {}), **self.implied}
+
+    @property
+    def has_boot_volume(self) -> bool:
+        """Whether its ``image`` is what a volume says of one."""
+        return self.image is not None and not self.image.id
 
     def holds(self, resource_class: str) -> bool:
         return any(resource_class in amounts for amounts in self.held.values())

@@ -28,6 +28,7 @@ def query_string(request: Request, nova: Scheduling | None) -> str:
         groups=groups,
         root_required=tuple(sorted(request.root_required)),
         root_forbidden=tuple(sorted(request.root_forbidden)),
+        same_subtree=tuple(tuple(sorted(some)) for some in request.same_subtree),
     )
     pairs = [pair for pair in ordered.query() if pair[0] != "group_policy"]
     if states_policy or len(groups.keys() - {UNNUMBERED}) > 1:

@@ -12,6 +12,7 @@ from osc_placement.model.context import Context
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import Aggregate
 from osc_placement.model.settings import Settings
+from osc_placement.scheduler import segments
 from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.scheduler.release import Release
 from osc_placement.sources.source import Source
@@ -78,9 +79,11 @@ class RequestFilters:
         if self._context.aggregates is None:
             text = "Zones, and tenant and isolated aggregates, were not judged: {why}."
             self._caveats.unjudged.append(Phrase(text, why=self._context.why_unread("aggregates")))
-        choices = filter(None, [self._of_tenant(), self._of_zone()])
+        choices = filter(None, [self._of_tenant(), self._of_zone(), *self._of_segments()])
         required = {*also_required, *(t for g in request.groups.values() for t in g.required)}
-        group = RequestGroup(member_of=tuple(choices), not_member_of=self._isolated(required))
+        group = RequestGroup(
+            member_of=tuple(dict.fromkeys(choices)), not_member_of=self._isolated(required)
+        )
         traits = [*self._image_type(), *self._image_devices()]
         self.origins |= dict.fromkeys(traits, "the image")
         groups = {} if group == RequestGroup() else {UNNUMBERED: group}
@@ -131,6 +134,50 @@ class RequestFilters:
             text = "No aggregate has the zone {zone}, so Nova does not ask Placement for it."
             self._caveats.assumed.append(Phrase(text, zone=zone))
         return self._from(f"the zone {zone}", found)
+
+    def _of_segments(self) -> list[tuple[str, ...]]:
+        order, context = self._order, self._context
+        if not segments.may_be_routed(context, self._settings):
+            return []
+        choices = segments.choices_of(order, context.attachments)
+        lacks_its_ports = order.server and order.server.host and not order.has_own_ports
+        if choices is None or lacks_its_ports:
+            why = context.why_unread("ports" if lacks_its_ports else "subnets")
+            text = "Which hosts reach the server's routed networks was not judged: {why}."
+            self._caveats.unjudged.append(Phrase(text, why=why))
+        elif not (order.ports or order.networks or order.has_own_ports):
+            self._caveats.assumed.append("Every host reaches its networks.")
+        if not choices or not self._asks_for_segments(choices[0].origin):
+            return []
+        return list(map(self._aggregates_of, choices))
+
+    def _asks_for_segments(self, origin: str) -> bool:
+        evidence = "a port or a network is routed"
+        if self._is_on(self._settings.asks_routed_networks, segments.OPTION, evidence):
+            return True
+        if self._order.keeps_segments:
+            text = "A server stays on its ports' segments, though {option} is off."
+            self._caveats.assumed.append(Phrase(text, option=segments.OPTION))
+            return True
+        text = "Nova may pick a host that does not reach {origin}, since {option} is off."
+        self._caveats.unjudged.append(Phrase(text, origin=origin, option=segments.OPTION))
+        return False
+
+    def _aggregates_of(self, choice: segments.SegmentChoice) -> tuple[str, ...]:
+        """Nova takes them from each segment's provider, and not from its own list."""
+        source, uuids = self._source, set[str]()
+        for segment in choice.segments:
+            found = source.aggregates(segment) if segment in source.topology else ()
+            if not found:
+                self.refusal = Phrase(
+                    "Nova gives up before it asks for hosts: Placement has no aggregate for "
+                    "{segment}, which is routed. Check [placement] and [nova] in neutron.conf.",
+                    segment=segment,
+                )
+            uuids.update(found)
+        for uuid in uuids:
+            self.origins.setdefault(uuid, choice.origin)
+        return tuple(sorted(uuids))
 
     def _isolated(self, required: Collection[str]) -> tuple[str, ...]:
         keys = {f"trait:{trait}" for trait in required}

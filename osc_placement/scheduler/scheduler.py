@@ -7,14 +7,14 @@ its request filters add aggregates and traits, and its host filters judge Placem
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from osc_placement.api import InvalidInput, Request, RequestGroup
+from osc_placement.api import Request, RequestGroup
 from osc_placement.model.moves import Way
 from osc_placement.model.ownership import OWNER_TRAIT
 from osc_placement.model.phrases import Phrase, Words, some_of
-from osc_placement.model.records import Image, Server
+from osc_placement.model.records import Server
 from osc_placement.model.settings import Settings
 from osc_placement.model.topology import Claim
-from osc_placement.scheduler import devices, ways
+from osc_placement.scheduler import devices, ports, resizing, ways
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.filters.aggregates import SPECS_SCOPE
 from osc_placement.scheduler.filters.enabled import filters_for
@@ -24,11 +24,11 @@ from osc_placement.scheduler.filters.neighbours import (
     unsupported_policy,
 )
 from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
-from osc_placement.scheduler.holdings import as_held
 from osc_placement.scheduler.order import Caveats, Order, Routine
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
 from osc_placement.scheduler.scheduling import Scheduling
+from osc_placement.scheduler.server_order import order_of
 from osc_placement.scheduler.ways import BUSY, STATE, Obstacle
 from osc_placement.sources.source import Source, classes_of
 
@@ -46,6 +46,14 @@ _PLAIN_PORTS = Routine(
     "The server names no host, and its ports need no bandwidth or device.",
     in_short="no named host, plain ports",
 )
+_NO_OTHER_PORTS = Routine(
+    "The server names no host, and has no other port that needs bandwidth or a device.",
+    in_short="no named host, no other ports",
+)
+_UNREAD_PORTS = Routine(
+    "Neutron's ports were not read. They need no device, and only the bandwidth that is held now.",
+    in_short="plain ports",
+)
 _NO_HINTS = Routine(
     "The server has no scheduler hints, which this Nova does not show.", in_short="no hints"
 )
@@ -58,36 +66,17 @@ class Scheduler:
     def __init__(self, source: Source) -> None:
         self.source, self.context, self.settings = source, source.context, source.settings
 
-    def order_of(self, server: Server, held: Claim, *, with_groups: bool = True) -> Order:
-        """``held`` is the server's claim. Only the host filters need its groups."""
-        if server.flavor is None:
-            state = "in a cell that is down" if server.unreachable else server.status
-            raise InvalidInput(f"Nova shows no flavor of server {server.label}, which is {state}.")
-        image = self.context.image(server.image) if server.image else None
-        fault = self.context.why_unread("images") if server.image and not image else None
-        if server.image and server.image_properties is not None:
-            # Glance's image may have changed since, but only it has the traits.
-            image = image or Image(server.image)
-            traits = {k: value for k, value in image.properties.items() if k.startswith("trait:")}
-            image = replace(image, properties={**server.image_properties, **traits})
-        order = Order(
-            flavor=server.flavor,
-            image=image,
-            image_fault=fault,
-            from_volume=not server.image,
-            zone=server.zone,
-            project=server.project_id,
-            server=server,
-            held=held,
-            groups=self.context.groups_of(server) if with_groups else (),
-        )
-        return as_held(order)
+    def order_of(
+        self, server: Server, held: Claim, *, with_groups: bool = True, with_ports: bool = True
+    ) -> Order:
+        return order_of(self.context, server, held, with_groups=with_groups, with_ports=with_ports)
 
     def schedule(self, order: Order, *, with_filters: bool = True) -> Scheduling:
         caveats = Caveats(assumed=list(_defaults_in_use(order, self.settings)))
 
         translation = translate(order.flavor, order.properties, boot_from_volume=order.from_volume)
         for_devices = self._devices(order, translation.request, caveats)
+        for_devices = combine(for_devices, ports.request_of(order.ports))
         request = combine(translation.request, for_devices)
         request, origins = self._as_released(order, request, caveats)
 
@@ -95,26 +84,29 @@ class Scheduler:
         additions = request_filters.additions(request, translation.clashes)
         fallback = self._fallback(order, translation, for_devices)
         _note_hidden_needs(order, translation, self.settings, caveats)
+        ports.note_hidden_needs(order, caveats)
 
         filters = filters_for(order, self.source.fleet, caveats) if with_filters else None
-        caveats.assumed += _blind_spots(order, self.settings)
+        caveats.assumed += _blind_spots(order)
         if not with_filters:
             caveats.assumed.append(_NO_FILTERS)
 
-        refusal = request_filters.refusal or _clash(translation)
+        refusal = request_filters.refusal or _clash(translation) or order.network_refusal
         return Scheduling(
             order=order,
             request=combine(request, additions),
             fallback=combine(fallback, additions) if fallback else None,
             filters=filters,
             caveats=caveats.without_repeats(),
-            origins=origins | request_filters.origins,
+            origins=origins | ports.origins(order.ports) | request_filters.origins,
             refusal=refusal or unsupported_policy(order.groups or (), self.settings),
             own_host=self._own_host(order),
+            may_stay=order.resized_from is not None and self.settings.resizes_on_same_host,
             warnings=tuple(_warnings(order, translation)),
             other_specs=translation.unjudged,
             clashes=translation.clashes,
             limit=_limit(order, self.settings),
+            judges_nova=with_filters,
         )
 
     def refusal(self, way: Way, order: Order) -> Obstacle | None:
@@ -123,7 +115,9 @@ class Scheduler:
     def with_refusals(self, found: Scheduling) -> Scheduling:
         """With what Nova has against moving its server at all, if that has a host."""
         server = found.order.server
-        home = server and self.context.hypervisor_of(server)
+        home = self.context.hypervisor_of(server) if server else None
+        if found.order.resized_from:
+            return replace(found, refusal=resizing.refusal(found.order, home) or found.refusal)
         if not (server and home) or home.bare_metal or server.offloaded:
             return found
         order = replace(found.order, server=self.context.with_shares(server))
@@ -230,8 +224,9 @@ def _note_hidden_needs(
     order: Order, first: Translation, settings: Settings, caveats: Caveats
 ) -> None:
     if order.image_fault:
-        text = "What the image asks for was not judged: {why}."
-        caveats.unjudged.append(Phrase(text, why=order.image_fault))
+        text = "What the {root} asks for was not judged: {why}."
+        root = "boot volume" if order.from_volume else "image"
+        caveats.unjudged.append(Phrase(text, root=root, why=order.image_fault))
     asked: Mapping[str, str] = {**order.properties, **order.specs}
     numa = [key for key in asked if key[:3] in ("hw:", "hw_") and key[3:].startswith(_NUMA)]
     if "PCPU" in classes_of(first.request):
@@ -251,14 +246,17 @@ def _note_hidden_needs(
         caveats.unjudged.append(Phrase(text, keys=some_of(loose)))
 
 
-def _blind_spots(order: Order, settings: Settings) -> Iterable[Words]:
+def _blind_spots(order: Order) -> Iterable[Words]:
     server = order.server
     if order.image is None and not order.image_fault:
         root_disk = "boot volume" if order.from_volume else "image"
         yield Routine(f"The {root_disk} asks for nothing.", in_short=f"a plain {root_disk}")
-    yield _HOSTS_SUIT if server and server.host else _PLAIN_PORTS
-    if settings.asks_routed_networks:
-        yield "Every host reaches its networks."
+    if server and server.host:
+        yield _HOSTS_SUIT
+        if not order.has_own_ports:
+            yield _UNREAD_PORTS
+    else:
+        yield _NO_OTHER_PORTS if order.ports or order.has_own_ports else _PLAIN_PORTS
     if server and server.hints is None:
         yield _NO_HINTS
     if server and server.zone and not server.zone_is_sure:

@@ -5,15 +5,24 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from osc_placement.api import Request
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.host import Host
 from osc_placement.model.phrases import Phrase, Words
-from osc_placement.model.remedy import ours
+from osc_placement.model.records import AFFINITY
+from osc_placement.model.remedy import DISCOVER_HOSTS, Remedy
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.filters.base import HostFilter, Objection
 from osc_placement.scheduler.order import Caveats, Order
 
-_NO_HYPERVISOR = Objection(
-    "no_hypervisor", Phrase("Nova has no hypervisor for it"), ours("audit", advice="To see why")
+#: The step before the filters. Nova starts no server on a host that is not mapped to a cell.
+MAPPING = "host mapping"
+_UNMAPPED = Objection(
+    "no_hypervisor",
+    Phrase("Nova has no hypervisor for it"),
+    Remedy(
+        "If it is no new host, 'placement audit' tells more. A new one must be mapped to its cell",
+        DISCOVER_HOSTS,
+    ),
 )
 
 
@@ -41,6 +50,8 @@ class Scheduling:
     refusal: Words | None = None
     #: For a server that has a host, that host.
     own_host: str | None = None
+    #: Whether that host may take the server again, as it may in some resizes.
+    may_stay: bool = False
     #: What is amiss with the flavor, though Nova goes on.
     warnings: tuple[str, ...] = ()
     #: The extra specs that the request does not express.
@@ -51,10 +62,17 @@ class Scheduling:
     limit: int | None = None
     #: Sentences on the ways in which Nova does not move the server as it is now.
     refused_ways: str = ""
+    #: False where the user asks about Placement alone.
+    judges_nova: bool = True
     #: Whether it is put to the cloud of a what-if, and not to the real one.
     is_supposed: bool = False
     #: Whether the user has added to Nova's request.
     has_additions: bool = False
+
+    @property
+    def left_out(self) -> str | None:
+        """The host that the server must leave."""
+        return None if self.may_stay else self.own_host
 
     def with_additions(self, additions: Request) -> "Scheduling":
         """What a user adds to Nova's request holds for its second request too."""
@@ -76,20 +94,32 @@ class Scheduling:
 
     def objections(self, host: Host) -> list[tuple[str, Objection]]:
         """Each comes with its filter's name."""
-        verdicts = ((one.name, self._objection(one, host)) for one in self.filters or ())
+        if self.filters and not host.hypervisor:
+            return [(MAPPING, _UNMAPPED)]
+        verdicts = ((one.name, one.objection(self.order, host)) for one in self.filters or ())
         return [(name, objection) for name, objection in verdicts if objection]
 
     def sift(self, hosts: Iterable[Host]) -> tuple[list[str], list[FilterCount]]:
         """The UUIDs of the hosts that pass, and how many are left after each filter."""
         left = [] if self.refusal else list(hosts)
         counts = []
+        if self.filters and not all(host.hypervisor for host in left):
+            left = [host for host in left if host.hypervisor]
+            counts.append(FilterCount(MAPPING, len(left)))
         for one in self.filters or ():
-            left = [host for host in left if self._objection(one, host) is None]
+            left = [host for host in left if one.objection(self.order, host) is None]
             counts.append(FilterCount(one.name, len(left)))
         return [host.uuid for host in left], counts
 
-    def _objection(self, host_filter: HostFilter, host: Host) -> Objection | None:
-        return host_filter.objection(self.order, host) if host.hypervisor else _NO_HYPERVISOR
+    def caps_on(self, host: Host) -> dict[str, int]:
+        """By filter, the most servers that it lets onto a host that passes. Few filters cap."""
+        caps = {one.name: one.most_more(self.order, host) for one in self.filters or ()}
+        return {name: most for name, most in caps.items() if most is not None}
+
+    def starts_an_affinity_group(self, fleet: Fleet) -> bool:
+        """The first member of such a group may go anywhere, and the others must follow it."""
+        group = self.order.group(AFFINITY) if self.filters else None
+        return group is not None and not fleet.whereabouts(group.members).recorded
 
 
 def removed_by_each(hosts: int, counts: Iterable[FilterCount]) -> list[tuple[str, int]]:

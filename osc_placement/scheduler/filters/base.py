@@ -39,9 +39,22 @@ class HostFilter(abc.ABC):
     def name(self) -> str:
         return type(self).__name__
 
+    @property
+    def can_be_guessed(self) -> bool:
+        """Whether some cloud could give ``evidence`` of it."""
+        return type(self).evidence is not HostFilter.evidence
+
     @abc.abstractmethod
     def objection(self, order: Order, host: Host) -> Objection | None:
         """None if the host passes. The host always has a hypervisor."""
+
+    def most_more(self, order: Order, host: Host) -> int | None:
+        """How many such servers it lets onto a host that passes, at once. None for any number."""
+        return None
+
+    def remark_on_cap(self) -> Words:
+        """A sentence for a count that ``most_more`` has lowered."""
+        return f"{self.name} lets fewer servers onto some hosts than they have room for."
 
     def can_judge(self, order: Order, fleet: Fleet, caveats: Caveats) -> bool:
         """Whether the data for this order can be seen. What cannot be seen goes in ``caveats``."""
@@ -50,6 +63,17 @@ class HostFilter(abc.ABC):
     def evidence(self, order: Order, context: Context) -> Words | None:
         """A sign that the cloud has turned this filter on, for when no nova.conf says."""
         return None
+
+
+def hosts_that_matter(order: Order, fleet: Fleet) -> list[Host]:
+    """The hosts whose hidden data could change an answer about this order."""
+    # Only a flavor with a custom class gets a bare-metal node.
+    may_be_bare_metal = any(key.startswith("resources") and "CUSTOM_" in key for key in order.specs)
+    hosts = []
+    for uuid, found in (fleet.context.hypervisors or {}).items():
+        if uuid in fleet.topology and found.up and (may_be_bare_metal or not found.bare_metal):
+            hosts.append(fleet.host(uuid))
+    return hosts
 
 
 def note_hidden_data(what: Words, caveats: Caveats) -> None:

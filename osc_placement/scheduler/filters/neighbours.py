@@ -1,6 +1,6 @@
 """The filters that judge a host by where other servers are: those of a group, or of a hint.
 
-These are the only filters whose answer a plan's earlier moves can change.
+A plan's earlier moves can change their answers.
 """
 
 from collections.abc import Iterable
@@ -97,6 +97,12 @@ class ServerGroupAffinityFilter(_GroupFilter):
         remedy = openstack("server group show", group.uuid, advice=advice)
         return Objection("group", Phrase(text, group=group, hosts=some_of(services)), remedy)
 
+    def remark_on_cap(self) -> Words:
+        return (
+            f"{self.name} keeps them all on one host, so only the roomiest host counts. "
+            "Nova may start on another."
+        )
+
 
 class ServerGroupAntiAffinityFilter(_GroupFilter):
     """The host must have fewer members of the group than the group allows on one host."""
@@ -106,15 +112,25 @@ class ServerGroupAntiAffinityFilter(_GroupFilter):
     def objection(self, order: Order, host: Host) -> Objection | None:
         if (group := order.group(ANTI_AFFINITY)) is None:
             return None
-        assert order.server
-        others = host.members_of(group)
-        others.pop(order.server.uuid, None)
+        others = _other_members(order, group, host)
         if len(others) < group.most_per_host:
             return None
         text = "it has {here} of the server's {group.policy} group {group.name}"
         detail = Phrase(text, here=some_of(others.values()), group=group)
         remedy = openstack("server group show", group.uuid, advice=_MAKE_ROOM)
         return Objection("group", detail, remedy, lifted_by=frozenset(others))
+
+    def most_more(self, order: Order, host: Host) -> int | None:
+        if (group := order.group(ANTI_AFFINITY)) is None:
+            return None
+        return max(0, group.most_per_host - len(_other_members(order, group, host)))
+
+
+def _other_members(order: Order, group: ServerGroup, host: Host) -> dict[str, str]:
+    members = host.members_of(group)
+    if order.server:
+        members.pop(order.server.uuid, None)
+    return members
 
 
 #: The name of each hard policy's filter.
