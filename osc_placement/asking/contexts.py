@@ -42,10 +42,13 @@ def from_file(name: str, on_use: Callable[[], None]) -> "Context":
 def live(manager: endpoints.Login) -> "Context":
     from osc_placement.services.live_context import LiveContext
 
-    return LiveContext(functools.partial(endpoints.peer_transport, manager))
+    return LiveContext(
+        functools.partial(endpoints.peer_transport, manager),
+        functools.partial(endpoints.placement_region, manager),
+    )
 
 
-def read_settings(paths: Sequence[str]) -> "Settings":
+def read_settings(paths: Sequence[str], ignored_filters: Sequence[str] = ()) -> "Settings":
     """Nova's options, from these files or else from that of the variable."""
     from osc_placement.model.settings import Settings
     from osc_placement.scheduler import nova_conf
@@ -54,12 +57,19 @@ def read_settings(paths: Sequence[str]) -> "Settings":
         raise refusal("--nova-conf", "", "it is empty")
     if not paths and os.environ.get(CONF_VARIABLE):
         paths = [os.environ[CONF_VARIABLE]]
-    return nova_conf.read_settings(*paths) if paths else Settings()
+    settings = nova_conf.read_settings(*paths) if paths else Settings()
+    if not ignored_filters:
+        return settings
+    from osc_placement.scheduler.filters.enabled import ignoring
+
+    return ignoring(settings, ignored_filters)
 
 
-def settings_reader(paths: Sequence[str]) -> Callable[[], "Settings"]:
+def settings_reader(
+    paths: Sequence[str], ignored_filters: Sequence[str]
+) -> Callable[[], "Settings"]:
     """Files that were named are read now. That of the variable is read when it is first needed."""
-    read = functools.cache(lambda: read_settings(paths))
-    if paths:
+    read = functools.cache(lambda: read_settings(paths, ignored_filters))
+    if paths or ignored_filters:
         read()
     return read

@@ -112,8 +112,8 @@ class Command(command.Command):
             raise InvalidInput(self.without_a_service.format(failure=failure)) from failure
         finally:
             # What was read before a failure is sound too, and spares the next try.
-            if self._cacheable and self._cacheable.cache:
-                self._cacheable.cache.save(self._cacheable.picture)
+            if self._cacheable:
+                self._cacheable.save_to_cache()
         if self._runner and self._runner.interrupted:
             return EXIT_INTERRUPTED
         return code or self.exit_code
@@ -145,8 +145,10 @@ class Command(command.Command):
         """Nova's options. Their files are read once, since one may be a pipe."""
         from osc_placement.model.settings import Settings
 
-        has_option = "nova_conf" in self.parsed_args
-        return contexts.read_settings(self.parsed_args.nova_conf) if has_option else Settings()
+        args = self.parsed_args
+        if "nova_conf" not in args:
+            return Settings()
+        return contexts.read_settings(args.nova_conf, getattr(args, "ignore_filter", ()))
 
     def tell_context(self) -> None:
         """Say once that a file stood in for Nova. It comes late, so that a refusal is one line."""
@@ -198,7 +200,8 @@ class Command(command.Command):
         source = self._cacheable
         if source is None or self.parsed_args.cache is not None or os.environ.get(CACHE_VARIABLE):
             return
-        count = len(source.picture.shares.keys() | source.picture.aggregates.keys())
+        picture = source.picture
+        count = len(picture.shares.keys() | picture.aggregates.keys() | source.needed_singly)
         if count >= _PROVIDERS_OF_A_LONG_READ:
             self.app.stdout.flush()
             self.remark(

@@ -1,12 +1,11 @@
 """The filters that judge a host by its own record in Nova."""
 
-import abc
 import ipaddress
 
 from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.host import Host
-from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.remedy import Remedy, openstack
 from osc_placement.scheduler.filters.base import HostFilter, Objection, note_hidden_data
 from osc_placement.scheduler.order import Caveats, Order
@@ -14,12 +13,6 @@ from osc_placement.scheduler.order import Caveats, Order
 DISABLED = "disabled"
 
 _NEAR_ADDRESS = "build_near_host_ip"
-# A spec without a scope is compared with the scheduler's record of the host, if that has the name.
-_HOST_FIELDS = frozenset(
-    """host nodename total_usable_ram_mb total_usable_disk_gb disk_mb_used free_ram_mb free_disk_mb
-    vcpus_total vcpus_used num_instances num_io_ops failed_builds host_ip hypervisor_type
-    hypervisor_version hypervisor_hostname cpu_info cpu_arch""".split()  # noqa: SIM905
-)
 
 
 class AllHostsFilter(HostFilter):
@@ -81,45 +74,10 @@ def _hinted_network(order: Order) -> ipaddress.IPv4Network | ipaddress.IPv6Netwo
     return ipaddress.ip_network("".join([*address, *prefix]), strict=False)
 
 
-class _FilterOfHiddenData(AllHostsFilter):
-    """Nova does not show what it reads. An order that asks nothing of it passes everywhere."""
-
-    @abc.abstractmethod
-    def what_is_asked(self, order: Order, fleet: Fleet) -> str | None: ...
+class JsonFilter(AllHostsFilter):
+    """Runs the query of a hint on the scheduler's record of the host. Without one, all pass."""
 
     def can_judge(self, order: Order, fleet: Fleet, caveats: Caveats) -> bool:
-        asked = self.what_is_asked(order, fleet)
-        if asked:
-            note_hidden_data(asked, caveats)
-        return not asked
-
-
-class ComputeCapabilitiesFilter(_FilterOfHiddenData):
-    """Compares extra specs with the scheduler's record of the host."""
-
-    def what_is_asked(self, order: Order, fleet: Fleet) -> str | None:
-        keys = [
-            key
-            for key in order.specs
-            if key.startswith("capabilities:")
-            or key in _HOST_FIELDS
-            or key == "hw:maxphysaddr_bits"
-        ]
-        return f"The extra spec {some_of(keys)}" if keys else None
-
-
-class ImagePropertiesFilter(_FilterOfHiddenData):
-    """Compares the image's architecture, hypervisor and mode with what the host can run."""
-
-    def what_is_asked(self, order: Order, fleet: Fleet) -> str | None:
-        keys = {"hw_architecture", "img_hv_type", "hw_vm_mode"} & order.properties.keys()
-        if fleet.settings.default_architecture:
-            keys.add("hw_architecture")
-        return f"The image property {some_of(keys)}" if keys else None
-
-
-class JsonFilter(_FilterOfHiddenData):
-    """Runs the query of a hint on the scheduler's record of the host."""
-
-    def what_is_asked(self, order: Order, fleet: Fleet) -> str | None:
-        return "The hint 'query'" if "query" in order.hints else None
+        if "query" in order.hints:
+            note_hidden_data("The hint 'query'", caveats)
+        return "query" not in order.hints

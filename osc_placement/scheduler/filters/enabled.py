@@ -1,10 +1,22 @@
 """Which filters judge an order: those that nova.conf enables, or that the cloud shows signs of."""
 
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
 from osc_placement.model.fleet import Fleet
-from osc_placement.model.phrases import Phrase, closest
+from osc_placement.model.phrases import Phrase, closest, refusal, suggestion
+from osc_placement.model.records import Server
 from osc_placement.model.settings import DEFAULT_FILTERS, Settings
-from osc_placement.scheduler.filters import aggregates, compute, neighbours
-from osc_placement.scheduler.filters.base import HostFilter, note_hidden_data
+from osc_placement.scheduler.filters import (
+    aggregates,
+    capabilities,
+    compute,
+    counts,
+    image_support,
+    isolation,
+    neighbours,
+)
+from osc_placement.scheduler.filters.base import HostFilter
 from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.scheduler.release import Release
 from osc_placement.scheduler.request_filters import asks_zone, is_on
@@ -15,14 +27,19 @@ FILTERS: dict[str, HostFilter] = {
     for found in (
         compute.AllHostsFilter(),
         compute.ComputeFilter(),
-        compute.ComputeCapabilitiesFilter(),
-        compute.ImagePropertiesFilter(),
+        capabilities.ComputeCapabilitiesFilter(),
+        image_support.ImagePropertiesFilter(),
         compute.JsonFilter(),
         aggregates.AvailabilityZoneFilter(),
         aggregates.AggregateInstanceExtraSpecsFilter(),
         aggregates.AggregateMultiTenancyIsolation(),
         aggregates.AggregateImagePropertiesIsolation(),
         aggregates.AggregateTypeAffinityFilter(),
+        isolation.IsolatedHostsFilter(),
+        counts.NumInstancesFilter(),
+        counts.AggregateNumInstancesFilter(),
+        counts.IoOpsFilter(),
+        counts.AggregateIoOpsFilter(),
         neighbours.SameHostFilter(),
         neighbours.DifferentHostFilter(),
         compute.SimpleCIDRAffinityFilter(),
@@ -33,6 +50,36 @@ FILTERS: dict[str, HostFilter] = {
 
 # What the flavor asks of these is noted whether or not they are on, since the host checks it too.
 _NOTED_ELSEWHERE = ("NUMATopologyFilter", "PciPassthroughFilter")
+#: Why each of these filters cannot be taken to pass every host.
+_NEVER_IGNORED = {
+    "ComputeFilter": "a host that is down or disabled takes no server in any case",
+    **dict.fromkeys(neighbours.GROUP_FILTERS.values(), "the host checks a server's group too"),
+    **dict.fromkeys(_NOTED_ELSEWHERE, "the host makes the same check when it claims"),
+}
+
+
+def ignoring(settings: Settings, names: Sequence[str]) -> Settings:
+    """The settings under which these filters pass every host."""
+    enabled = list(settings.filters)
+    if not settings.are_given:
+        enabled += [name for name, found in FILTERS.items() if found.can_be_guessed]
+    for name in names:
+        if not name.strip():
+            raise refusal("--ignore-filter", name, "it is empty")
+        if name in _NEVER_IGNORED:
+            raise refusal("--ignore-filter", name, _NEVER_IGNORED[name])
+        if name not in enabled:
+            why = "nova.conf does not enable it"
+            if not settings.are_given:
+                why = "it is not on by default, and no --nova-conf enables it"
+            ignorable = [one for one in enabled if one not in _NEVER_IGNORED]
+            raise refusal("--ignore-filter", name, why + suggestion(name, ignorable))
+    return replace(settings, ignored_filters=tuple(dict.fromkeys(names)))
+
+
+def overruled(ignored: Sequence[str]) -> list[str]:
+    """Those of the ignored filters that could be judged. To ignore one of them is a what-if."""
+    return [name for name in ignored if name in FILTERS]
 
 
 def filters_for(order: Order, fleet: Fleet, caveats: Caveats) -> tuple[HostFilter, ...] | None:
@@ -43,14 +90,43 @@ def filters_for(order: Order, fleet: Fleet, caveats: Caveats) -> tuple[HostFilte
         return None
     judged = []
     for name in _enabled_names(order, fleet, caveats):
-        if name in FILTERS:
+        if name in fleet.settings.ignored_filters:
+            text = "{name} passes every host, as --ignore-filter says."
+            caveats.assumed.append(Phrase(text, name=name))
+        elif name in FILTERS:
             if FILTERS[name].can_judge(order, fleet, caveats):
                 judged.append(FILTERS[name])
         elif name not in _NOTED_ELSEWHERE:
-            guesses = (f" (did you mean {close}?)" for close in closest(name, FILTERS, cutoff=0.9))
-            note_hidden_data(name + "".join(guesses), caveats)
+            caveats.unjudged.append(_unknown(name))
     # With no filter at all, the scheduler still knows only its own hypervisors.
     return tuple(judged) or (FILTERS["AllHostsFilter"],)
+
+
+def server_limits(fleet: Fleet) -> list[counts.NumInstancesFilter]:
+    """The filters that ``filters_for`` gives each server of a plan, and that count servers."""
+    settings, context, limits = fleet.settings, fleet.context, []
+    for name, found in FILTERS.items():
+        if not isinstance(found, counts.NumInstancesFilter) or name in settings.ignored_filters:
+            continue
+        is_guessed = not settings.are_given and found.marked_aggregates(context) is not None
+        is_enabled = name in settings.filters or is_guessed
+        if is_enabled and context.hypervisors is not None and not found.hidden_part(context):
+            limits.append(found)
+    return limits
+
+
+def told_by_host(server: Server, fleet: Fleet) -> Hashable:
+    """What the filters infer from the host that a server is on, where its image is hidden."""
+    settings = fleet.settings
+    home = fleet.host_of(server) if settings.default_architecture else None
+    return server.host in settings.isolated_hosts, home.architecture if home else None
+
+
+def _unknown(name: str) -> Phrase:
+    guess = "".join(f" (did you mean {close}?)" for close in closest(name, FILTERS, cutoff=0.9))
+    text = "{name}{guess} was not judged: its rule or its data cannot be seen from outside Nova. "
+    text += "--ignore-filter {name} takes it to pass every host."
+    return Phrase(text, name=name, guess=guess)
 
 
 def _enabled_names(order: Order, fleet: Fleet, caveats: Caveats) -> list[str]:
@@ -60,6 +136,10 @@ def _enabled_names(order: Order, fleet: Fleet, caveats: Caveats) -> list[str]:
     if settings.filters == DEFAULT_FILTERS and not asks_zone(Settings(), release):
         names.insert(0, "AvailabilityZoneFilter")
     for name, found in FILTERS.items():
-        if is_on(False, name, found.evidence(order, fleet.context), order, settings, caveats):
+        evidence = found.evidence(order, fleet.context)
+        if name in settings.ignored_filters:
+            if evidence and name not in names and not settings.are_given:
+                names.append(name)
+        elif is_on(False, name, evidence, order, settings, caveats):
             names.append(name)
     return names
