@@ -31,11 +31,28 @@ class _Draw(NamedTuple):
     of_pools: Need
 
 
+class Cap(NamedTuple):
+    """The most claims that one tree may take, whatever its room, and the rules that say so."""
+
+    most: int
+    rules: frozenset[str]
+
+
 class ClaimCounter:
     """Counts for one request, whose ``slots`` these are. ``exact`` is known after ``count``."""
 
-    def __init__(self, slots: Sequence[Slot], pools: Set[str], room: Counter[Cell]) -> None:
+    def __init__(
+        self,
+        slots: Sequence[Slot],
+        pools: Set[str],
+        room: Counter[Cell],
+        caps: Mapping[str, Cap] | None = None,
+    ) -> None:
+        """``caps`` is by root."""
         self._slots, self._pools, self._room = slots, pools, room
+        self._caps = caps or {}
+        #: The trees whose caps are lower than their room.
+        self._below_their_room: set[str] = set()
         self.exact = True
         self._counts: Counter[str] = Counter()
         #: By what a claim needs of pools: how many claims each tree takes if pools are endless.
@@ -58,8 +75,8 @@ class ClaimCounter:
         return +self._counts
 
     def exhausted_classes(self, counts: Counter[str]) -> list[str]:
-        """The classes of which more would let more claims fit, the most widespread first."""
-        stops = Counter(self._lacking_classes(root, counts[root]) for root in self._trees)
+        """The classes and rules that keep more claims from fitting, the most widespread first."""
+        stops = Counter(self._stop_of(root, counts[root]) for root in self._trees)
         ranking: Counter[str] = Counter()
         for classes, trees in stops.items():
             # If other trees lack only some of these classes, those classes tell more.
@@ -67,11 +84,19 @@ class ClaimCounter:
                 ranking.update(dict.fromkeys(sorted(classes), trees))
         return [name for name, _ in ranking.most_common()]
 
+    def binding_rules(self, counts: Counter[str]) -> set[str]:
+        """The rules that keep some tree from claims that it has room for."""
+        caps = ((self._caps[root], counts[root]) for root in self._below_their_room)
+        return {rule for cap, placed in caps if placed == cap.most for rule in cap.rules}
+
     def _add_tree(self, root: str, choices: Choices, parts: Sequence[TiedSlots]) -> None:
         rooms, parts_on_pools = self._count_tied(choices, parts)
         self._trees[root] = choices, rooms
         draws = self._draws(choices, parts)
         most = min([ENDLESS, *(room.claims for room in rooms), *map(self._most_claims, draws)])
+        if (cap := self._caps.get(root)) and cap.most < most:
+            most = cap.most
+            self._below_their_room.add(root)
 
         # Its own providers go first. Each time that one slot runs out, claims draw on more pools.
         steps = sorted({0, most, *(draw.own_claims for draw in draws if draw.own_claims < most)})
@@ -125,8 +150,8 @@ class ClaimCounter:
             for pick in picks
         )
 
-    def _lacking_classes(self, root: str, placed: int) -> frozenset[str]:
-        """The classes that keep a tree from one more claim."""
+    def _stop_of(self, root: str, placed: int) -> frozenset[str]:
+        """The classes and the rules that keep a tree from one more claim."""
         choices, rooms = self._trees[root]
         lacking = set()
         for slot, able in zip(self._slots, choices, strict=True):
@@ -138,6 +163,8 @@ class ClaimCounter:
             # Where no class has run out by itself, it is the slots that must be served together.
             if room.claims <= placed and lacking.isdisjoint(classes):
                 lacking |= classes
+        if (cap := self._caps.get(root)) and placed == cap.most:
+            lacking |= cap.rules
         if lacking:
             return frozenset(lacking)
         tied = [self._slots[index] for room in rooms for index in room.slots]

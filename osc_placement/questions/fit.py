@@ -4,19 +4,24 @@ The answer is a number of claims that the service would accept together. The hos
 found first, then what is free on them is read, and ``counting`` packs claims into that room.
 """
 
+import functools
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from osc_placement.api import Provider, Request
 from osc_placement.model.phrases import Phrase, Words, counted
+from osc_placement.model.quotas import Quota
+from osc_placement.model.records import AFFINITY
 from osc_placement.questions.constraints import ConstraintKind, Judge
-from osc_placement.questions.counting import ClaimCounter
+from osc_placement.questions.counting import Cap, ClaimCounter
 from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, service_may_find_fewer
 from osc_placement.questions.shapes import Cell
 from osc_placement.questions.ties import Slot
+from osc_placement.scheduler.filters.counts import CountingFilter, IoOpsFilter
+from osc_placement.scheduler.filters.neighbours import GROUP_FILTERS
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.scheduling import Scheduling, removed_by_each
 from osc_placement.sources.source import Source
@@ -55,11 +60,16 @@ class Fit:
     remark: Words | None = None
     flavor: str | None = None
     caveats: Caveats = field(default_factory=Caveats, compare=False, repr=False)
+    #: A sentence for each filter that lets fewer servers onto a host than it has room for.
+    cap_remarks: tuple[Words, ...] = ()
+    #: What the project's quota allows, if one was read and bounds the request.
+    quota: Quota | None = None
 
     @property
     def remarks(self) -> list[str]:
         """What Nova's side has done to the count."""
         said = [f"{name} leaves out {counted(n, 'host')} with room." for name, n in self.left_out]
+        said += map(str, self.cap_remarks)
         return [*said, str(self.remark)] if self.remark else said
 
     @property
@@ -115,14 +125,23 @@ def _fit(source: Source, request: Request, nova: Scheduling | None, among: Set[s
         left_out = tuple(removed_by_each(len(with_room), left))
         if with_room and not passed:
             limits = ("Nova's request",) if nova.refusal else tuple(name for name, _ in left_out)
-            return Fit(0, not matcher.undecided, limits, overload=overload, left_out=left_out)
+            none = Fit(0, not matcher.undecided, limits, overload=overload, left_out=left_out)
+            return _with_counting_filters(none, nova, set())
         nova.note_useless_candidates(len(with_room) - len(passed))
         passing = set(passed)
         served = {root: found for root, found in served.items() if root in passing}
 
     suppliers = {uuid for choices, _ in served.values() for able in choices for uuid in able}
     room = _read_room(source, matcher.slots, suppliers)
-    counter = ClaimCounter(matcher.slots, topology.pools, room)
+    caps = _caps(source, nova, served) if nova and nova.filters else {}
+    new_counter = functools.partial(ClaimCounter, matcher.slots, topology.pools, room, caps)
+    binding = set()
+    if nova and len(served) > 1 and nova.starts_an_affinity_group(source.fleet):
+        alone = {root: new_counter().count({root: served[root]}).total() for root in served}
+        roomiest = max(sorted(served, key=topology.name_of), key=alone.__getitem__)
+        served = {roomiest: served[roomiest]}
+        binding.add(GROUP_FILTERS[AFFINITY])
+    counter = new_counter()
     counts = counter.count(served)
     exact = counter.exact and not matcher.undecided
     if not counts:
@@ -130,7 +149,7 @@ def _fit(source: Source, request: Request, nova: Scheduling | None, among: Set[s
         return Fit(0, exact, _obstacles(Judge(source, request), roots), overload=overload)
 
     hosts = [HostFit(topology[root], count) for root, count in counts.items()]
-    return Fit(
+    answer = Fit(
         fits=counts.total(),
         exact=exact,
         limited_by=tuple(counter.exhausted_classes(counts)),
@@ -139,6 +158,33 @@ def _fit(source: Source, request: Request, nova: Scheduling | None, among: Set[s
         overload=overload,
         left_out=left_out,
     )
+    if nova is None:
+        return answer
+    return _with_counting_filters(answer, nova, binding | counter.binding_rules(counts))
+
+
+def _caps(source: Source, nova: Scheduling, roots: Iterable[str]) -> dict[str, Cap]:
+    """For each host onto which a filter lets only so many servers."""
+    caps = {}
+    for root in roots:
+        if by_filter := nova.caps_on(source.fleet.host(root)):
+            lowest = min(by_filter.values())
+            names = (name for name, most in by_filter.items() if most == lowest)
+            caps[root] = Cap(lowest, frozenset(names))
+    return caps
+
+
+def _with_counting_filters(found: Fit, nova: Scheduling, binding: Set[str]) -> Fit:
+    """``binding`` names the filters that keep hosts which pass from using all their room."""
+    limited_by, remarks = list(found.limited_by), []
+    for one in nova.filters or ():
+        has_filled_hosts = isinstance(one, CountingFilter) and one.name in dict(found.left_out)
+        if has_filled_hosts or one.name in binding:
+            limited_by.append(one.name)
+        # The remark on hosts that are left out does not say that their room comes back.
+        if one.name in binding or (has_filled_hosts and isinstance(one, IoOpsFilter)):
+            remarks.append(one.remark_on_cap())
+    return replace(found, limited_by=tuple(dict.fromkeys(limited_by)), cap_remarks=tuple(remarks))
 
 
 def _read_room(source: Source, slots: Sequence[Slot], suppliers: Set[str]) -> Counter[Cell]:

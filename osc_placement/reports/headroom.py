@@ -101,6 +101,6 @@ def _room(flavor: str, group: HostGroup, found: Fit, caveats: Caveats) -> Flavor
         fits=found.fits,
         exact=found.exact,
         limited_by=found.limited_by,
-        caveats=caveats,
+        caveats=Caveats([*found.cap_remarks, *caveats.assumed], caveats.unjudged),
         is_kept=AggregateMultiTenancyIsolation.__name__ in dict(found.left_out),
     )
