@@ -20,6 +20,7 @@ from osc_placement.planning import doubts
 from osc_placement.planning.plans import MoveRules
 from osc_placement.planning.waves.plan import Waves, plan_waves
 from osc_placement.planning.waves.scheduling import Wave
+from osc_placement.scheduler.filters.enabled import overruled
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
@@ -63,14 +64,16 @@ class PlannedWaves:
         )
 
     def command_for(self, wave: Wave) -> Remedy | None:
-        """None where the plan counts on hosts or values that the cloud has not."""
+        """None where the plan counts on hosts, values or filters that the cloud has not."""
         options, topology = self.options, self.fleet.topology
-        if options.what_ifs.add_like or options.what_ifs.suppose:
+        ignored = self.fleet.settings.ignored_filters
+        if options.what_ifs.add_like or options.what_ifs.suppose or overruled(ignored):
             return None
         given: Options = {
             "--to": [topology.name_of(root) for root in wave.to],
             "--shared-disk": options.what_ifs.shared_disk,
             "--nova-conf": options.nova_conf,
+            "--ignore-filter": ignored,
             "--allow-cold": options.allow_cold,
             "--same-zone": options.same_zone,
             "--placement-only": options.placement_only,

@@ -5,6 +5,7 @@ Nova picks the host, only this check keeps it to the hosts that the operator all
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from osc_placement.api import RequestGroup
@@ -12,10 +13,12 @@ from osc_placement.execution.controls import Agenda
 from osc_placement.model.cloud import Cloud
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.phrases import Phrase, Words, some_of
+from osc_placement.model.records import Server
 from osc_placement.planning.checking import objection_to
 from osc_placement.planning.plans import PlannedMove
 from osc_placement.questions.matching import Matcher
-from osc_placement.services import groups, hypervisors
+from osc_placement.scheduler.filters.counts import CountingFilter
+from osc_placement.services import groups, hypervisors, servers
 from osc_placement.services.live_context import LiveContext
 from osc_placement.services.nova import Nova
 from osc_placement.sources.live import LiveSource
@@ -46,7 +49,11 @@ def _seen_afresh(move: PlannedMove, planned: Fleet, now: LiveSource, nova: Nova)
     context, mover = now.context, move.mover
     assert mover.server
     hypervisor = hypervisors.find_hypervisor(nova, move.to)
-    context.hypervisors = {hypervisor.uuid: hypervisor} if hypervisor else {}
+    # Some filters read a hidden image's properties off the host that the server is on.
+    known = (planned.host(move.origin).hypervisor, hypervisor)
+    context.hypervisors = {found.uuid: found for found in known if found}
+    if hypervisor and _counts_servers(move):
+        context.servers = _servers_on(hypervisor.host, planned.host(move.to).servers, nova)
     context.nova_version = planned.context.nova_version
     context.aggregates = planned.context.aggregates
     its_groups = (
@@ -55,6 +62,18 @@ def _seen_afresh(move: PlannedMove, planned: Fleet, now: LiveSource, nova: Nova)
     )
     context.groups = [group for group in its_groups if group]
     return Fleet(Cloud(planned.topology), context, planned.settings)
+
+
+def _counts_servers(move: PlannedMove) -> bool:
+    scheduling = move.mover.demand.nova if move.mover.demand else None
+    filters = scheduling.filters if scheduling else None
+    return any(isinstance(one, CountingFilter) for one in filters or ())
+
+
+def _servers_on(host: str, as_planned: Sequence[Server], nova: Nova) -> dict[str, Server]:
+    """One host's list spares that of all servers. It leaves out those that are soft-deleted."""
+    unlisted = [server for server in as_planned if server.status == "SOFT_DELETED"]
+    return {server.uuid: server for server in (*unlisted, *servers.servers_on(nova, host))}
 
 
 def _lack_of_room(move: PlannedMove, planned: Fleet, now: LiveSource) -> Words | None:

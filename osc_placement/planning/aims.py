@@ -16,7 +16,12 @@ from osc_placement.model.fleet import Fleet
 from osc_placement.model.groups import BrokenGroup, broken_groups
 from osc_placement.model.host import Host
 from osc_placement.model.records import AFFINITY
-from osc_placement.planning.demands import Option
+from osc_placement.planning.demands import (
+    Option,
+    counts_servers,
+    with_a_place,
+    without_server_limits,
+)
 from osc_placement.planning.rearranging.board import Board, allowance_cell, places_cell
 from osc_placement.planning.rearranging.setting_up import Allowances, Choices, places_on_a_host
 from osc_placement.planning.rearranging.targets import Target
@@ -106,16 +111,23 @@ class RoomFor(Aim):
         destinations = choices.destinations
         matcher, room = Matcher(destinations.source, request), destinations.room
         roots = [root for root in choices.movers if root in choices.open]
-        if self.nova:
-            roots, _ = self.nova.sift(map(destinations.hosts.__getitem__, roots))
+        nova = without_server_limits(self.nova) if self.nova else None
+        if nova:
+            roots, _ = nova.sift(map(destinations.hosts.__getitem__, roots))
         targets, are_all = [], True
         for root in roots:
             if (providers := matcher.choices(root)) is None:
                 continue
             every_shape, has_every_shape = matcher.shapes(providers)
             are_all &= has_every_shape
+            if counts_servers(self.nova):
+                every_shape = [with_a_place(shape, root) for shape in every_shape]
             options = [Option.of(shape, room) for shape in every_shape]
-            if most := sum(shapes.bound(one.shape, shapes.ENDLESS, room) for one in options):
+            most = sum(shapes.bound(one.shape, shapes.ENDLESS, room) for one in options)
+            caps = nova.caps_on(destinations.hosts[root]) if nova else {}
+            if (cap := min(caps.values(), default=most)) < most:
+                targets.append(Target([root], options, cap, is_capped=True))
+            elif most:
                 targets.append(Target([root], options, most))
         return Targets(targets, are_all)
 

@@ -7,6 +7,7 @@ all of them. A demand judges the fleet as it is before the plan.
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from typing import NamedTuple
 
 from osc_placement.api import Request
@@ -16,10 +17,17 @@ from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import AFFINITY, Hypervisor
 from osc_placement.model.topology import Claim
 from osc_placement.model.units import SIZES
-from osc_placement.planning.destinations import Condition, Destinations, InZone, ReachesPool
+from osc_placement.planning.destinations import (
+    SERVERS,
+    Condition,
+    Destinations,
+    InZone,
+    ReachesPool,
+)
 from osc_placement.questions.constraints import Constraint, ConstraintKind, constraints_of
 from osc_placement.questions.matching import Matcher
-from osc_placement.questions.shapes import ISOLATION, Cell, Room, Shape, fill
+from osc_placement.questions.shapes import ISOLATION, Cell, Need, Room, Shape, fill
+from osc_placement.scheduler.filters.counts import NumInstancesFilter
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.scheduling import Scheduling
 
@@ -53,6 +61,26 @@ class Option(NamedTuple):
         if (takes := fill(self.shape, 1, room)) is None:
             return None
         return {cell: amount for cell, amount in takes.items() if cell[1] != ISOLATION}
+
+
+def counts_servers(nova: Scheduling | None) -> bool:
+    """Whether a filter limits the number of servers on this order's host."""
+    filters = nova.filters if nova else None
+    return any(isinstance(one, NumInstancesFilter) for one in filters or ())
+
+
+def without_server_limits(nova: Scheduling) -> Scheduling:
+    """For a search, which counts those limits as room."""
+    if not counts_servers(nova):
+        return nova
+    others = (one for one in nova.filters or () if not isinstance(one, NumInstancesFilter))
+    return replace(nova, filters=tuple(others))
+
+
+def with_a_place(shape: Shape, root: str) -> Shape:
+    """The shape that also takes one of the host's places for servers."""
+    place = Need(amounts=((SERVERS, 1),), groups=1, providers=(root,))
+    return shape._replace(needs=(*shape.needs, place))
 
 
 class Demand:
@@ -91,6 +119,9 @@ class Demand:
                     asked_of_pools[self._pool_of[name]][name] += amount
                 else:
                     self.amounts[name] += amount
+        if counts_servers(nova):
+            self.amounts[SERVERS] = 1
+        self._nova_but_room = without_server_limits(nova) if nova else None
         #: What it holds on pools afterwards.
         self.pooled: Claim = {p: {**held, **asked_of_pools[p]} for p, held in pooled.items()}
 
@@ -153,18 +184,27 @@ class Demand:
 
     def objection(self, root: str) -> tuple[str, Phrase] | None:
         """The first thing that Nova has against the host: a filter's name, and its reason."""
+        is_full = SERVERS in self.amounts and not self._destinations.room[root, SERVERS]
+        return self._first_objection(self.nova if is_full else self._nova_but_room, root)
+
+    def objection_but_room(self, root: str) -> tuple[str, Phrase] | None:
+        """The same, if enough servers left the host."""
+        return self._first_objection(self._nova_but_room, root)
+
+    def _first_objection(self, nova: Scheduling | None, root: str) -> tuple[str, Phrase] | None:
         host = self._destinations.hosts[root]
-        if self.nova and (objections := self.nova.objections(host)):
+        if nova and (objections := nova.objections(host)):
             name, objection = objections[0]
             return name, objection.detail
         return _OLDER_HYPERVISOR if self._is_too_old(host) else None
 
     def could_follow(self, leaving: Set[str]) -> bool:
         """Whether a host that refuses it might take it after one of these servers has moved."""
-        if not (self.nova and self.nova.order.hints):
+        nova = self._nova_but_room
+        if not (nova and nova.order.hints):
             return False
         for root in self.candidates:
-            for _, objection in self.nova.objections(self._destinations.hosts[root]):
+            for _, objection in nova.objections(self._destinations.hosts[root]):
                 if not objection.lifted_by.isdisjoint(leaving):
                     return True
         return False
@@ -208,7 +248,10 @@ class Demand:
         every_shape, are_all = self._matcher.shapes(choices)
         self.is_whole &= are_all
         pools, room = self._source.topology.pools, self._destinations.room
-        return [Option.of(_without_pools(shape, pools), room) for shape in every_shape]
+        of_host = [_without_pools(shape, pools) for shape in every_shape]
+        if SERVERS in self.amounts:
+            of_host = [with_a_place(shape, root) for shape in of_host]
+        return [Option.of(shape, room) for shape in of_host]
 
     def _choices(self, root: str) -> list[list[str]] | None:
         """For each slot, the providers that could serve it without a change of pool."""

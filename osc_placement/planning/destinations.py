@@ -14,7 +14,12 @@ from osc_placement.model.units import SIZES
 from osc_placement.questions.constraints import Constraint, ConstraintKind
 from osc_placement.questions.shapes import Cell
 from osc_placement.scheduler import devices
+from osc_placement.scheduler.filters.enabled import server_limits
 from osc_placement.sources.memory import MemorySource
+
+#: Where a filter limits a host's servers, a plan counts the places for them as one more class of
+#: the host's root, of which each server takes 1. No class of Placement's is in lower case.
+SERVERS = "servers"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,8 @@ Condition = Constraint | InZone | ReachesPool
 class Destinations:
     """The hosts of one fleet, by their roots' UUIDs."""
 
-    def __init__(self, source: MemorySource) -> None:
+    def __init__(self, source: MemorySource, *, are_emptied: bool = False) -> None:
+        """With ``are_emptied``, the servers that Nova has on the hosts take no places."""
         self.source, self.fleet, self.topology = source, source.fleet, source.topology
         self.hosts: dict[str, Host] = {host.uuid: host for host in self.fleet.hosts}
         self.usable = frozenset(uuid for uuid, host in self.hosts.items() if host.is_usable)
@@ -54,6 +60,10 @@ class Destinations:
                 self.room[uuid, name] = free = state.free(name)
                 self.free[root][name] += free
                 self.capacity[root][name] += inventory.capacity
+        #: The filters that limit a host's servers.
+        self.server_limits = server_limits(self.fleet)
+        if self.server_limits:
+            self._add_places_for_servers(are_emptied=are_emptied)
 
         roomiest_first = sorted(
             self.usable, key=lambda root: (-self.free[root]["MEMORY_MB"], self.hosts[root].name)
@@ -69,7 +79,24 @@ class Destinations:
         """A pool in its tree is no part of the host."""
         states, topology = self.fleet.cloud.states, self.topology
         tree = (uuid for uuid in topology.trees[root] if uuid not in topology.pools)
-        return [(uuid, name) for uuid in tree for name in states[uuid].inventories]
+        cells = [(uuid, name) for uuid in tree for name in states[uuid].inventories]
+        return [*cells, (root, SERVERS)] if self.server_limits else cells
+
+    def places_left(self, host: Host) -> int:
+        """How many more servers the filters let onto the host. Below 0 if it has too many."""
+        return min(one.limit_of(host) - len(one.counted(host)) for one in self.server_limits)
+
+    def strictest_limit(self, root: str) -> str:
+        """The name of the filter that lets the fewest servers onto the host."""
+        return min(self.server_limits, key=lambda one: one.limit_of(self.hosts[root])).name
+
+    def _add_places_for_servers(self, *, are_emptied: bool) -> None:
+        for root, host in self.hosts.items():
+            limit = min(one.limit_of(host) for one in self.server_limits)
+            places = limit if are_emptied else max(0, self.places_left(host))
+            self.room[root, SERVERS] = self.free[root][SERVERS] = places
+            # The searches divide by a capacity.
+            self.capacity[root][SERVERS] = max(1, limit)
 
     def wastes_devices(self, amounts: Mapping[str, int], root: str) -> bool:
         """Whether the host has devices that such a server does not use. That host comes last."""
@@ -87,7 +114,7 @@ class Destinations:
 
     def _device_classes(self, root: str) -> frozenset[str]:
         """The classes of its devices, which a plain server should not crowd out."""
-        return frozenset(self.capacity[root].keys() - set(SIZES) - self._common_port_classes)
+        return frozenset(self.capacity[root].keys() - {*SIZES, SERVERS} - self._common_port_classes)
 
     @functools.cached_property
     def _common_port_classes(self) -> Set[str]:

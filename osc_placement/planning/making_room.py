@@ -56,7 +56,7 @@ def _has_a_host_but_for_room(demand: Demand, destinations: Destinations, others:
     for root in others & destinations.meeting(demand.conditions_but_room):
         capacity = destinations.capacity[root]
         is_large_enough = all(capacity[name] >= n for name, n in demand.amounts.items())
-        if is_large_enough and not demand.objection(root):
+        if is_large_enough and not demand.objection_but_room(root):
             return True
     return False
 

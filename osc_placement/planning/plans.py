@@ -11,6 +11,7 @@ from osc_placement.model.phrases import Words
 from osc_placement.model.records import Server, ServerGroup
 from osc_placement.model.topology import Claim
 from osc_placement.planning.demands import Demand
+from osc_placement.planning.destinations import SERVERS
 from osc_placement.planning.seating import Seat
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.ways import Obstacle
@@ -71,7 +72,8 @@ class PlannedMove(Move):
         assert mover.demand
         claim: dict[str, dict[str, int]] = defaultdict(dict)
         for (uuid, name), amount in sorted(seat.takes.items()):
-            claim[uuid][name] = amount
+            if name != SERVERS:
+                claim[uuid][name] = amount
         return cls(
             consumer=mover.consumer,
             origin=mover.root,

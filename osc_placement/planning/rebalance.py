@@ -4,11 +4,12 @@ What a plan claims is counted afresh on the fleet after its moves, and never tak
 """
 
 import fnmatch
+from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 from osc_placement.model.fleet import Fleet
-from osc_placement.model.phrases import Phrase
+from osc_placement.model.phrases import Phrase, some_of
 from osc_placement.planning import doubts
 from osc_placement.planning.aims import Aim, Count, Groups
 from osc_placement.planning.plans import Drain, Mover, MoveRules, Purpose, Stuck
@@ -114,6 +115,8 @@ class Rebalancer:
         is_as_searched = as_count(found.score.points) == after.number or (is_met and found.exact)
         is_proved = found.exact and is_as_searched and task.board.is_whole and after.is_exact
         remarks = Caveats(choices.remarks(moves))
+        if not is_met:
+            remarks.assumed += _of_full_hosts(choices, moved)
         limited_by = () if is_met else after.limited_by
         if not is_met and _could_go_on(checked):
             limited_by = (MAX_MOVES,)
@@ -153,6 +156,19 @@ class Rebalancer:
             elif isinstance(aim, Groups):
                 stuck.append(Stuck(mover, _NO_PLACE, "group"))
         return stuck
+
+
+def _of_full_hosts(choices: Choices, moved: Fleet) -> list[Phrase]:
+    """A limit on servers can be why a goal is not met, though the goal counts something else."""
+    destinations, names_by_filter = choices.destinations, defaultdict(list)
+    if not destinations.server_limits:
+        return []
+    for host in map(moved.host, choices.open):
+        if destinations.places_left(host) <= 0:
+            names_by_filter[destinations.strictest_limit(host.uuid)].append(host.name)
+    text = "{name} lets no further server onto {hosts}."
+    by_filter = sorted(names_by_filter.items())
+    return [Phrase(text, name=name, hosts=some_of(hosts)) for name, hosts in by_filter]
 
 
 def matches_leave(pattern: str, consumer: str, fleet: Fleet) -> bool:

@@ -10,9 +10,16 @@ from osc_placement.api.request import UNNUMBERED
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import AFFINITY
 from osc_placement.planning.demands import Demand
-from osc_placement.planning.destinations import Condition, Destinations, InZone, ReachesPool
+from osc_placement.planning.destinations import (
+    SERVERS,
+    Condition,
+    Destinations,
+    InZone,
+    ReachesPool,
+)
 from osc_placement.planning.seating import MoverKind, Seating
 from osc_placement.questions.constraints import Constraint, ConstraintKind
+from osc_placement.scheduler.filters.enabled import FILTERS
 from osc_placement.scheduler.filters.neighbours import GROUP_FILTERS
 
 # So many hosts are enough to tell why hosts refuse.
@@ -53,8 +60,14 @@ def of_crowding(kind: MoverKind, seating: Seating) -> StuckReason:
     """For a mover whose hosts have been taken by others."""
     lacking: Counter[str] = Counter()
     for root in itertools.islice(seating.hosts_for(kind), _SAMPLE):
-        if seating.group_allows(kind, root):
-            lacking.update(seating.lacks(kind, root) or kind.demand.amounts.keys())
+        if not seating.group_allows(kind, root):
+            continue
+        lacks = seating.lacks(kind, root) or _classes_of(kind.demand)
+        if list(lacks) == [SERVERS]:
+            return _of_server_limit(root, seating.destinations)
+        lacking.update(name for name in lacks if name != SERVERS)
+    if full := _host_that_was_full(kind, seating):
+        return _of_server_limit(full, seating.destinations)
     if kind.group and not lacking:
         text = "Its anti-affinity group {name} allows no more members on any host that has room. "
         words = Phrase(text + "Enable or add another host.", name=kind.group.name)
@@ -64,6 +77,31 @@ def of_crowding(kind: MoverKind, seating: Seating) -> StuckReason:
     text = "Once the other servers have moved, no host that it may use has room for {share}. "
     words = Phrase(text + "Free that much on one, or add a host.", share=share)
     return StuckReason("no_room", words, tuple(share))
+
+
+def _classes_of(demand: Demand) -> tuple[str, ...]:
+    return tuple(name for name in demand.amounts if name != SERVERS)
+
+
+def _host_that_was_full(kind: MoverKind, seating: Seating) -> str | None:
+    """One that has room left, but was at its limit of servers before any move."""
+    if SERVERS not in kind.demand.amounts:
+        return None
+    room = seating.destinations.room
+    full = (root for root in seating.candidates_for(kind) if not room[root, SERVERS])
+    for root in itertools.islice(full, _SAMPLE):
+        if seating.group_allows(kind, root) and not kind.demand.objection_but_room(root):
+            return root
+    return None
+
+
+def _of_server_limit(root: str, destinations: Destinations) -> StuckReason:
+    name = destinations.strictest_limit(root)
+    text = (
+        "Once the other servers have moved, {name} lets no more onto the hosts that have room, "
+        "such as {host}. Raise max_instances_per_host, or add a host."
+    )
+    return StuckReason("filter", Phrase(text, name=name, host=destinations.topology[root]), (name,))
 
 
 def of_novas_choice(unwanted: Iterable[str]) -> StuckReason:
@@ -119,11 +157,17 @@ def _of_hosts_with_room(demand: Demand, seating: Seating) -> StuckReason:
     for root in itertools.islice(filter(seating.is_open, ranked), _SAMPLE):
         if objection := demand.objection(root):
             name, detail = objection
-            text = "Nova refuses the hosts that have room, such as {host}: {detail}."
+            text = "{who} refuses the hosts that have room, such as {host}: {detail}."
+            is_named = name in FILTERS and name not in GROUP_FILTERS.values()
             if name == GROUP_FILTERS[AFFINITY]:
                 text += " Hard affinity blocks every move; only a forced one gets past it."
-            words = Phrase(text, host=destinations.topology[root], detail=detail)
+            words = Phrase(
+                text,
+                who=name if is_named else "Nova",
+                host=destinations.topology[root],
+                detail=detail,
+            )
             return StuckReason("filter", words, (name,))
     text = "{hosts:#host has/hosts have} room for each of its parts, but none for all together. "
     words = Phrase(text + "Free a whole device.", hosts=sum(map(seating.is_open, ranked)))
-    return StuckReason("no_room", words, tuple(demand.amounts))
+    return StuckReason("no_room", words, _classes_of(demand))

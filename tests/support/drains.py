@@ -8,6 +8,7 @@ from osc_placement.api import Consumer, Inventory, Provider
 from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.context import Context, Records
 from osc_placement.model.records import Aggregate, Flavor, Hypervisor, Server, ServerGroup
+from osc_placement.model.settings import DEFAULT_FILTERS, Settings
 from osc_placement.sandbox.demo import fixed_uuid
 
 SIZES = ((1, 2), (2, 4), (2, 8), (4, 8), (4, 16), (8, 16), (8, 32), (16, 64), (6, 12), (3, 20))
@@ -16,6 +17,20 @@ POOL, LINK, ZONE = (fixed_uuid(kind, 1) for kind in ("d1", "a5", "a2"))
 
 def host_uuid(number):
     return fixed_uuid("c0", number)
+
+
+def limits_as_aggregates(limits, option="max_instances_per_host"):
+    """One aggregate for each host, whose name is cn and its number."""
+    return [
+        Aggregate(
+            f"{option}-{n}", f"{option}-{n}", frozenset([f"cn{n}"]), metadata={option: str(m)}
+        )
+        for n, m in enumerate(limits)
+    ]
+
+
+def with_filters(*names):
+    return Settings(are_given=True, filters=(*DEFAULT_FILTERS, *names))
 
 
 def tight(seed, most=200):
@@ -39,11 +54,14 @@ def tight(seed, most=200):
 
 
 class SmallCloud:
-    """Host 0 is to be drained. There are unit limits, GPUs, a pool, a zone and a group."""
+    """Host 0 is to be drained. There are unit limits, GPUs, a pool, a zone and a group.
 
-    def __init__(self, seed):
+    With ``is_limited``, each host takes only so many servers.
+    """
+
+    def __init__(self, seed, *, is_limited=False):
         rng = random.Random(seed)
-        self.has_nova, self.states, self.gpus = rng.random() < 0.6, {}, {}
+        self.has_nova, self.states, self.gpus = rng.random() < 0.6 or is_limited, {}, {}
         self.hosts = [host_uuid(number) for number in range(rng.randint(2, 4))]
         self.down = {uuid for uuid in self.hosts[1:] if self.has_nova and rng.random() < 0.1}
         for number, uuid in enumerate(self.hosts):
@@ -58,6 +76,8 @@ class SmallCloud:
         self.cloud = Cloud.of(self.states.values(), self.consumers)
         self.apart = {c.uuid for c in self.consumers if self.has_nova and rng.random() < 0.35}
         self.most_per_host = rng.choice([1, 1, 2])
+        self.limits = [rng.choice([0, 1, 1, 2, 3]) for _ in self.hosts] if is_limited else []
+        self.settings = with_filters("AggregateNumInstancesFilter") if is_limited else Settings()
 
     def _add_host(self, rng, number, uuid):
         totals = {
@@ -106,7 +126,10 @@ class SmallCloud:
             hypervisors=[
                 Hypervisor(u, name, name, u not in self.down) for u, name in names.items()
             ],
-            aggregates=[Aggregate(ZONE, "zone", zoned, zone="az1")],
+            aggregates=[
+                Aggregate(ZONE, "zone", zoned, zone="az1"),
+                *limits_as_aggregates(self.limits),
+            ],
             groups=[
                 ServerGroup("g", "g", "anti-affinity", frozenset(self.apart), self.most_per_host)
             ],
@@ -150,6 +173,9 @@ class SmallCloud:
                     or used[uuid, name] > found.total
                 ):
                     return False
+        entering = Counter(host for host, _ in moves.values())
+        if any(entering[host] > most for host, most in zip(self.hosts, self.limits, strict=False)):
+            return False
         return all(count <= self.most_per_host for count in members.values())
 
     def most_moves(self, done=(), start=0):

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from osc_placement.api import Consumer, Inventory, Provider
 from osc_placement.model.cloud import Cloud, ProviderState
-from osc_placement.model.context import Records
+from osc_placement.model.context import Context, Records
+from osc_placement.model.fleet import Fleet
 from osc_placement.model.records import Aggregate, Flavor, Hypervisor, Server, ServerGroup
 from osc_placement.sandbox.demo import fixed_uuid
 from osc_placement.sandbox.demo_context import NOVA_VERSION, zone
+from tests.support.drains import limits_as_aggregates, with_filters
 
 GOLD = "CUSTOM_GOLD"
 ZONES = {"az1": fixed_uuid("a2", 1), "az2": fixed_uuid("a2", 2)}
@@ -47,16 +49,22 @@ class Place(NamedTuple):
 class TangledCloud:
     """It has zones, a trait, GPUs, disabled and overfull hosts, and groups that may be broken.
 
-    A layout has the place of each server.
+    A layout has the place of each server. With ``is_limited``, each host has a limit on its
+    servers, which it may have passed, and one on the boots that it takes at once.
     """
 
-    def __init__(self, seed):
+    def __init__(self, seed, *, is_limited=False):
+        self.server_limits, self.io_limits = [], []
         rng = random.Random(seed)
         self.hosts = [_host(rng) for _ in range(rng.randint(2, 4))]
         self.most_per_host = rng.choice([1, 1, 2])
         self.servers, self.start = [], ()
         for _ in range(rng.randint(4, 9)):
             self._add_server(rng)
+        if is_limited:
+            now = [self._count_on(number, self.start) for number in range(len(self.hosts))]
+            self.server_limits = [max(0, n + rng.choice([-1, 0, 1, 1, 1, 2, 2, 5])) for n in now]
+            self.io_limits = [rng.choice([0, 1, 1, 1, 2, 2, *[8] * 10]) for _ in now]
 
     def _add_server(self, rng):
         number = rng.randrange(len(self.hosts))
@@ -91,12 +99,21 @@ class TangledCloud:
                 Hypervisor(host_uuid(n), f"cn{n}", f"cn{n}", enabled=host.is_enabled)
                 for n, host in enumerate(self.hosts)
             ],
-            aggregates=[self._zone(name) for name in ZONES],
+            aggregates=[
+                *map(self._zone, ZONES),
+                *limits_as_aggregates(self.server_limits),
+                *limits_as_aggregates(self.io_limits, "max_io_ops_per_host"),
+            ],
             groups=[self._group(policy) for policy in ("affinity", "anti-affinity")],
             servers=[self._record(n) for n in range(len(self.servers))],
             migrations=[],
         )
         return Cloud.of(states, consumers), records
+
+    def fleet(self):
+        cloud, records = self.build()
+        settings = with_filters("AggregateNumInstancesFilter", "AggregateIoOpsFilter")
+        return Fleet(cloud, Context(lambda: records), settings if self.server_limits else None)
 
     def claim_of(self, number, place):
         server = self.servers[number]
@@ -150,6 +167,8 @@ class TangledCloud:
         for there, host in enumerate(self.hosts):
             if there == layout[number].host or not host.is_enabled:
                 continue
+            if self.server_limits and not self._allowed_at_once(there, layout):
+                continue
             if (server.needs_gold and not host.is_gold) or not self._admits(server, there, layout):
                 continue
             gpus = range(len(host.gpus)) if server.has_gpu else [None]
@@ -177,6 +196,8 @@ class TangledCloud:
         for number, host in enumerate(self.hosts):
             used = self._used(number, layout)
             fits = min((host.cpus - used[0]) // cpus, (host.memory - used[1]) // memory)
+            if self.server_limits:
+                fits = min(fits, self._allowed_at_once(number, layout))
             total += max(0, fits) * host.is_enabled
         return total
 
@@ -215,6 +236,13 @@ class TangledCloud:
         if server.group == "affinity":
             return members > 0
         return server.group is None or members < self.most_per_host
+
+    def _count_on(self, host, layout):
+        return sum(place.host == host for place in layout)
+
+    def _allowed_at_once(self, host, layout):
+        places = self.server_limits[host] - self._count_on(host, layout)
+        return max(0, min(places, self.io_limits[host]))
 
     def _used(self, host, layout):
         here = [one for one, place in zip(self.servers, layout, strict=True) if place.host == host]

@@ -18,23 +18,24 @@ from tests.support import drains
 from tests.support.three_hosts import ThreeHosts
 
 
-def plan(cloud, context=None, roots=None, purpose=Purpose.DRAIN, **rules):
-    planner = Planner(Fleet(cloud, context), purpose, MoveRules(**rules))
+def plan(cloud, context=None, roots=None, purpose=Purpose.DRAIN, settings=None, **rules):
+    planner = Planner(Fleet(cloud, context, settings), purpose, MoveRules(**rules))
     return planner.plan(set(roots or [drains.host_uuid(0)]))
 
 
-def lose_each(cloud, context, roots, **rules):
+def lose_each(cloud, context, roots, settings=None, **rules):
     domains = [HostGroup(cloud.topology.name_of(root), root, frozenset([root])) for root in roots]
-    return failover(Fleet(cloud, context), domains, MoveRules(**rules))
+    return failover(Fleet(cloud, context, settings), domains, MoveRules(**rules))
 
 
 class RandomTest(unittest.TestCase):
-    def check_small_clouds(self, seeds):
+    def check_small_clouds(self, seeds, **kind):
         verdicts = collections.Counter()
         for seed in seeds:
             with self.subTest(seed=seed):
-                small = drains.SmallCloud(seed)
-                found, most = plan(small.cloud, small.context()), small.most_moves()
+                small = drains.SmallCloud(seed, **kind)
+                found = plan(small.cloud, small.context(), settings=small.settings)
+                most = small.most_moves()
                 whole = most == len(small.consumers)
                 self.assertEqual(
                     (whole, True, most), (found.possible, found.exact, len(found.moves))
@@ -44,7 +45,9 @@ class RandomTest(unittest.TestCase):
                 self.assertTrue(small.allows(moves))
                 for uuid, move in moves.items():
                     self.assertIn(move, list(small.claims_for(small.cloud.consumers[uuid])))
-                (lost,) = lose_each(small.cloud, small.context(), small.hosts[:1]).verdicts
+                (lost,) = lose_each(
+                    small.cloud, small.context(), small.hosts[:1], small.settings
+                ).verdicts
                 self.assertEqual(whole, lost.survives)
                 verdicts[whole, bool(most)] += 1
         self.assertGreater(min(verdicts[True, True], verdicts[False, True]), len(seeds) / 8)
@@ -55,6 +58,11 @@ class RandomTest(unittest.TestCase):
     def test_so_they_do_when_the_solver_gets_only_the_kinds_that_compete(self):
         with mock.patch.object(search, "FEW_PAIRS", 0):
             self.check_small_clouds(range(500, 800))
+
+    def test_so_they_do_when_hosts_take_only_so_many_servers(self):
+        self.check_small_clouds(range(300), is_limited=True)
+        with mock.patch.object(search, "FEW_PAIRS", 0):
+            self.check_small_clouds(range(300, 500), is_limited=True)
 
     def test_no_whole_plan_changes_fewer_zones(self):
         counts = collections.Counter()

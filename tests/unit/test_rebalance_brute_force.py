@@ -5,13 +5,16 @@ import random
 import unittest
 
 from osc_placement.api import Request, RequestGroup
+from osc_placement.model.records import Flavor
 from osc_placement.planning.aims import Below, Empty, Groups, RoomFor
 from osc_placement.planning.drain import Planner
 from osc_placement.planning.making_room import may_help, plan_with_room
 from osc_placement.planning.plans import MoveRules, Purpose
 from osc_placement.planning.rebalance import Rebalancer
+from osc_placement.scheduler.order import Order
+from osc_placement.scheduler.scheduler import Scheduler
+from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.parallel import Runner
-from tests.support.plain_clouds import fleet_of
 from tests.support.rebalancing import TangledCloud, host_uuid, moved
 
 SEEDS = range(int(os.environ.get("PLACEMENT_TEST_CLOUDS", "120")))
@@ -26,6 +29,8 @@ def plan_for(fleet, aim, most_moves):
 
 
 class BruteForceCase(unittest.TestCase):
+    is_limited = False
+
     def layout_after(self, small, moves, moves_from):
         """Each move must be one that Nova takes when its turn comes."""
         layout = small.start
@@ -42,14 +47,14 @@ class RebalanceTest(BruteForceCase):
         """``make_goal`` gives an aim, and its count of a layout. A forbidden one counts None."""
         with_moves = 0
         for seed in SEEDS:
-            small, rng = TangledCloud(seed), random.Random(-seed)
+            small, rng = TangledCloud(seed, is_limited=self.is_limited), random.Random(-seed)
             aim, count = make_goal(small, rng)
             with self.subTest(seed=seed):
                 with_moves += bool(self.check(small, aim, count, rng.choice([None, None, 1, 2])))
-        self.assertGreater(with_moves, len(SEEDS) // 12)
+        self.assertGreater(with_moves, len(SEEDS) // (30 if self.is_limited else 12))
 
     def check(self, small, aim, count, most_moves):
-        fleet = fleet_of(*small.build())
+        fleet = small.fleet()
         plan = plan_for(fleet, aim, most_moves)
         layout = self.layout_after(small, plan.moves, small.moves_from)
         self.assertEqual(count(small.start), plan.before.number)
@@ -79,7 +84,11 @@ class RebalanceTest(BruteForceCase):
             cpus, memory = rng.randint(2, 5), rng.randint(2, 5)
             request = Request({"": RequestGroup({"VCPU": cpus, "MEMORY_MB": memory})})
             now = small.room_for(small.start, cpus, memory)
-            aim = RoomFor(request, enough=rng.choice([None, None, now + 1, now + 2, max(1, now)]))
+            enough, nova = rng.choice([None, None, now + 1, now + 2, max(1, now)]), None
+            if self.is_limited:
+                scheduler = Scheduler(MemorySource.of(small.fleet()))
+                nova = scheduler.schedule(Order(Flavor("f", cpus, memory)))
+            aim = RoomFor(nova.request if nova else request, nova, enough=enough)
             return aim, lambda layout: small.room_for(layout, cpus, memory)
 
         self.check_all(make_goal)
@@ -110,7 +119,7 @@ class MakeRoomTest(BruteForceCase):
         helped = 0
         for seed in range(4 * len(SEEDS)):
             with self.subTest(seed=seed):
-                helped += self.check(TangledCloud(seed))
+                helped += self.check(TangledCloud(seed, is_limited=self.is_limited))
         self.assertGreater(helped, len(SEEDS) // 30)
 
     def check(self, small):
@@ -126,7 +135,7 @@ class MakeRoomTest(BruteForceCase):
         def is_drained(layout):
             return all(place.host != 0 for place in layout)
 
-        planner = Planner(fleet_of(*small.build()), Purpose.DRAIN, MoveRules())
+        planner = Planner(small.fleet(), Purpose.DRAIN, MoveRules())
         plan = plan_with_room(planner, {host_uuid(0)}, Runner())
         layout = self.layout_after(small, plan.moves, moves_from)
         fewest = [n for found, n in small.layouts(moves_from).items() if is_drained(found)]
@@ -142,3 +151,11 @@ class MakeRoomTest(BruteForceCase):
         if others:
             self.assertTrue(may_help(planner.plan({host_uuid(0)}), planner, {host_uuid(0)}))
         return bool(others)
+
+
+class LimitedRebalanceTest(RebalanceTest):
+    is_limited = True
+
+
+class LimitedMakeRoomTest(MakeRoomTest):
+    is_limited = True

@@ -65,8 +65,18 @@ class SmallCloudTest(unittest.TestCase):
         self.assertGreater(outcomes["the fewest"], 20, outcomes)
         self.assertGreater(outcomes["the fewest"], 5 * outcomes["more"], outcomes)
 
+    def test_nor_where_hosts_take_only_so_many_servers(self):
+        outcomes = Counter()
+        for seed in range(150):
+            small = TangledCloud(seed, is_limited=True)
+            small.servers, small.start = small.servers[:4], small.start[:4]
+            small.server_limits = [(seed + number) % 4 + 1 for number in range(len(small.hosts))]
+            with self.subTest(seed=seed):
+                outcomes[self.check(small)] += 1
+        self.assertGreater(min(outcomes["the fewest"], outcomes["none"]), 10, outcomes)
+
     def check(self, small):
-        plan, layout, serviced = plan_for(fleet_of(*small.build())), small.start, []
+        plan, layout, serviced = plan_for(small.fleet()), small.start, []
         for wave in plan.waves:
             hosts = [int(root[-12:]) for root in wave.hosts]
             for number, place in map(small.step_of, wave.drain.moves):

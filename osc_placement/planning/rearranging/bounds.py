@@ -86,7 +86,8 @@ def _net_ladders(task: Task) -> list[Ladder]:
     if not (targets and all(target.options[0].shape.needs for target in targets)):
         return []
     needs = targets[0].options[0].shape.totals()
-    counted = {target.hosts[0] for target in targets if _has_all_cells(target, board)}
+    uncapped = (target for target in targets if not target.is_capped)
+    counted = {target.hosts[0] for target in uncapped if _has_all_cells(target, board)}
 
     @functools.cache
     def points_taken(demand: Demand) -> int:

@@ -11,7 +11,7 @@ from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, ServerGroup
 from osc_placement.model.topology import Claim
 from osc_placement.planning.demands import Demand
-from osc_placement.planning.destinations import Destinations
+from osc_placement.planning.destinations import SERVERS, Destinations
 from osc_placement.planning.movers import Movers
 from osc_placement.planning.plans import Mover, MoveRules, PlannedMove, Purpose
 from osc_placement.planning.rearranging.board import (
@@ -59,7 +59,7 @@ class Choices:
     ) -> None:
         """``keeps_back`` tells which servers the operator wants left alone."""
         self.fleet, self._rules, self._keeps_back = fleet, rules, keeps_back
-        self.destinations = Destinations(MemorySource.of(_emptied(fleet)))
+        self.destinations = Destinations(MemorySource.of(_emptied(fleet)), are_emptied=True)
         self.open = self.destinations.usable - rules.barred
         self._pools_that_hold: Set[str] = frozenset()
         if not as_a_drain:
@@ -152,7 +152,7 @@ class Choices:
         assert mover.demand
         home = Home.of(self.destinations.hosts[mover.root], keeps_running=mover.way is not Way.COLD)
         kind, pools = MoverKind(mover.demand, mover.group, home), self.fleet.topology.pools
-        takes = _cells_on_the_host(mover.claim, pools)
+        takes = _cells_on_the_host(mover.claim, pools) | _place_of(mover, mover.root)
         by_class: Counter[str] = Counter()
         for (_, name), amount in takes.items():
             by_class[name] += amount
@@ -164,6 +164,9 @@ class Choices:
         for uuid, state in fleet.cloud.states.items():
             for name, inventory in state.inventories.items():
                 free[uuid, name] = inventory.capacity - state.usage[name]
+        if self.destinations.server_limits:
+            for host in fleet.hosts:
+                free[host.uuid, SERVERS] = self.destinations.places_left(host)
         for (root, name), most in allowances.items():
             free[allowance_cell(root, name)] = most - fleet.host(root).used(name)
         for group in fleet.context.groups or ():
@@ -194,7 +197,7 @@ def steps_of(moves: Iterable[PlannedMove], board: Board) -> Steps:
     pools, steps = board.destinations.topology.pools, {}
     for move in moves:
         if guest := guests.get(move.consumer):
-            takes = _cells_on_the_host(move.claim, pools)
+            takes = _cells_on_the_host(move.claim, pools) | _place_of(guest.mover, move.to)
             steps[guest] = Seat(move.to, takes | board.beside(guest.kind, move.to))
     return steps
 
@@ -206,6 +209,11 @@ def _cells_on_the_host(claim: Claim, pools: Set[str]) -> dict[Cell, int]:
         if uuid not in pools
         for name, amount in amounts.items()
     }
+
+
+def _place_of(mover: Mover, root: str) -> dict[Cell, int]:
+    """What it takes of a host's places for servers, where those are counted."""
+    return {(root, SERVERS): 1} if mover.demand and SERVERS in mover.demand.amounts else {}
 
 
 def places_on_a_host(group: ServerGroup) -> int:

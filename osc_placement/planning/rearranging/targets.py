@@ -20,6 +20,8 @@ class Target:
     options: Sequence[Option]
     #: The most points that it can give.
     most: int = 1
+    #: Whether it is a rule that sets ``most``, so that it may have room to spare.
+    is_capped: bool = False
 
     @classmethod
     def of_cells(cls, hosts: Sequence[str], *ways: Mapping[Cell, int]) -> "Target":

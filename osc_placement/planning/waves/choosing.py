@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from osc_placement.model.units import SIZES
 from osc_placement.planning.demands import Demand
+from osc_placement.planning.destinations import SERVERS
 from osc_placement.planning.rearranging.board import Board
 from osc_placement.planning.rearranging.ledger import Ledger
 
@@ -65,7 +66,7 @@ def _difficulty(root: str, board: Board) -> float:
 
 
 def _needs_devices(demand: Demand) -> bool:
-    return not demand.amounts.keys() <= set(SIZES)
+    return not demand.amounts.keys() <= {*SIZES, SERVERS}
 
 
 class _Trial:
