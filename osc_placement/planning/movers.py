@@ -22,7 +22,8 @@ from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import Destinations
 from osc_placement.planning.plans import Mover, MoveRules, Purpose
 from osc_placement.planning.residents import Resident, Residents
-from osc_placement.scheduler import devices, ways
+from osc_placement.scheduler import devices, ports, segments, ways
+from osc_placement.scheduler.filters.enabled import told_by_host
 from osc_placement.scheduler.filters.neighbours import unsupported_policy
 from osc_placement.scheduler.order import Order
 from osc_placement.scheduler.request_filters import for_tenants
@@ -47,6 +48,7 @@ class Movers:
         self._refusals: dict[Hashable, Obstacle | None] = {}
 
     def on(self, roots: Set[str]) -> list[Mover]:
+        self._read_attachments(roots)
         if self._purpose is Purpose.FAILOVER:
             return list(map(self._mover, self._residents.to_lose(roots)))
         evacuates = self._purpose is Purpose.EVACUATION
@@ -58,6 +60,7 @@ class Movers:
 
     def at_a_glance(self, root: str) -> list[Mover]:
         """The movers of one host, without the request that each server's shares would take."""
+        self._read_attachments({root})
         residents = self._residents.to_drain(root, evacuates=False)
         return [self._mover(resident, with_shares=False) for resident in residents]
 
@@ -74,6 +77,7 @@ class Movers:
 
     def read_shares(self, roots: Set[str], runner: Runner) -> None:
         """Side by side, where ``on`` would look them up one by one."""
+        self._read_attachments(roots)
         evacuates = self._purpose is Purpose.EVACUATION
         servers = [
             resident.server
@@ -96,6 +100,18 @@ class Movers:
         if self._refusal(Way.COLD, mover.server, mover.claim):
             return None
         return self._going(mover, Way.COLD)
+
+    def _read_attachments(self, roots: Set[str]) -> None:
+        """In bulk, where each mover would look up its own ports and its boot volume."""
+        if not self._context.is_live:
+            return
+        servers = [server for root in roots for server in self._fleet.host(root).servers]
+        attachments = self._context.attachments
+        attachments.read_boot_volumes_ahead(servers)
+        if self._reads_ports:
+            attachments.read_ports_ahead(servers)
+        if self._may_be_routed:
+            attachments.read_subnets_ahead(servers)
 
     def _mover(self, resident: Resident, *, with_shares: bool = True) -> Mover:
         consumer, root, server, claim, obstacle, _ = resident
@@ -173,9 +189,9 @@ class Movers:
 
     def _refusal(self, way: Way, server: Server, claim: Claim) -> Obstacle | None:
         classes = frozenset(name for amounts in claim.values() for name in amounts)
-        key = way, _build_of(server), classes, server.status, server.task, server.has_shares
+        key = way, self._build_of(server), classes, server.status, server.task, server.has_shares
         if key not in self._refusals:
-            order = self._scheduler.order_of(server, claim, with_groups=False)
+            order = self._scheduler.order_of(server, claim, with_groups=False, with_ports=False)
             self._refusals[key] = self._scheduler.refusal(way, order)
         return self._refusals[key]
 
@@ -198,10 +214,12 @@ class Movers:
         # The hint "group" only names the server's group, which the key need not tell apart.
         hints = {name: given for name, given in (server.hints or {}).items() if name != "group"}
         key = (
-            (self._outline(claim), _build_of(server), server.zone, server.zone_is_sure, zone),
+            (self._outline(claim), self._build_of(server), server.zone, server.zone_is_sure, zone),
+            self._outline_of_ports(server),
             (*hints.items(), server.hints is None),
             server.project_id if self._has_tenants else None,
             (live_from.driver, live_from.version) if live_from else None,
+            None if server.has_image else told_by_host(server, self._fleet),
             affinity,
         )
         if key not in self._demands:
@@ -228,7 +246,10 @@ class Movers:
         """The order of all servers that are like this one, whatever their anti-affinity groups."""
         if server.hints:
             server = replace(server, hints=hints)
-        order = self._scheduler.order_of(server, claim, with_groups=False)
+        order = self._scheduler.order_of(
+            server, claim, with_groups=False, with_ports=self._reads_ports
+        )
+        order = replace(order, keeps_segments=True)
         if self._context.groups is None:
             return replace(order, groups=None)
         return replace(order, groups=[affinity] if affinity else [])
@@ -249,6 +270,41 @@ class Movers:
             parts.append((place, *sorted(amounts.items())))
         return tuple(sorted(parts))
 
+    def _build_of(self, server: Server) -> Hashable:
+        """Equal for servers that were built alike."""
+        properties = server.image_properties
+        if not server.has_image:
+            volume = self._context.attachments.boot_volume(server)
+            properties = volume.properties if volume else None
+        known = None if properties is None else tuple(properties.items())
+        return server.flavor, server.image, known, server.has_volumes
+
+    def _outline_of_ports(self, server: Server) -> Hashable:
+        """Equal for servers whose ports need the same of another host."""
+        attachments = self._context.attachments
+        if not self._reads_ports or (its_ports := attachments.ports_of(server)) is None:
+            return None
+        needs = Counter[Hashable]()
+        for port in its_ports:
+            routed = segments.segments_of(port, attachments) if self._may_be_routed else ()
+            is_maybe_routed = routed is None or len(routed) > 0
+            if port.has_request or is_maybe_routed:
+                needs[ports.outline(port), routed] += 1
+        return frozenset(needs.items())
+
+    @functools.cached_property
+    def _reads_ports(self) -> bool:
+        """A failover would list all of Neutron's, so it does only where the cloud shows a use."""
+        if self._purpose is not Purpose.FAILOVER or not self._context.is_live:
+            return True
+        states = self._fleet.cloud.states.values()
+        classes = {name for state in states for name in state.inventories}
+        return self._may_be_routed or any(name.startswith(devices.PORT_CLASSES) for name in classes)
+
+    @functools.cached_property
+    def _may_be_routed(self) -> bool:
+        return segments.may_be_routed(self._context, self._fleet.settings)
+
     @functools.cached_property
     def _has_tenants(self) -> bool:
         return bool(for_tenants(self._context))
@@ -257,12 +313,6 @@ class Movers:
 def needing_cold(against_live: Obstacle) -> Obstacle:
     text = "{why} --allow-cold moves it cold, which restarts it."
     return against_live._replace(code="needs_cold", reason=Phrase(text, why=against_live.reason))
-
-
-def _build_of(server: Server) -> Hashable:
-    """Equal for servers that were built alike."""
-    properties = server.image_properties and tuple(server.image_properties.items())
-    return server.flavor, server.image, properties or (), server.has_volumes
 
 
 def _request_for(claim: Claim, source: MemorySource) -> Request:
