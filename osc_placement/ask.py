@@ -42,9 +42,11 @@ from osc_placement.asking.scope import Scope
 from osc_placement.asking.what_ifs import WhatIfs
 from osc_placement.audit import DEFAULT_MIN_AGE
 from osc_placement.model.context import Context
+from osc_placement.model.history import FailedAction
+from osc_placement.model.quotas import Quota
 from osc_placement.model.remedy import Remedy
 from osc_placement.questions.capacity import ClassUsage, capacity
-from osc_placement.questions.explain import Explanation, NearHost, Tally
+from osc_placement.questions.explanation import Explanation, NearHost, Tally
 from osc_placement.questions.fit import Fit, HostFit
 from osc_placement.questions.groupings import AGGREGATE, HOST, ZONE
 from osc_placement.questions.reasons import Reason
@@ -60,6 +62,7 @@ __all__ = [
     "AuditRow",
     "ClassUsage",
     "Explanation",
+    "FailedAction",
     "FailoverRow",
     "Fit",
     "HeadroomRow",
@@ -69,6 +72,7 @@ __all__ = [
     "PlanMove",
     "PlanWave",
     "Questions",
+    "Quota",
     "Reason",
     "RebalancePlan",
     "Remedy",
@@ -97,6 +101,7 @@ class Questions:
         *,
         providers: Sequence[str] = (),
         nearest: int | None = None,
+        count: int | None = None,
         server: str | None = None,
         flavor: str | None = None,
         image: str | None = None,
@@ -104,13 +109,17 @@ class Questions:
         zone: str | None = None,
         boot_from_volume: bool = False,
         placement_only: bool = False,
+        port: Texts = (),
+        network: Texts = (),
+        volume: str | None = None,
         **what_ifs: Unpack[WhatIfKeywords],
     ) -> Explanation:
         """Why a server, a flavor or a request has no host."""
         keywords.at_least(0, nearest=nearest)
-        boot = orders.Boot(image=image, project=project, zone=zone, from_volume=boot_from_volume)
+        keywords.at_least(1, count=count)
+        boot = keywords.boot_of(image, project, zone, boot_from_volume, port, network, volume)
         question = self._question(request, flavor, server, boot, placement_only, what_ifs)
-        return question.explain(keywords.as_list(providers), nearest)
+        return question.explain(keywords.as_list(providers), nearest, count)
 
     def fit(
         self,
@@ -122,10 +131,13 @@ class Questions:
         zone: str | None = None,
         boot_from_volume: bool = False,
         placement_only: bool = False,
+        port: Texts = (),
+        network: Texts = (),
+        volume: str | None = None,
         **what_ifs: Unpack[WhatIfKeywords],
     ) -> Fit:
         """How many more of a flavor or a request can be placed."""
-        boot = orders.Boot(image=image, project=project, zone=zone, from_volume=boot_from_volume)
+        boot = keywords.boot_of(image, project, zone, boot_from_volume, port, network, volume)
         return self._question(request, flavor, None, boot, placement_only, what_ifs).fit()
 
     def capacity(
@@ -330,14 +342,9 @@ class Questions:
     ) -> Question:
         keywords.refuse_unknown(what_ifs, WhatIfKeywords)
         keywords.require_type(Request, "Request({'': RequestGroup({'VCPU': 2})})", request=request)
-        keywords.refuse_empty(flavor=flavor, server=server)
-        keywords.require_type(str, "'name'", image=boot.image, project=boot.project, zone=boot.zone)
-        if not (request or flavor or server):
+        if not (request or flavor is not None or server is not None):
             raise InvalidInput("Give a request or a flavor, or to explain, a server.")
-        if flavor and server:
-            raise InvalidInput("A server has a flavor of its own, so give only one of the two.")
-        if not flavor and (boot.image or boot.project or boot.from_volume):
-            raise InvalidInput("image, project and boot_from_volume need a flavor.")
+        keywords.check_subject(flavor, server, boot)
         source = self._open_source()
         base, nova = orders.base_request(
             source, _warn, flavor=flavor, server=server, boot=boot, with_filters=not placement_only
@@ -351,11 +358,14 @@ class Questions:
         return question.supposing(keywords.what_ifs_of(what_ifs))
 
 
-def connect(cloud: str | None = None, *, nova_conf: keywords.FilePaths = ()) -> Questions:
+def connect(
+    cloud: str | None = None, *, nova_conf: keywords.FilePaths = (), ignore_filter: Texts = ()
+) -> Questions:
     """Ask a cloud of clouds.yaml, or that of the OS_* variables. Each question reads it anew."""
     keywords.refuse_empty(cloud=cloud)
     conf_paths = keywords.as_paths(nova_conf)
-    read_settings, login = contexts.settings_reader(conf_paths), endpoints.CloudLogin(cloud)
+    read_settings = contexts.settings_reader(conf_paths, keywords.as_list(ignore_filter))
+    login = endpoints.CloudLogin(cloud)
     api = _at_newest(endpoints.placement_client(login))
     api.transport.allow_connections(DEFAULT_PARALLEL)
 
@@ -371,10 +381,13 @@ def connect(cloud: str | None = None, *, nova_conf: keywords.FilePaths = ()) -> 
     return questions
 
 
-def load(path: keywords.FilePath, *, nova_conf: keywords.FilePaths = ()) -> Questions:
+def load(
+    path: keywords.FilePath, *, nova_conf: keywords.FilePaths = (), ignore_filter: Texts = ()
+) -> Questions:
     """Ask a snapshot file, which is read once, now."""
     conf_paths = keywords.as_paths(nova_conf)
-    read_settings, stored = contexts.settings_reader(conf_paths), read_snapshot(os.fspath(path))
+    read_settings = contexts.settings_reader(conf_paths, keywords.as_list(ignore_filter))
+    stored = read_snapshot(os.fspath(path))
     for warning in stored.warnings:
         _warn(warning)
     questions = Questions(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from osc_placement.api import InvalidInput, RequestGroup
+from osc_placement.asking.orders import Boot
 from osc_placement.asking.what_ifs import SupposedValue, WhatIfs
 from osc_placement.model import lookup
 from osc_placement.model.phrases import either, refusal
@@ -94,6 +95,38 @@ def refuse_empty(**texts: str | None) -> None:
     for name, text in texts.items():
         if text == "":
             raise refusal(name, text, "it is empty")
+
+
+def boot_of(
+    image: str | None,
+    project: str | None,
+    zone: str | None,
+    from_volume: bool,
+    port: Texts,
+    network: Texts,
+    volume: str | None,
+) -> Boot:
+    require_type(str, "'name'", image=image, project=project, zone=zone, volume=volume)
+    return Boot(
+        image=image,
+        project=project,
+        zone=zone,
+        from_volume=from_volume,
+        ports=as_list(port),
+        networks=as_list(network),
+        volume=volume,
+    )
+
+
+def check_subject(flavor: str | None, server: str | None, boot: Boot) -> None:
+    """Refuse the keywords of explain and fit that do not go together."""
+    refuse_empty(flavor=flavor, server=server)
+    if (server or not flavor) and (boot.image or boot.project or boot.from_volume):
+        raise InvalidInput("image, project and boot_from_volume need a flavor, and no server.")
+    if boot.has_attachments and not (flavor or server):
+        raise InvalidInput("port, network and volume need a flavor or a server.")
+    if boot.image and boot.volume:
+        raise InvalidInput("A volume has an image of its own, so give only one of the two.")
 
 
 def what_ifs_of(given: WhatIfKeywords) -> WhatIfs:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from osc_placement.api import InvalidInput, Request, RequestGroup, Since, UnsupportedVersion
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
-from osc_placement.asking import Warn
+from osc_placement.asking import Warn, attaching
 from osc_placement.model import lookup
 from osc_placement.model.context import Context
 from osc_placement.model.ownership import OWNER_TRAIT
 from osc_placement.model.phrases import refusal
 from osc_placement.model.records import Flavor, UnusableFlavor
+from osc_placement.scheduler import resizing
 from osc_placement.scheduler.combining import combine
 from osc_placement.scheduler.flavor_request import translate
 from osc_placement.scheduler.order import Order
@@ -23,22 +24,35 @@ from osc_placement.sources.source import Source
 
 @dataclass(frozen=True, kw_only=True)
 class Boot:
-    """What a boot has beside its flavor, by name or ID. The zone also holds for a server."""
+    """What a boot has beside its flavor, by name or ID.
+
+    The zone, the ports, the networks and the volume also hold for a server.
+    """
 
     image: str | None = None
     project: str | None = None
     zone: str | None = None
     from_volume: bool = False
+    ports: Sequence[str] = ()
+    networks: Sequence[str] = ()
+    volume: str | None = None
 
     def __post_init__(self) -> None:
         # An unset shell variable must not turn a condition off.
-        for option, text in {
-            "--image": self.image,
-            "--project": self.project,
-            "--zone": self.zone,
+        for option, texts in {
+            "--image": [self.image],
+            "--project": [self.project],
+            "--zone": [self.zone],
+            "--port": self.ports,
+            "--network": self.networks,
+            "--volume": [self.volume],
         }.items():
-            if text == "":
-                raise refusal(option, text, "it is empty")
+            if "" in texts:
+                raise refusal(option, "", "it is empty")
+
+    @property
+    def has_attachments(self) -> bool:
+        return bool(self.ports or self.networks or self.volume)
 
 
 def base_request(
@@ -52,17 +66,24 @@ def base_request(
 ) -> tuple[Request, Scheduling | None]:
     """What Nova would ask for the flavor or the server, in a form that the source takes.
 
-    With neither, the request has only the zone.
+    With both, it is a resize. With neither, the request has only the zone.
     """
     if not (flavor or server):
         return _zone_request(source, boot.zone, warn), None
     scheduler = Scheduler(source)
-    if flavor:
-        (order,) = boot_orders(source, [find_flavor(source.context, flavor, warn)], boot, warn)
-        # A bare flavor asks about Placement, so no optional rule of Nova's is guessed to be on.
-        order = replace(order, may_guess=bool(boot.zone or boot.image or boot.project))
+    if server:
+        order = _server_order(scheduler, server, boot.zone, with_groups=with_filters)
+        if flavor:
+            order = _resize_order(order, find_flavor(source.context, flavor, warn))
     else:
-        order = _server_order(scheduler, server or "", boot.zone, with_groups=with_filters)
+        wanted = find_flavor(source.context, flavor or "", warn)
+        (order,) = boot_orders(source, [wanted], boot, warn)
+        # A bare flavor asks about Placement, so no optional rule of Nova's is guessed to be on.
+        is_a_boot = boot.zone or boot.image or boot.project or boot.has_attachments
+        order = replace(order, may_guess=bool(is_a_boot))
+    order = attaching.with_ports(order, source.context, boot.ports, boot.networks)
+    if boot.volume:
+        order = attaching.with_boot_volume(order, source.context, boot.volume, warn)
     found = scheduler.schedule(order, with_filters=with_filters)
     if with_filters:
         found = scheduler.with_refusals(found)
@@ -154,6 +175,16 @@ def _server_order(scheduler: Scheduler, name: str, zone: str | None, *, with_gro
         return order
     lookup.zone_aggregates(context, scheduler.settings, zone)
     return replace(order, zone=zone)
+
+
+def _resize_order(order: Order, flavor: Flavor) -> Order:
+    assert order.server
+    if not order.server.host:
+        raise InvalidInput(
+            f"Server {order.server.label} has no host, so it cannot be resized. Leave out --flavor "
+            "to ask about its boot, or --server to ask about a new one."
+        )
+    return resizing.resized(order, flavor)
 
 
 def _without_root_traits(source: Source, found: Scheduling, warn: Warn) -> Scheduling:

@@ -11,10 +11,12 @@ from osc_placement.model.failures import if_available
 from osc_placement.model.phrases import Words
 from osc_placement.model.records import Hypervisor
 from osc_placement.model.remedy import Remedy, is_plain, openstack, ours
+from osc_placement.scheduler import segments
 from osc_placement.sources.source import Source
 
 # Changing one of these changes what the provider is.
 _DEFINING_TRAITS = (SHARING_TRAIT, ownership.ONE_TIME_USE_TRAIT)
+_OF_NEUTRON = ("CUSTOM_PHYSNET_", "CUSTOM_VNIC_TYPE_")
 
 
 class Advisor:
@@ -28,6 +30,8 @@ class Advisor:
         is_node, is_nova_host = self._is_node(uuid), self._is_nova_host(uuid)
         if trait in _DEFINING_TRAITS:
             return Remedy("That trait says what kind of provider it is, so change the request.")
+        if trait.startswith(_OF_NEUTRON):
+            return Remedy("Neutron's agent on the host sets that, by its bridges or its devices.")
         if add and trait == ownership.OWNER_TRAIT and self._hypervisor(uuid):
             advice = "Nova puts it on each of its hosts. Unless this one runs a Nova before 34"
             return self._edit(advice, "trait add", uuid, "--trait", trait)
@@ -67,6 +71,8 @@ class Advisor:
         found, host = aggregates.get(aggregate), hypervisor.host
         if found is None or (host in found.hosts) == add:
             return here
+        if found.name.startswith(segments.AGGREGATE_NAME):
+            return Remedy("That is a routed segment. Neutron puts in it the hosts that reach it.")
         zones = {other.zone for other in aggregates.values() if host in other.hosts} - {None}
         if found.zone and (self._source.shares(uuid) or (add and zones - {found.zone})):
             return openstack(

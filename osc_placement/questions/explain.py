@@ -7,10 +7,10 @@ cheap request. Sets of hosts then show which constraints no host meets together.
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
-from osc_placement.api import InvalidInput, Provider, Request
+from osc_placement.api import InvalidInput, Request
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.remedy import Remedy
@@ -18,6 +18,7 @@ from osc_placement.model.topology import Topology
 from osc_placement.questions import nova_summary, summary
 from osc_placement.questions.advice import Advisor
 from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge, request_of
+from osc_placement.questions.explanation import Explanation, NearHost, Tally
 from osc_placement.questions.explosion import explosion
 from osc_placement.questions.matching import Matcher, mishandles_mix, service_may_find_fewer
 from osc_placement.questions.moves_advice import MovesAdvisor
@@ -25,11 +26,12 @@ from osc_placement.questions.nearness import nearest_hosts
 from osc_placement.questions.nova_summary import Funnel
 from osc_placement.questions.reasons import Reason, Reasoner
 from osc_placement.questions.shortages import Shortages
+from osc_placement.questions.ticket import Ticket, Weighed, weigh
 from osc_placement.scheduler.filters.base import Objection
 from osc_placement.scheduler.filters.compute import DISABLED
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.query import query_string
-from osc_placement.scheduler.scheduling import FilterCount, Scheduling
+from osc_placement.scheduler.scheduling import Scheduling
 from osc_placement.sources.source import Source, classes_of
 
 DEFAULT_NEAREST = 5
@@ -44,69 +46,6 @@ _ASK_OTHERWISE = Remedy(
 _Meeting = Mapping[Constraint, Set[str]]
 
 
-@dataclass(frozen=True)
-class Tally:
-    """How many hosts meet one constraint, and how many would match without it."""
-
-    constraint: str
-    alone: int
-    without: int
-
-
-class NearHost(NamedTuple):
-    """A host, and why it does not match. One that matches has no reasons."""
-
-    provider: Provider
-    reasons: tuple[Reason, ...]
-
-    @property
-    def name(self) -> str:
-        return self.provider.name
-
-    @property
-    def uuid(self) -> str:
-        return self.provider.uuid
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """How many hosts match a request, and what stands in the way of the others."""
-
-    hosts: int
-    matching: int
-    #: Sentences: the cause, and then any caveats.
-    verdict: tuple[Words, ...]
-    constraints: tuple[Tally, ...]
-    blocking: tuple[str, ...]
-    nearest: tuple[NearHost, ...]
-    #: The hosts that match and pass each of Nova's filters that was judged; None if none was.
-    usable: int | None = None
-    #: Each of those filters, with the hosts that are left after it.
-    filters: tuple[FilterCount, ...] = ()
-    #: Whether some host would take it, as far as that was judged.
-    has_host: bool = False
-    #: Where each constraint comes from that the flavor does not state, by its label.
-    origins: Mapping[str, str] = field(default_factory=dict)
-    #: The request, as it is sent to Placement.
-    query: str = ""
-    flavor: str | None = None
-    caveats: Caveats = field(default_factory=Caveats, compare=False, repr=False)
-    #: The rebalance to run, where moves may make room on a host that is not among the nearest.
-    moves: Remedy | None = field(default=None, compare=False, repr=False)
-
-    @property
-    def assumed(self) -> tuple[str, ...]:
-        return tuple(map(str, self.caveats.assumed))
-
-    @property
-    def unjudged(self) -> tuple[str, ...]:
-        return tuple(map(str, self.caveats.unjudged))
-
-    @property
-    def summary(self) -> str:
-        return " ".join(map(str, self.verdict))
-
-
 def explain(
     source: Source,
     request: Request,
@@ -114,6 +53,7 @@ def explain(
     providers: Sequence[str] = (),
     nearest: int | None = None,
     nova: Scheduling | None = None,
+    ticket: Ticket | None = None,
 ) -> Explanation:
     """Explain a request, with reasons for the hosts that ``providers`` name.
 
@@ -122,7 +62,7 @@ def explain(
     """
     inquiry = _Inquiry(source, request, nova)
     judge, named = inquiry.judge, _hosts_named(source.topology, providers)
-    if nova and nova.own_host in named:
+    if nova and nova.left_out in named:
         raise InvalidInput("That is the server's own host; name one that it might move to.")
 
     matching = inquiry.matching_hosts() & set(judge.hosts)
@@ -137,11 +77,14 @@ def explain(
     else:
         near = inquiry.nearest(nearest, meeting, funnel)
 
-    verdict = inquiry.verdict(funnel, meeting)
+    ticket = ticket or Ticket()
+    weighed = weigh(ticket, source, request, nova, has_host=bool(funnel.usable))
+    verdict = inquiry.verdict(funnel, meeting, ticket, weighed)
     moves = None
     if not funnel.usable:
         near = list(map(inquiry.advised, near))
         moves = None if named else inquiry.moves_remedy(near, meeting, funnel)
+    server = nova.order.server if nova else None
     return Explanation(
         hosts=len(judge.hosts),
         matching=len(matching),
@@ -157,6 +100,14 @@ def explain(
         flavor=nova.order.flavor.name if nova else None,
         caveats=nova.caveats if nova else Caveats(),
         moves=moves,
+        fault=server.fault if server else None,
+        failed_action=ticket.history.failed_action,
+        asked=ticket.batch or 1,
+        fits=weighed.fits,
+        quota=ticket.quota,
+        possible=bool(funnel.usable) and not weighed.obstacles,
+        is_refused=bool(nova and nova.refusal),
+        traceback=ticket.history.traceback,
     )
 
 
@@ -196,7 +147,7 @@ class _Inquiry:
         source.refuse_invalid(request)
         unknown = source.unknown_names(request)
         source.read_conditions(request)
-        self.judge = Judge(source, request, unknown, nova.own_host if nova else None)
+        self.judge = Judge(source, request, unknown, nova.left_out if nova else None)
         self._shortages = Shortages(source, classes_of(request))
         self._reasoner = Reasoner(
             self.judge, self._shortages, unknown, Advisor(source, source.context)
@@ -343,12 +294,22 @@ class _Inquiry:
                 return replace(remedy, advice=Phrase(text, host=self._topology[root]))
         return None
 
-    def verdict(self, funnel: Funnel, meeting: _Meeting) -> list[Words]:
+    def verdict(
+        self, funnel: Funnel, meeting: _Meeting, ticket: Ticket, weighed: Weighed
+    ) -> list[Words]:
         """The sentences that open the answer: the cause, and then any caveats."""
         counts = {constraint: len(hosts) for constraint, hosts in meeting.items()}
-        sentences = [self._cause(funnel.matching, funnel.blocking, counts)]
+        cause = self._cause(funnel.matching, funnel.blocking, counts)
         if self._nova:
-            sentences = nova_summary.sentences(sentences[0], funnel, self._nova, self.judge)
+            sentences = nova_summary.opening(self._nova, ticket.history, self._source.fleet)
+            sentences += nova_summary.sentences(
+                cause, funnel, self._nova, self.judge, ticket, weighed
+            )
+        elif weighed.obstacles:
+            sentences = [summary.of_some(len(funnel.matching), len(self.judge.hosts))]
+            sentences += weighed.obstacles
+        else:
+            sentences = [cause, *weighed.remarks]
         sentences += self.caveats
         if self.judge.gave_up:
             sentences.append(summary.GAVE_UP)

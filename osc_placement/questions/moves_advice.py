@@ -55,14 +55,17 @@ class MovesAdvisor:
         if self._nova is None:
             return _goal_of_amounts(self._request)
         order, context = self._nova.order, self._source.context
-        if self._nova.has_additions:
+        # A rebalance takes neither ports nor a boot volume.
+        has_ports = order.networks or any(port.has_request for port in order.ports)
+        has_volume = order.has_boot_volume and order.properties
+        if self._nova.has_additions or has_ports or has_volume:
             return None
         flavors = if_available(lambda: context.flavors) or ()
         # A server keeps its flavor, though that may have been deleted or replaced since.
         if (flavor := order.flavor).id is None and flavor.name not in {f.name for f in flavors}:
             return None
         is_clear = "=" not in flavor.name and sum(f.name == flavor.name for f in flavors) == 1
-        own_host = self._nova.own_host
+        own_host = self._nova.left_out
         given: Options = {
             "--room-for": flavor.name if is_clear else flavor.id or flavor.name,
             "--image": order.image.id if order.image and not order.server else None,

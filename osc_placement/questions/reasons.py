@@ -15,6 +15,7 @@ from osc_placement.model.remedy import Remedy, ours
 from osc_placement.questions.advice import Advisor
 from osc_placement.questions.constraints import Constraint, ConstraintKind, Judge
 from osc_placement.questions.shortages import ShortageCause, Shortages
+from osc_placement.scheduler.devices import PORT_CLASSES
 
 _LARGEST_CONSUMERS = 3
 _SUPPLIER = "Put the trait on the provider that supplies the class, or use --root-required."
@@ -146,6 +147,8 @@ class Reasoner:
         if any(known.get(uuid) or inventories(uuid) for uuid in self._topology.trees[root]):
             detail = "it has no inventory of {name}"
             advice = "Give the host {name}, or a sharing provider that has it, or don't ask for it."
+            if constraint.names[0].startswith(PORT_CLASSES):
+                advice = "Neutron's agent on the host reports that, if its options set an amount."
         else:
             detail = "it has never reported any inventory"
             advice = "Check that its nova-compute runs and can reach Placement; see its log."

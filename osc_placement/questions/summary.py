@@ -39,6 +39,11 @@ GAVE_UP = (
 )
 
 
+def of_some(matching: int, hosts: int) -> Phrase:
+    text = "{matching} of {hosts:#host} " + ("matches." if matching == 1 else "match.")
+    return Phrase(text, matching=matching, hosts=hosts)
+
+
 def of_match(matching: int, hosts: int, disabled: int, *, is_sure: bool) -> Phrase:
     """``is_sure`` is whether the service would find these hosts too."""
     text = "{matching} of {hosts:#host} " + ("matches" if matching == 1 else "match")

@@ -119,7 +119,7 @@ class AskTest(DemoCase):
             (cloud.drain, "Name the hosts"),
             (cloud.fit, "Give a request or a flavor"),
             (lambda: cloud.drain("cn33"), "cn3"),
-            (lambda: cloud.explain(server="web-3", flavor="m1.small"), "only one"),
+            (lambda: cloud.explain(server="web-3", flavor="m1.small"), "cannot be resized"),
             (lambda: cloud.failover(by="rack"), "by must be"),
             (lambda: cloud.rebalance(groups=True, empty=1), "Give one goal"),
             (lambda: cloud.rebalance(empty=0), "at least 1"),

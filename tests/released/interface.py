@@ -20,7 +20,9 @@ _PRIVATE = ("Client.transport",)
 _IN_ASK = {
     "Questions": "explain fit capacity drain rebalance waves after failover headroom usage audit",
     "Explanation": "hosts matching summary constraints blocking nearest usable filters query "
-    "assumed unjudged flavor",
+    "assumed unjudged flavor fault failed_action asked fits quota possible",
+    "FailedAction": "action time hosts message request_id",
+    "Quota": "allows limited_by",
     "MovePlan": "possible exact moves stuck limited_by assumed unjudged zone_changes",
     "RebalancePlan": "possible exact moves stuck limited_by assumed unjudged zone_changes before "
     "after bound empty_hosts",
@@ -37,7 +39,8 @@ _IN_ASK = {
     "NearHost": "provider name uuid reasons",
     "Reason": "code constraint detail remedy consumers",
     "Remedy": "advice argv",
-    "Fit": "fits exact limited_by hosts service_may_find_fewer overload assumed unjudged flavor",
+    "Fit": "fits exact limited_by hosts service_may_find_fewer overload assumed unjudged flavor "
+    "quota",
     "HostFit": "provider name uuid fits",
     "ClassUsage": "provider name uuid resource_class capacity used free percent",
 }

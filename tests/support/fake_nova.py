@@ -22,6 +22,8 @@ class FakeNova:
     def __init__(self, page_size=2):
         self.hypervisors, self.servers, self.migrations = [], [], []
         self.aggregates, self.server_groups, self.flavors, self.images = [], [], [], []
+        #: Each server's actions, by its UUID, and Cinder's volumes.
+        self.actions, self.volumes = {}, []
         self.page_size = page_size
         #: Nova 20's, which puts no trait on every host.
         self.version = "2.79"
@@ -104,6 +106,8 @@ class FakeNova:
             part = query.get("hypervisor_hostname_pattern", "")
             listed = [found for found in self.hypervisors if part in found["hypervisor_hostname"]]
             return self._page(seen, "hypervisors", listed, "id")
+        if route == "os-services":
+            return Reply.of_json(200, {"services": [h["service"] for h in self.hypervisors]})
         if route == "os-migrations":
             filters = {"instance_uuid": "instance_uuid", "host": "source_compute"}
             wanted = {filters[name]: query[name] for name in filters.keys() & query.keys()}
@@ -116,11 +120,20 @@ class FakeNova:
             return Reply.of_json(200, {"server_groups": page})
         if route == "os-aggregates":
             return Reply.of_json(200, {"aggregates": self.aggregates})
+        if found := re.fullmatch("servers/(.*)/os-instance-actions(/.*)?", route):
+            actions = self.actions.get(found[1], [])
+            body = {"instanceAction": actions[0]} if found[2] else {"instanceActions": actions}
+            return Reply.of_json(200, body)
+        if route in ("/v2.0/ports", "/v3/registered_limits"):
+            return Reply.of_json(200, {route.rpartition("/")[2]: []})
+        if route.startswith("os-quota-sets/"):
+            unlimited = {name: {"limit": -1, "in_use": 0} for name in ("instances", "cores", "ram")}
+            return Reply.of_json(200, {"quota_set": unlimited})
         if route == "/v2/images":
             return Reply.of_json(200, {"images": self.images})
         for image in (image for image in self.images if route == f"/v2/images/{image['id']}"):
             return Reply.of_json(200, image)
-        collection, _, uuid = route.partition("/")
+        collection, _, uuid = route.removeprefix("/v3/").partition("/")
         key = collection.removeprefix("os-").removesuffix("s").replace("-", "_")
         for found in getattr(self, f"{key}s"):
             if found["id"] == uuid and found.get("status") != "DELETED":
@@ -136,6 +149,8 @@ class FakeNova:
             listed = [s for s in listed if s["status"] == query["status"]]
         if "name" in query:
             listed = [s for s in listed if re.search(query["name"], s.get("name", ""))]
+        if batch := query.get("reservation_id"):
+            listed = [s for s in self.servers if s.get("OS-EXT-SRV-ATTR:reservation_id") == batch]
         if "host" in query:
             listed = [s for s in listed if s["OS-EXT-SRV-ATTR:host"] == query["host"]]
         return listed

@@ -86,8 +86,8 @@ class ListCandidates(Lister):
         if nova.fallback and (more := api.candidates.list(nova.fallback, limit=limit)).candidates:
             self.warn("Nova falls back from PCPU to VCPU, so those candidates are listed too.")
             candidates, summaries = [*candidates, *more.candidates], {**summaries, **more.summaries}
-        if nova.own_host:
-            own = {p.uuid for p in api.providers.list(RequestGroup(in_tree=nova.own_host))}
+        if nova.left_out:
+            own = {p.uuid for p in api.providers.list(RequestGroup(in_tree=nova.left_out))}
             candidates = [c for c in candidates if own.isdisjoint(c.allocations)]
         if nova.other_specs:
             self.warn(

@@ -18,14 +18,22 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _batch(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 999999999")
+    return int(text)
+
+
 def _add_request(parser: Parser) -> None:
     request_options.add_request_options(parser)
+    nova_options.add_attachments(parser)
     parser.add_argument(
         "--limit",
         metavar="<limit>",
         help="Ignored, so that a candidate list's options can be kept.",
     )
     nova_options.add_placement_only(parser)
+    nova_options.add_ignore_filter(parser)
     what_ifs.add_what_ifs(parser)
     selection.add_snapshot(parser)
     selection.add_parallel(parser)
@@ -39,7 +47,11 @@ class Explain(Drawn, ShowOne):
     that meet each constraint, names a set of constraints that no host meets together, and gives
     reasons and remedies for the hosts that come nearest. It changes nothing.
 
-    Exits with 3 when no host is left.
+    For a server it begins with Nova's fault and the newest action that failed. One without a host
+    is asked about with its whole batch, and one that has a host about a move or a resize.
+
+    Exits with 3 when no host is left, when a batch does not fit, or when the project's quota
+    refuses a boot or a resize.
     """
 
     since = Since.NESTED_CANDIDATES
@@ -48,6 +60,8 @@ class Explain(Drawn, ShowOne):
     only_reads = True
     examples = (
         "placement explain --server web-1",
+        "placement explain --server web-1 --flavor m1.medium",
+        "placement explain --flavor m1.medium --count 8",
         "placement explain --resource VCPU=48 --resource MEMORY_MB=65536",
         "placement explain --resource VCPU=2 --provider cn4",
     )
@@ -55,6 +69,12 @@ class Explain(Drawn, ShowOne):
     def add_arguments(self, parser: Parser) -> None:
         nova_options.add_server(parser)
         _add_request(parser)
+        parser.add_argument(
+            "--count",
+            metavar="<count>",
+            type=_batch,
+            help="Ask for this many at once (default: 1, or the size of the server's batch).",
+        )
         parser.add_argument(
             "--provider",
             metavar="<provider>",
@@ -73,9 +93,9 @@ class Explain(Drawn, ShowOne):
         from osc_placement.commands.output.answers import Answer
 
         question = request_options.read_question(self, args)
-        found = question.explain(args.provider, args.nearest)
-        self.exit_code = 0 if found.has_host else EXIT_FOUND
-        self._answer = Answer(self, found, question.source.topology, question.request)
+        found = question.explain(args.provider, args.nearest, args.count)
+        self.exit_code = 0 if found.possible else EXIT_FOUND
+        self._answer = Answer(self, found, question.names(self.context))
         record = self._answer.record(is_named=bool(args.provider))
         return list(record), list(record.values())
 
@@ -121,8 +141,6 @@ class CountFits(Drawn, ShowOne):
 
     def draw(self, canvas: "Canvas", args: Args, columns: Sequence[str], data: Any) -> None:
         from osc_placement.commands.output.fits import draw_fit
-        from osc_placement.model.naming import Names, aggregates_in
 
-        question = self._question
-        named = Names(self.context, question.source.topology, aggregates_in(question.request))
+        named = self._question.names(self.context)
         draw_fit(canvas, self._found, named, request_options.explain_line(self, args))

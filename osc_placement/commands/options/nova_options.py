@@ -41,7 +41,7 @@ def add_server(parser: Parser) -> None:
         "--server",
         metavar="<server>",
         help="Ask for what Nova's scheduler would for this server, by name or ID. "
-        "If it has a host, that one is left out.",
+        "If it has a host, that one is left out. With --flavor, ask about a resize.",
     )
 
 
@@ -64,6 +64,25 @@ def add_boot_details(parser: Parser, flavor_option: str) -> None:
         parser.add_argument(f"--{noun}", metavar=f"<{noun}>", help=text)
 
 
+def add_attachments(parser: Parser) -> None:
+    for noun, text in {
+        "port": "Add what this port asks for, such as bandwidth or its routed segment",
+        "network": "Ask for a host on one of this routed network's segments",
+    }.items():
+        parser.add_argument(
+            f"--{noun}",
+            metavar=f"<{noun}>",
+            action="append",
+            default=[],
+            help=f"{text}; by name or ID, and repeatable.",
+        )
+    parser.add_argument(
+        "--volume",
+        metavar="<volume>",
+        help="Boot from this volume, by name or ID, and add what its image asks for.",
+    )
+
+
 def add_nova_conf(parser: Parser) -> None:
     parser.add_argument(
         "--nova-conf",
@@ -72,6 +91,17 @@ def add_nova_conf(parser: Parser) -> None:
         default=[],
         help="Read Nova's options from this nova.conf, or from the *.conf files of this folder; "
         f"repeat to layer several (default: ${contexts.CONF_VARIABLE}, or else Nova's defaults).",
+    )
+
+
+def add_ignore_filter(parser: Parser) -> None:
+    parser.add_argument(
+        "--ignore-filter",
+        metavar="<name>",
+        action="append",
+        default=[],
+        help="Take this filter of nova.conf, such as one of your own, to pass every host; "
+        "repeat for several.",
     )
 
 
@@ -94,10 +124,17 @@ def asks_as_nova(command: Command, args: Args) -> bool:
     }
     values.not_empty("--zone", args.zone)
     for option, value in of_a_boot.items():
+        if value and server:
+            command.usage_error(f"{option} is for a new boot, and excludes --server")
         if value and not flavor:
             command.usage_error(f"{option} needs --flavor")
-    if server and flavor:
-        command.usage_error("--server has a flavor of its own, and excludes --flavor")
+    if not (server or flavor):
+        needed = "--flavor or --server" if "server" in args else "--flavor"
+        for name in ("port", "network", "volume"):
+            if getattr(args, name, None) not in (None, []):
+                command.usage_error(f"--{name} needs {needed}")
+    if args.image and getattr(args, "volume", None):
+        command.usage_error("--volume has an image of its own, and excludes --image")
     return bool(server or flavor)
 
 
@@ -109,6 +146,9 @@ def boot_options(args: Args) -> "Boot":
         project=args.project,
         zone=args.zone,
         from_volume=args.boot_from_volume,
+        ports=getattr(args, "port", ()),
+        networks=getattr(args, "network", ()),
+        volume=getattr(args, "volume", None),
     )
 
 

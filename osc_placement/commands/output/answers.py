@@ -5,15 +5,16 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from osc_placement.api import Request
 from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.caveats import draw_caveats
+from osc_placement.commands.output.fits import quota_record
+from osc_placement.commands.output.history import draw_history
 from osc_placement.commands.output.pasting import command_line, worded
 from osc_placement.model import units
-from osc_placement.model.naming import Names, aggregates_in, servers_of
+from osc_placement.model.history import FailedAction
+from osc_placement.model.naming import Names, servers_of
 from osc_placement.model.phrases import counted, readable
-from osc_placement.model.topology import Topology
-from osc_placement.questions.explain import Explanation
+from osc_placement.questions.explanation import Explanation
 from osc_placement.questions.reasons import Reason
 from osc_placement.scheduler.order import Caveats
 
@@ -21,18 +22,15 @@ if TYPE_CHECKING:
     from osc_placement.commands.base import Command
 
 
+def _action_record(action: FailedAction | None) -> dict[str, object] | None:
+    return dataclasses.asdict(action) | {"hosts": list(action.hosts)} if action else None
+
+
 class Answer:
     """An explanation, with the names that its UUIDs have in the other services."""
 
-    def __init__(
-        self,
-        command: "Command",
-        found: Explanation,
-        topology: Topology,
-        request: Request,
-    ) -> None:
-        self._command, self._found = command, found
-        self._names = Names(command.context, topology, aggregates_in(request))
+    def __init__(self, command: "Command", found: Explanation, names: Names) -> None:
+        self._command, self._found, self._names = command, found, names
         largest = {
             who: host.uuid
             for host, reasons in found.nearest
@@ -69,6 +67,11 @@ class Answer:
             "assumed": list(found.assumed),
             "unjudged": list(found.unjudged),
             "flavor": found.flavor,
+            "fault": found.fault,
+            "failed_action": _action_record(found.failed_action),
+            "asked": found.asked,
+            "fits": found.fits,
+            "quota": quota_record(found.quota),
         }
 
     def _largest(self, reason: Reason, spelled: Callable[[int], str] = str) -> list[str]:
@@ -88,10 +91,20 @@ class Answer:
         }
 
     def draw(self, canvas: Canvas) -> None:
-        found, told = self._found, set[tuple[str, str]]()
+        found = self._found
+        draw_history(canvas, found)
         canvas.paragraph(" ".join(map(self._names.drawn, found.verdict)), style="bold")
-        self._draw_constraints(canvas)
-        self._draw_filters(canvas)
+        if found.is_about_hosts or canvas.is_verbose:
+            self._draw_constraints(canvas)
+        if found.is_about_hosts or (canvas.is_verbose and not found.is_refused):
+            self._draw_filters(canvas)
+        if not found.is_refused:
+            self._draw_hosts(canvas)
+        # What was not judged is in the summary.
+        draw_caveats(canvas, Caveats(assumed=found.caveats.assumed))
+
+    def _draw_hosts(self, canvas: Canvas) -> None:
+        found, told = self._found, set[tuple[str, str]]()
         for host, reasons in found.nearest:
             canvas.line()
             name = self._names.short(host.uuid)
@@ -105,8 +118,6 @@ class Answer:
             canvas.line()
             canvas.paragraph(f"{self._names.drawn(found.moves.advice)}:")
             canvas.line("  ", canvas.text(command_line(self._command, found.moves), "cyan"))
-        # What was not judged is in the summary.
-        draw_caveats(canvas, Caveats(assumed=found.caveats.assumed))
 
     def _draw_constraints(self, canvas: Canvas) -> None:
         found = self._found

@@ -4,7 +4,9 @@ from osc_placement.commands.output.canvas import Canvas
 from osc_placement.commands.output.caveats import draw_caveats
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, listed
+from osc_placement.model.quotas import Quota
 from osc_placement.questions.fit import Fit
+from osc_placement.questions.ticket import allowance
 
 _MOST_HOSTS = 20
 
@@ -20,11 +22,20 @@ def fit_record(found: Fit) -> dict[str, object]:
         "assumed": list(found.assumed),
         "unjudged": list(found.unjudged),
         "flavor": found.flavor,
+        "quota": quota_record(found.quota),
     }
+
+
+def quota_record(quota: Quota | None) -> dict[str, object] | None:
+    return {"allows": quota.allows, "limited_by": list(quota.limited_by)} if quota else None
 
 
 def draw_fit(canvas: Canvas, found: Fit, names: Names, explain_line: str) -> None:
     canvas.paragraph(_summary(found, names), style="bold")
+    if (quota := found.quota) and quota.allows < found.fits:
+        canvas.paragraph(f"But the project's quota allows {allowance(quota)}.", style="yellow")
+    elif quota:
+        canvas.paragraph(f"The project's quota allows {allowance(quota)}.")
     if not found.fits:
         canvas.line("To see why: ", canvas.text(explain_line, "cyan"))
     elif not (found.exact or found.unjudged):

@@ -20,7 +20,7 @@ class FitTest(ServiceCase):
         self.provider("cn1", VCPU={"total": 64, "max_unit": 2}, MEMORY_MB=8)
         line = "placement fit --resource MEMORY_MB=1 --resource VCPU=4"
         expected = {"fits": 0, "exact": True, "limited_by": ["VCPU"], "hosts": []}
-        expected |= {"flavor": None, "assumed": [], "unjudged": []}
+        expected |= {"flavor": None, "assumed": [], "unjudged": [], "quota": None}
         self.assertEqual(expected, self.json(line, exit=3))
         self.assertIn("openstack placement explain --resource MEMORY_MB=1", self.cli(line).stdout)
 

@@ -75,7 +75,7 @@ class ServerTest(DemoCase):
         self.assertEqual([], self.json("allocation candidate list --server train-1"))
         self.assertIn("own host", self.fails("explain --server train-1 --provider gpu1"))
 
-    def test_a_placed_server_needs_the_bandwidth_that_it_holds(self):
+    def test_a_placed_server_needs_the_bandwidth_that_it_holds_where_ports_are_unknown(self):
         rate, server = "NET_BW_EGR_KILOBIT_PER_SEC", fixed_uuid("5e", 1)
         hosts = [fixed_uuid("c0", number) for number in (1, 3, 8)]
         bridges = [
@@ -85,12 +85,19 @@ class ServerTest(DemoCase):
         held = {**self.held(server), bridges[0]: {rate: 60}}
         self.http("DELETE", f"/allocations/{server}")
         self.claim(held, uuid=server)
+        self.edit_context(lambda context: context.pop("ports"))
         self.assertEqual(
             ["br1", "cn3"], self.names("allocation candidate list --long --server web-1")
         )
 
     def test_options_that_do_not_go_together(self):
-        for words in ("--server web-1 --flavor m1.small", "--resource VCPU=1 --image x"):
+        for words in (
+            "--server web-1 --flavor m1.medium --project web",
+            "--resource VCPU=1 --image x",
+            "--resource VCPU=1 --port uplink",
+            "--flavor m1.small --image gold-appliance --volume gold-disk",
+            "--flavor m1.small --count 0",
+        ):
             self.assertEqual(2, self.cli(f"explain {words}").exit)
 
     def test_the_last_of_two_flavors_counts_with_a_warning(self):
