@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.api import Since
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import names, selection, what_ifs
+from osc_placement.commands.options import names, nova_options, selection, what_ifs
 from osc_placement.commands.options.selection import STANDARD_STREAM
 from osc_placement.model.phrases import refusal
 
@@ -32,6 +32,7 @@ class _Export(Command):
 
     def add_arguments(self, parser: Parser) -> None:
         selection.add_selection(parser)
+        nova_options.add_ignore_filter(parser)
         what_ifs.add_what_ifs(parser)
         selection.add_snapshot(parser)
         names.add_context(parser)

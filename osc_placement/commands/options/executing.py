@@ -59,6 +59,8 @@ def check_execute(command: Command, args: Args) -> None:
 
 
 def _refuse_another_cloud(command: Command, args: Args) -> None:
+    from osc_placement.scheduler.filters.enabled import overruled
+
     given = {
         "--snapshot": args.snapshot is not None,
         "--context": args.context_file is not None,
@@ -66,6 +68,7 @@ def _refuse_another_cloud(command: Command, args: Args) -> None:
         "--add-like": args.add_like,
         "--suppose": args.suppose,
         "--save-snapshot": args.save_snapshot is not None,
+        **{f"--ignore-filter {name}": True for name in overruled(args.ignore_filter)},
     }
     for option, is_given in given.items():
         if is_given:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from osc_placement.commands.base import Args, Command, Parser
-from osc_placement.commands.options import names, selection, what_ifs
+from osc_placement.commands.options import names, nova_options, selection, what_ifs
 
 WITHOUT_NOVA = "There is no answer. {failure}. --placement-only judges by the claims alone."
 
@@ -16,6 +16,7 @@ def add_cloud_options(parser: Parser) -> None:
         action="store_true",
         help="Judge by the claims alone, without Nova's servers, groups and filters.",
     )
+    nova_options.add_ignore_filter(parser)
     what_ifs.add_what_ifs(parser)
     selection.add_snapshot(parser)
     names.add_context(parser)

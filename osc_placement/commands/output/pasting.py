@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Not --snapshot or --context: a remedy is for the cloud itself.
 _SUPPOSITIONS = {
     "--nova-conf": "nova_conf",
+    "--ignore-filter": "ignore_filter",
     "--placement-only": "placement_only",
     "--exclude": "exclude",
     "--add-like": "add_like",
