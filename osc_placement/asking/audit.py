@@ -37,6 +37,7 @@ def make_auditor(
         )
         auditor.notes.append(f"Nova and Ironic were not consulted: {why}.")
         return auditor
+    auditor.open_context = lambda: contexts.live(login)
     if endpoints.has_service(login, _CONTAINER_SERVICE_TYPES):
         auditor.other_writer = "the container service"
     if transport := _reach(auditor, login, nova.SERVICE_TYPE, "Nova"):

@@ -47,6 +47,13 @@ def amount_faults(server: Server, holdings: Claim, *, bare_metal: bool) -> Itera
             yield f"{label} is {amount}, not {choices[0]}"
 
 
+def port_faults(needs: Amounts, holdings: Claim) -> Iterator[str]:
+    """A phrase for each class of which the server holds less than its ports need."""
+    for name, need in sorted(needs.items()):
+        if (amount := sum(held.get(name, 0) for held in holdings.values())) < need:
+            yield f"{name} is {amount}, not {need}"
+
+
 @functools.lru_cache(maxsize=4096)
 def _allowed(
     sizes: _Sizes, specs: tuple[tuple[str, str], ...], has_image: bool, has_volumes: bool

@@ -3,12 +3,12 @@
 import contextlib
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from osc_placement.api import HTTPError, InvalidInput, PlacementError
-from osc_placement.audit import narrowing, reading
+from osc_placement.audit import narrowing, port_shares, reading
 from osc_placement.audit.evidence import Case, IronicView, NovaView, Rules
 from osc_placement.audit.examining import Examiner, NovaFailed
 from osc_placement.audit.findings import Finding, Kind, Withheld, worst_first
@@ -22,10 +22,12 @@ from osc_placement.audit.judging import (
 )
 from osc_placement.model.cloud import Cloud
 from osc_placement.model.context import Context
+from osc_placement.model.failures import ServiceFailed
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.groups import BrokenGroup, broken_groups
 from osc_placement.model.ownership import COMPUTE_TRAIT, is_nova_host
 from osc_placement.model.phrases import counted, sentence
+from osc_placement.model.records import Server
 from osc_placement.model.topology import Topology
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
@@ -35,6 +37,7 @@ from osc_placement.sources.source import Source
 
 T = TypeVar("T")
 
+_BY_NOVAS_WORD_ALONE = (Kind.HOST_DOWN, Kind.UNMAPPED_HOST)
 _SOME_NODES = (
     "Ironic shows these credentials only their project's nodes, and the others were not compared. "
     "--baremetal-cloud takes credentials that see all."
@@ -57,6 +60,8 @@ class Auditor:
     other_writer: str | None = None
     #: A snapshot's own context. Its parts are of different moments, so only groups are judged.
     stored_context: Context | None = None
+    #: Gives the other services' side as it is now. Only Neutron's ports are read from that.
+    open_context: Callable[[], Context] | None = None
     #: A sentence for each reason why the audit is not whole.
     failures: list[str] = field(default_factory=list)
     #: A sentence for each thing that was passed over on purpose.
@@ -94,7 +99,7 @@ class Auditor:
         evidence = Evidence(compared, scope, rules, view, nodes, {}, self.other_writer, shared)
         evidence = self._with_broken_groups(self._with_second_look(evidence))
         try:
-            return self._with_cases(evidence)
+            return self._with_ports_again(self._with_cases(self._with_ports(evidence)))
         except NovaFailed as error:
             # If one cell is down, any unknown consumer may be a migration in it.
             self.note_failure("Nova", error)
@@ -171,8 +176,7 @@ class Auditor:
     def _with_second_look(self, evidence: Evidence) -> Evidence:
         """Read again what differs, since Placement may have caught up with Nova or Ironic."""
         kinds = [(found.uuid, found.kind) for found in judge_against_peers(evidence)]
-        # That a host is down is Nova's word alone.
-        kinds = [(uuid, kind) for uuid, kind in kinds if kind != Kind.HOST_DOWN]
+        kinds = [(uuid, kind) for uuid, kind in kinds if kind not in _BY_NOVAS_WORD_ALONE]
         stale = [uuid for uuid, kind in kinds if uuid and kind == Kind.STALE_PROVIDER]
         differing = {uuid for uuid, kind in kinds if uuid and kind != Kind.STALE_PROVIDER}
         cloud = reading.read_whole_trees(self.source, evidence.cloud, stale)
@@ -201,6 +205,35 @@ class Auditor:
             told = self.notes if is_refused else self.failures
             told.append(f"Server groups were not judged: {sentence(error)}")
             return []
+
+    def _with_ports(self, evidence: Evidence) -> Evidence:
+        if evidence.nova is None:
+            return evidence
+        servers = port_shares.on_hosts_with_bandwidth(evidence.nova, evidence.cloud)
+        if wanted := evidence.scope.consumers:
+            servers = [server for server in servers if server.uuid in wanted]
+        return dataclasses.replace(evidence, port_needs=self._read_port_needs(servers))
+
+    def _with_ports_again(self, evidence: Evidence) -> Evidence:
+        """A port may be attached or detached meanwhile. What it needed before and after counts."""
+        before = evidence.port_needs
+        suspects = (case.server for case in evidence.cases.values() if case.server)
+        after = self._read_port_needs([server for server in suspects if server.uuid in before])
+        needs = {uuid: before[uuid] & amounts for uuid, amounts in after.items()}
+        return dataclasses.replace(evidence, port_needs=needs)
+
+    def _read_port_needs(self, servers: Sequence[Server]) -> port_shares.PortNeeds:
+        if not (servers and self.open_context):
+            return {}
+        context = self.open_context()
+        try:
+            needs = port_shares.read_needs(context, servers)
+        except ServiceFailed as failure:
+            self.failures.append(f"Ports' shares were not compared. {sentence(failure)}")
+            return {}
+        if needs is None:
+            self.notes.append(f"Ports' shares were not compared: {context.why_unread('ports')}.")
+        return needs or {}
 
     def _with_cases(self, evidence: Evidence) -> Evidence:
         view, source = evidence.nova, self.source

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from osc_placement.api import Request, RequestGroup
 from osc_placement.api.request import UNNUMBERED
+from osc_placement.model.attachments import Port
 from osc_placement.model.cloud import ProviderState, suppliers_of
 from osc_placement.model.phrases import some_of
 from osc_placement.model.topology import Claim
@@ -57,6 +58,25 @@ def complete(
         else:
             draft.doubts.append(f"no provider that its host reaches has {classes} for it")
     return draft
+
+
+def add_ports(draft: PartialClaim, ports: Iterable[Port], reach: Sequence[ProviderState]) -> None:
+    """Each port's share, on the provider that Neutron has bound it to. What is held stays."""
+    on_host = {state.provider.uuid for state in reach}
+    bound: dict[str, Counter[str]] = defaultdict(Counter)
+    for port in ports:
+        for group in port.groups:
+            if group.provider in on_host:
+                bound[group.provider].update(group.resources)
+            else:
+                # Nova's own healing picks a provider, and writes that to the port as well.
+                draft.open.append(group.resources)
+                draft.doubts.append(
+                    f"its port {port.label} is bound to no provider of its host; "
+                    "'nova-manage placement heal_allocations' mends the port too"
+                )
+    for uuid, amounts in bound.items():
+        draft.shares[uuid] |= amounts
 
 
 def misfit(before: Claim, after: Claim, states: Mapping[str, ProviderState]) -> str | None:

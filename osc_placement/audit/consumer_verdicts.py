@@ -12,10 +12,11 @@ from osc_placement.audit.amount_verdicts import (
     against_moving,
     against_rewriting,
     amount_faults,
+    port_faults,
 )
 from osc_placement.audit.evidence import Case, NovaView, Rules, has_room
 from osc_placement.audit.findings import Finding, Kind, Severity, shares_of
-from osc_placement.audit.remedies import heal, show_claim
+from osc_placement.audit.remedies import heal, heal_ports, show_claim
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.migrations import contradicting_move
 from osc_placement.model.ownership import is_foreign
@@ -34,13 +35,14 @@ def judge_consumer(
     nova: NovaView | None,
     rules: Rules,
     states: Mapping[str, ProviderState],
+    port_needs: Mapping[str, int] | None = None,
 ) -> list[Finding]:
     """``nova`` is None where Nova was not consulted. ``states`` are those that were read."""
     consumer = case.consumer
     # A provider that is newer than the list of them could be anything.
     if not (case.steady and consumer.allocations.keys() <= topology.keys()):
         return []
-    suspect = _Suspect(case, topology, rules, states)
+    suspect = _Suspect(case, topology, rules, states, port_needs or {})
     if is_foreign(consumer):
         return suspect.multi_host(
             Severity.INFO, Phrase("Its type is {type}", type=consumer.consumer_type)
@@ -65,8 +67,14 @@ class _Suspect:
     """A case, and the findings that can be made of it."""
 
     def __init__(
-        self, case: Case, topology: Topology, rules: Rules, states: Mapping[str, ProviderState]
+        self,
+        case: Case,
+        topology: Topology,
+        rules: Rules,
+        states: Mapping[str, ProviderState],
+        port_needs: Mapping[str, int],
     ) -> None:
+        self.port_needs = port_needs
         self.case, self.topology, self.rules, self.states = case, topology, rules, states
         self.uuid = case.consumer.uuid
         self.holdings = case.consumer.allocations
@@ -294,6 +302,10 @@ def _mismatch(
     if server.flavor and faults:
         text = "It differs from flavor {server.flavor.name}: {faults}"
         sentences.append(suspect.say(text, faults="; ".join(faults)))
+    if lacking := list(port_faults(suspect.port_needs, kept)):
+        sentences.append(
+            Phrase("It holds less than its ports need: {faults}", faults="; ".join(lacking))
+        )
     if suspect.rules.compare_owners:
         owners = (
             ("project", consumer.project_id, server.project_id),
@@ -318,5 +330,7 @@ def _mismatch(
     told = suspect.healed(
         functools.reduce(Phrase.then, sentences), server, obstacle, replacing=bool(faults)
     )
+    if lacking and not faults:
+        told = told[0], heal_ports(suspect.rules, server.uuid)
     found = suspect.finding(Kind.ALLOCATION_MISMATCH, Severity.WARNING, home, *told)
     yield dataclasses.replace(found, concerns=frozenset(kept))

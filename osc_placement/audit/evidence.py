@@ -36,6 +36,8 @@ class NovaView:
     #: The providers that a nova-compute has marked as its own.
     compute_nodes: Set[str] = frozenset()
     release: Release = field(default_factory=Release)
+    #: Those of the ``abandoned`` roots that are this Nova's compute nodes, but mapped to no cell.
+    unmapped: Set[str] = frozenset()
 
     @cached_property
     def fleet(self) -> Fleet:

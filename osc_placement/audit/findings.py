@@ -49,6 +49,7 @@ class Kind(enum.StrEnum):
     MISSING_TRAIT = enum.auto()
     HOST_DOWN = enum.auto()
     BROKEN_GROUP = enum.auto()
+    UNMAPPED_HOST = enum.auto()
 
 
 #: The kinds that a repair can remove.

@@ -9,12 +9,12 @@ from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.audit.evidence import NovaView, Rules
 from osc_placement.audit.findings import Finding, Kind, Severity
 from osc_placement.audit.provider_verdicts import about
-from osc_placement.audit.remedies import check_compute, list_claims
+from osc_placement.audit.remedies import check_compute, discover_hosts, list_claims
 from osc_placement.model.cloud import Cloud, ProviderState
 from osc_placement.model.ownership import COMPUTE_TRAIT, OWNER_TRAIT
 from osc_placement.model.phrases import Phrase
 from osc_placement.model.records import Hypervisor
-from osc_placement.model.remedy import Remedy, openstack, ours
+from osc_placement.model.remedy import openstack, ours
 from osc_placement.scheduler.release import Release
 
 _DAY = 24 * 3600
@@ -39,8 +39,9 @@ def judge_hosts(
         root = topology[uuid]
         if uuid in nodes:
             detail = Phrase("Nova has no hypervisor for it yet, but Ironic has the node")
-            remedy = Remedy(argv=("nova-manage", "cell_v2", "discover_hosts"))
-            yield about(root, Kind.STALE_PROVIDER, Severity.INFO, detail, remedy)
+            yield about(root, Kind.STALE_PROVIDER, Severity.INFO, detail, discover_hosts())
+        elif uuid in nova.unmapped:
+            yield _unmapped_host(root)
         else:
             yield stale_provider(root)
     yield from _aggregate_drift(states, nova)
@@ -76,6 +77,14 @@ def judge_migrations(cloud: Cloud, nova: NovaView, rules: Rules) -> Iterator[Fin
 def stale_provider(root: Provider) -> Finding:
     detail = Phrase("Nova has no hypervisor for it")
     return about(root, Kind.STALE_PROVIDER, Severity.WARNING, detail, list_claims(root))
+
+
+def _unmapped_host(root: Provider) -> Finding:
+    detail = Phrase(
+        "Nova has a compute node with this UUID, but its host is not mapped to a cell, so nothing "
+        "is scheduled there"
+    )
+    return about(root, Kind.UNMAPPED_HOST, Severity.WARNING, detail, discover_hosts())
 
 
 def _against_hypervisor(

@@ -10,6 +10,7 @@ from osc_placement.audit.evidence import Case, IronicView, NovaView, Rules
 from osc_placement.audit.findings import Finding, Verdict
 from osc_placement.audit.host_verdicts import judge_hosts, judge_migrations
 from osc_placement.audit.node_verdicts import judge_nodes
+from osc_placement.audit.port_shares import PortNeeds
 from osc_placement.audit.proof import Proof
 from osc_placement.audit.provider_verdicts import judge_providers, judge_widenings
 from osc_placement.model import widening
@@ -56,13 +57,15 @@ class Evidence:
     shared_pools: Set[str] = frozenset()
     #: Judged when they were read, since a snapshot has groups though it has no ``nova``.
     broken_groups: Sequence[Finding] = ()
+    port_needs: PortNeeds = field(default_factory=dict)
 
     def proof(self, nova: NovaView) -> Proof:
         states = self.cloud.states
         return Proof(nova, self.ironic, self.rules, states, self.cases, self.other_writer)
 
     def judge_case(self, case: Case) -> list[Finding]:
-        return judge_consumer(case, self.cloud.topology, self.nova, self.rules, self.cloud.states)
+        cloud, of_ports = self.cloud, self.port_needs.get(case.consumer.uuid.lower())
+        return judge_consumer(case, cloud.topology, self.nova, self.rules, cloud.states, of_ports)
 
     def shows(self, found: Finding) -> bool:
         return self.scope.shows(found, self.cloud)

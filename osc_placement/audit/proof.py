@@ -156,13 +156,15 @@ class Proof:
             return None
         if node:
             return _Lack("Nova has no hypervisor for the node, but Ironic has it")
+        if root in nova.unmapped:
+            return _Lack(f"Host {name} is this Nova's, but it is not mapped to a cell")
         if nova.has_hypervisor_named(name):
             return _Lack(f"Nova's hypervisor {name} has another UUID, and a name proves nothing")
         if root not in nova.abandoned:
             return _Lack(f"Nothing shows that {name} is this Nova's")
         if root not in self.rules.named:
             return _Lack(
-                f"Host {name} may be dead, but it may be another Nova's host or a new one, "
+                f"Host {name} may be dead, but it may be another Nova's host, "
                 "so --fix repairs it only if you give its name",
                 _Want.NAMING,
             )

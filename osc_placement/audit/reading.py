@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import replace
+from functools import partial
 
 from osc_placement.api import Client, Consumer, HTTPError, PlacementError, Provider, Since
 from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
@@ -14,7 +15,7 @@ from osc_placement.model.records import Hypervisor
 from osc_placement.model.topology import Topology
 from osc_placement.model.widening import RECORD_PREFIX
 from osc_placement.scheduler.release import Release
-from osc_placement.services import groups, hypervisors, servers
+from osc_placement.services import groups, hypervisors, servers, unmapped
 from osc_placement.services.ironic import Ironic
 from osc_placement.services.nova import Nova
 from osc_placement.sources.parallel import Runner
@@ -111,6 +112,7 @@ def read_nova(nova: Nova, runner: Runner, cloud: Cloud, compute_nodes: Set[str])
     history, aggregates = (*servers.list_migrations(nova),), (*hypervisors.list_aggregates(nova),)
     is_admin = servers.is_admin(nova)
     view = NovaView(cloud.topology, known, listed, history, aggregates, is_admin, compute_nodes)
+    view = replace(view, unmapped=look_for_unmapped(nova, runner, view, cloud.states))
     # Only a warning depends on the release.
     with contextlib.suppress(PlacementError):
         view = replace(view, release=Release.of(nova.highest_version()))
@@ -141,6 +143,17 @@ def look_for_hypervisors(
 
     looked = runner.read("Looking for hypervisors", roots, look)
     return {found.uuid: found for some in looked.values() for found in some}
+
+
+def look_for_unmapped(nova: Nova, runner: Runner, view: NovaView, uuids: Iterable[str]) -> set[str]:
+    """Those of these providers that have no hypervisor only because their host is not mapped."""
+    roots = sorted(view.abandoned.intersection(uuids))
+    mapped = {hypervisor.host for hypervisor in view.hypervisors.values()}
+    # A compute node can outlive its service, and is then a dead host's.
+    if not (roots and unmapped.may_have_unmapped_hosts(nova, mapped)):
+        return set()
+    found = runner.read("Looking for new hosts", roots, partial(unmapped.is_unmapped, nova))
+    return {uuid for uuid, is_unmapped in found.items() if is_unmapped}
 
 
 def read_ironic(ironic: Ironic) -> IronicView:

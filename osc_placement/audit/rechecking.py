@@ -18,7 +18,7 @@ from osc_placement.audit.examining import Examiner, NovaFailed, asking_nova
 from osc_placement.audit.findings import Finding, Withheld
 from osc_placement.audit.host_verdicts import stale_provider
 from osc_placement.audit.judging import Evidence
-from osc_placement.audit.reading import look_for_hypervisors, read_ironic
+from osc_placement.audit.reading import look_for_hypervisors, look_for_unmapped, read_ironic
 from osc_placement.changes.cascade import delete_with_descendants
 from osc_placement.changes.consumers import edit_consumer
 from osc_placement.changes.parts import AGGREGATES, ProviderWriter
@@ -171,6 +171,9 @@ class Rechecker:
             fresh = look_for_hypervisors(nova, Runner(1), [view.topology[root] for root in roots])
         kept = {uuid: found for uuid, found in view.hypervisors.items() if uuid not in roots}
         view = dataclasses.replace(view, hypervisors=kept | fresh)
+        with asking_nova():
+            unmapped = look_for_unmapped(nova, Runner(1), view, roots)
+        view = dataclasses.replace(view, unmapped=(view.unmapped - set(roots)) | unmapped)
         now = dataclasses.replace(self.evidence, nova=view)
         if self.ironic and any(map(now.proof(view).is_bare_metal, roots)):
             nodes = dataclasses.replace(read_ironic(self.ironic), is_far=now.ironic.is_far)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from osc_placement.api import Provider
 from osc_placement.audit import DEFAULT_MIN_AGE
 from osc_placement.audit.evidence import Rules
-from osc_placement.model.remedy import Remedy, openstack, ours
+from osc_placement.model.remedy import DISCOVER_HOSTS, Remedy, openstack, ours
 
 
 def baremetal(rules: Rules, command: str, *words: str) -> Remedy:
@@ -34,15 +34,27 @@ def fix_claim(rules: Rules, consumer: str, place: Provider, dead: Sequence[Provi
 
 
 def fix(rules: Rules, *words: str | Provider) -> Remedy:
-    options = [f"--min-age={rules.min_age}"] if rules.min_age != DEFAULT_MIN_AGE else []
+    options = _min_age_option(rules)
     options += [f"--baremetal-cloud={rules.baremetal_cloud}"] if rules.baremetal_cloud else []
     return ours("audit --fix", *words, *options)
+
+
+def heal_ports(rules: Rules, server: str) -> Remedy:
+    return ours("audit --heal --consumer", server, *_min_age_option(rules))
+
+
+def _min_age_option(rules: Rules) -> list[str]:
+    return [f"--min-age={rules.min_age}"] if rules.min_age != DEFAULT_MIN_AGE else []
 
 
 def heal(server: str, *, replacing: bool) -> Remedy:
     """Has Nova write a server's allocation, from its flavor and its host."""
     argv = ("nova-manage", "placement", "heal_allocations", "--instance", server)
     return Remedy(argv=(*argv, "--force") if replacing else argv)
+
+
+def discover_hosts() -> Remedy:
+    return Remedy(argv=DISCOVER_HOSTS)
 
 
 def check_compute(host: str | None = None) -> Remedy:

@@ -201,12 +201,12 @@ class Audit(Drawn, Lister):
 
         rechecker = Rechecker(evidence, auditor.nova, auditor.ironic)
         repairs = Repairs(findings if args.fix else (), evidence, rechecker)
-        if self._settings and auditor.nova:
+        if self._settings and auditor.nova and auditor.open_context:
             from osc_placement.audit.healing import Healer
             from osc_placement.scheduler.scheduler import Scheduler
 
             scheduler = Scheduler(auditor.source)
-            healer = Healer(repairs, evidence, rechecker, scheduler)
+            healer = Healer(repairs, evidence, rechecker, scheduler, auditor.open_context)
             healer.plan(findings, auditor.nova)
             self._lines = healer.lines
         source, lines = cast("LiveSource", auditor.source), [*map(str, repairs.descriptions)]

@@ -97,6 +97,38 @@ class NovaFaultTest(DamagedCloudCase):
         self.nova.hypervisors.clear()
         self.assert_nothing_is_judged("Nova lists no hypervisor")
 
+    def test_a_search_for_new_hosts_that_fails(self):
+        def intercept(seen):
+            if seen.path.endswith("os-services"):
+                return Reply.of_json(200, {"services": [{"host": "dead"}]})
+            return reply if ("marker", self.dead) in seen.query else None
+
+        self.nova.intercept = intercept
+        for reply in (Reply(500), Reply(400), Reply.of_json(200, {})):
+            with self.subTest(reply):
+                self.assert_nothing_is_judged("Nova failed")
+        self.answer("os-services", Reply(500))
+        self.assert_nothing_is_judged("Nova failed")
+
+    def test_a_nova_whose_only_host_is_not_mapped(self):
+        def intercept(seen):
+            if seen.path.endswith("os-services"):
+                return Reply.of_json(200, {"services": [{"host": "new"}]})
+            return Reply.of_json(200, {"hypervisors": []}) if new in seen.query else None
+
+        new = "marker", self.host("new")
+        self.nova.hypervisors.clear()
+        self.nova.servers.clear()
+        self.nova.intercept = intercept
+        self.assertEqual([("unmapped_host", "new", None)], kinds(self.fix("new", exit=3)))
+
+    def test_a_host_that_is_mapped_after_the_plan(self):
+        host = self.host("back")
+        hypervisor = self.nova.hypervisors.pop()
+        self.nova.intercept = self.after_the_plan(lambda: self.nova.hypervisors.append(hypervisor))
+        self.assertEqual({(STALE, "back"): "resolved"}, results(self.fix("back")))
+        self.http("GET", f"/resource_providers/{host}")
+
     def test_another_regions_nova(self):
         self.nova.hypervisors.clear()
         self.nova.add_hypervisor("elsewhere", new_uuid())
