@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from osc_placement.sandbox import fleet
-from osc_placement.sources.cache import MAX_AGE_SECONDS
+from osc_placement.sources.cache_files import MAX_AGE_SECONDS
 from tests.support.case import ServiceCase, on_the_default_service_only
 from tests.support.proxy import Reply
 from tests.support.sandbox import CLIENT_PYTHON
