@@ -7,6 +7,8 @@ import tempfile
 import urllib.parse
 from pathlib import Path
 
+import requests
+
 from tests.integration.nova_audit_case import NovaAuditCase
 from tests.integration.services.glance import Glance
 from tests.integration.services.nova import Nova
@@ -36,10 +38,14 @@ class SchedulerCase(NovaAuditCase):
 
     program = "placement"
     hosts = ("cn1", "cn2")
+    #: Whether Nova uses the real Neutron and Cinder, in place of its own stand-ins.
+    has_neighbours = False
 
     @classmethod
     def setUpClass(cls):
-        cls.nova = cls.enterClassContext(Nova(cls.hosts))
+        real = cls.has_neighbours
+        cls.nova = cls.enterClassContext(Nova(cls.hosts, neutron=real, cinder=real))
+        cls.neutron, cls.cinder = cls.nova.neutron, cls.nova.cinder
         cls.glance = cls.enterClassContext(Glance(cls.nova.token))
         cls.placement = cls.nova.placement
         cls.small = cls.nova.create_flavor("small", ram=64)
@@ -56,7 +62,63 @@ class SchedulerCase(NovaAuditCase):
         self.env = {**self.env, **self.glance.variables}
 
     def boot(self, host=None, flavor=None, **options):
-        return super().boot(host, flavor, **{"image": self.plain, **options})
+        server = self.nova.boot(flavor or self.small, host, **{"image": self.plain, **options})
+        self.addCleanup(self.delete_if_there, server)
+        return server
+
+    def boot_batch(self, flavor, count, **options):
+        servers = self.nova.boot_batch(flavor, count, **{"image": self.plain, **options})
+        for server in servers:
+            self.addCleanup(self.delete_if_there, server)
+        return servers
+
+    def port(self, network, **fields):
+        port = self.neutron.create_port(network, **fields)
+        self.addCleanup(self.neutron.http, "DELETE", f"/ports/{port}")
+        return port
+
+    def routed(self, *groups):
+        network, segments = self.neutron.create_routed_network("routed", *groups)
+        self.addCleanup(self.neutron.delete_network, network)
+        return network, segments
+
+    def volume(self, name, properties, token=None):
+        volume = self.cinder.create_volume(name, properties, token=token)
+        self.addCleanup(self.cinder.delete_volume, volume)
+        return volume
+
+    def delete_if_there(self, server):
+        if self.nova.http("GET", f"/servers/{server}").ok:
+            self.nova.delete(server)
+
+    def set_quota(self, project, **limits):
+        self.nova.set_quota(project, **limits)
+        self.addCleanup(self.nova.reset_quota, project)
+
+    def is_within_quota(self, act):
+        """Whether Nova takes the request that ``act`` sends. Any other refusal is an error."""
+        try:
+            act()
+        except requests.HTTPError as refusal:
+            if refusal.response.status_code != 403:
+                raise
+            return False
+        return True
+
+    def try_resize(self, server, flavor):
+        """Whether Nova makes it. The server is left as it was."""
+        before = len(self.nova.migrations(server))
+        self.nova.act(server, "resize", {"flavorRef": flavor})
+
+        def outcome():
+            moves = self.nova.migrations(server)
+            return len(moves) > before and moves[0]["status"] in ("finished", "error") and moves
+
+        is_made = self.nova.wait_for(f"the resize of {server}", outcome)[0]["status"] == "finished"
+        self.nova.wait_for_status(server, "VERIFY_RESIZE" if is_made else "ACTIVE")
+        if is_made:
+            self.nova.revert(server)
+        return is_made
 
     def group(self, policy, token=None, **rules):
         body = {"name": f"{policy} tier", "policy": policy, **({"rules": rules} if rules else {})}
@@ -113,9 +175,9 @@ class SchedulerCase(NovaAuditCase):
         self.assertIn(result.exit, (0, 3), result.stderr)
         self.assertNotIn(SECRET, result.stdout + result.stderr)
         answer = result.json()
-        if answer["usable"] is not None:
+        if answer["usable"] is not None and (answer["fits"], answer["quota"]) == (None, None):
             self.assertEqual(0 if answer["usable"] else 3, result.exit)
-        return answer
+        return answer | {"exit": result.exit}
 
     def queries_during(self, act):
         """What the scheduler asks Placement while ``act`` runs."""
@@ -124,17 +186,24 @@ class SchedulerCase(NovaAuditCase):
         sent = self.placement.requests()[before:]
         return [without_limit(s["query"]) for s in sent if s["path"] == "/allocation_candidates"]
 
-    def explained_boot(self, words, flavor, **options):
-        """Explain a server just before it is scheduled. Returns it, the answer and the queries."""
+    def explained_boot(self, words, flavor, count=1, **options):
+        """Explain a server just before it is scheduled. Returns it, the answer and the queries.
+
+        With ``count``, the server is the first of a batch.
+        """
         hold = contextlib.ExitStack()
         with hold:
             wait = hold.enter_context(self.nova.hold("scheduling"))
-            server = self.boot(None, flavor, wait=None, **options)
+            if count > 1:
+                server, *others = self.boot_batch(flavor, count, wait=None, **options)
+            else:
+                server, others = self.boot(None, flavor, wait=None, **options), []
             wait()
             answer = self.explain("--server", server, *words)
 
             def finish():
                 hold.close()
-                self.nova.wait_for_status(server, "ACTIVE", "ERROR")
+                for booted in (server, *others):
+                    self.nova.wait_for_status(booted, "ACTIVE", "ERROR")
 
             return server, answer, self.queries_during(finish)

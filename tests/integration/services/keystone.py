@@ -1,9 +1,11 @@
 """A real Keystone in front of a real Placement."""
 
+import contextlib
 import functools
 import itertools
 import json
 import secrets
+import sqlite3
 import uuid
 
 from tests.integration.services.base import PATIENCE, Service, checked, listen, url_of
@@ -166,6 +168,25 @@ class Keystone(Service):
         role_id = self.api("GET", f"/roles?name={role}")["roles"][0]["id"]
         self.api("PUT", f"/projects/{self.project_id}/users/{user_id}/roles/{role_id}")
 
+    def accept(self, token, user, project_id, roles):
+        """Take another launcher's fixed ``token`` as that of ``user`` on this project."""
+        # The API lets nobody choose a project's ID.
+        with contextlib.closing(sqlite3.connect(self.folder / "keystone.db")) as database, database:
+            database.execute(
+                "INSERT OR IGNORE INTO project"
+                " (id, name, extra, description, enabled, domain_id, parent_id, is_domain)"
+                " VALUES (?, ?, '{}', '', 1, 'default', 'default', 0)",
+                (project_id, f"{user}-project"),
+            )
+        if user not in self.passwords:
+            self.add_user(user, "reader")
+        user_id = self.api("GET", f"/users?name={user}")["users"][0]["id"]
+        for role in roles:
+            role_id = self.api("GET", f"/roles?name={role}")["roles"][0]["id"]
+            self.api("PUT", f"/projects/{project_id}/users/{user_id}/roles/{role_id}")
+        real = self.token(user, project=f"{user}-project")
+        self.api("POST", "/control/accept", {token: real})
+
     def register(self, service_type, urls, regions=REGIONS):
         """Add a service to the catalog, and return its id for ``unregister``.
 
@@ -183,14 +204,14 @@ class Keystone(Service):
     def unregister(self, service_id):
         self.api("DELETE", f"/services/{service_id}")
 
-    def token(self, user="admin", *, system=False):
+    def token(self, user="admin", *, system=False, project=PROJECT):
         """A new token for the project, or for the system. This counts as a login."""
         domain = {"id": "default"}
         password = {"user": {"name": user, "domain": domain, "password": self.passwords[user]}}
-        project = {"project": {"name": PROJECT, "domain": domain}}
+        scope = {"project": {"name": project, "domain": domain}}
         auth = {
             "identity": {"methods": ["password"], "password": password},
-            "scope": {"system": {"all": True}} if system else project,
+            "scope": {"system": {"all": True}} if system else scope,
         }
         url = f"{self.auth_url}/auth/tokens"
         response = self._session.post(url, json={"auth": auth}, timeout=PATIENCE)
@@ -216,6 +237,10 @@ class Keystone(Service):
             for request in self._requests("keystone")
             if "keystonemiddleware" not in request["agent"]
         )
+
+    def requests(self):
+        """Every request to Keystone itself so far, the launcher's and the services' included."""
+        return self._requests("keystone")
 
     def placement_requests(self):
         """Every request so far: dicts of method, path, query, version, agent and status."""

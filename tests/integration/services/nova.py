@@ -6,13 +6,16 @@ import secrets
 import time
 
 from tests.integration.services.base import PATIENCE, Service, checked, listen, url_of
+from tests.integration.services.cinder import Cinder
 from tests.integration.services.keystone import REGIONS
+from tests.integration.services.neutron import Neutron
 from tests.integration.services.nova_api import NovaAPI
 from tests.integration.services.placement import Placement
 from tests.support.shell import Result
 
 ADMIN_PROJECT = "a" * 32
 MEMBER_PROJECT = "b" * 32
+_SERVICE_PROJECT = "5" * 32
 HIDE_EXTRA_SPECS = {"os_compute_api:os-flavor-extra-specs:index": "!"}
 HIDE_HOST_FIELDS = {"os_compute_api:os-extended-server-attributes": "!"}
 
@@ -28,6 +31,9 @@ class Nova(Service, NovaAPI):
     With ``region``, Nova joins only that region of ``keystone`` and uses that region's Placement,
     and both environments name the region. Given another Nova's ``placement``, this one uses it too
     and stays out of any catalog: its environments override the compute endpoint.
+
+    With ``neutron`` or ``cinder``, Nova uses the real service in place of its stand-in. The
+    attribute of that name is then its launcher, and both environments override its endpoint.
     """
 
     def __init__(
@@ -39,9 +45,18 @@ class Nova(Service, NovaAPI):
         keystone=None,
         region=None,
         placement=None,
+        neutron=False,
+        cinder=False,
     ):
         self._hosts = hosts
-        self._settings = {"max_limit": max_limit, "driver": driver}
+        self._settings = {
+            "max_limit": max_limit,
+            "driver": driver,
+            "neutron": neutron,
+            "cinder": cinder,
+        }
+        self._neighbours = contextlib.ExitStack()
+        self.neutron = self.cinder = None
         self._keystone = keystone
         self._region = region
         self._catalog_entry = None
@@ -49,6 +64,7 @@ class Nova(Service, NovaAPI):
         # A client sends one token to both services, so Novas on one Placement share theirs.
         self.token = placement.token if placement and not keystone else secrets.token_hex(16)
         self.member_token = f"member-{self.token}"
+        self._service_token = f"service-{self.token}"
 
     def _start(self):
         listener = listen()
@@ -58,21 +74,39 @@ class Nova(Service, NovaAPI):
             self._join_keystone()
         else:
             self._use_fixed_tokens()
+        # What a server needs to tell who is asking.
+        self.identities = {
+            "tokens": {
+                self.token: ["admin", ADMIN_PROJECT, ["admin", "manager", "member", "reader"]],
+                self.member_token: ["member", MEMBER_PROJECT, ["member", "reader"]],
+                self._service_token: ["nova", _SERVICE_PROJECT, ["admin", "service"]],
+            },
+            "auth_url": self._keystone and self._keystone.auth_url,
+        }
         self._serve(
             "nova",
             listener,
-            tokens={
-                self.token: ["admin", ADMIN_PROJECT, ["admin", "manager", "member", "reader"]],
-                self.member_token: ["member", MEMBER_PROJECT, ["member", "reader"]],
-            },
-            auth_url=self._keystone and self._keystone.auth_url,
             placement_url=self.placement.url,
             placement_token=self.placement.token,
+            **self.identities,
             **self._settings,
         )
+        # These start while Nova does.
+        if self._settings["neutron"]:
+            self.neutron = self._neighbours.enter_context(Neutron(self))
+        if self._settings["cinder"]:
+            self.cinder = self._neighbours.enter_context(Cinder(self))
         self._wait_until_ready("nova")
+        self._join_neighbours()
         for host in self._hosts:
             self.start_host(host)
+
+    def _join_neighbours(self):
+        for name, service in (("neutron", self.neutron), ("cinder", self.cinder)):
+            if service:
+                self._control("join", neighbour=name, url=service.url, token=self._service_token)
+                self.env |= service.variables
+                self.member_env |= service.variables
 
     def _join_keystone(self):
         keystone, region = self._keystone, self._region
@@ -105,6 +139,7 @@ class Nova(Service, NovaAPI):
 
     def __exit__(self, *_):
         super().__exit__()
+        self._neighbours.close()
         if self._catalog_entry:
             self._keystone.unregister(self._catalog_entry)
 
@@ -136,6 +171,12 @@ class Nova(Service, NovaAPI):
         """
         kind = {"local_disk": local_disk, "pins": pins, "equipped": equipped}
         self._control("start_host", host=host, cell=cell, mapped=mapped, **kind)
+        if self.neutron:
+            self.neutron.connect(host)
+
+    def read_limits_from(self, auth, endpoint_id):
+        """Set ``[oslo_limit]``. Tests use ``limits.Limits``, which calls this."""
+        self._control("join", neighbour="limits", auth=auth, endpoint_id=endpoint_id)
 
     def add_image(self, image_id, name, disk_format, properties):
         """Put one in Nova's stand-in for Glance."""
@@ -158,9 +199,9 @@ class Nova(Service, NovaAPI):
         """Stop nova-compute. The host shows as down at once."""
         self._control("stop_host", host=host)
 
-    def run_periodic(self, task="update_available_resource"):
+    def run_periodic(self, task="update_available_resource", hosts=()):
         """Run a method of the compute manager on each running host. None runs by itself."""
-        self._control("run_periodic", task=task)
+        self._control("run_periodic", task=task, hosts=list(hosts))
 
     def manage(self, *words):
         """Run ``nova-manage``. Returns its exit code, stdout and stderr."""

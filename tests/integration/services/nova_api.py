@@ -11,6 +11,10 @@ _IMAGE = "155d900f-4e14-4e4c-a73d-069cbf4541e6"
 _SETTLED = ("ACTIVE", "SHUTOFF")
 
 
+def _networks(ports, networks):
+    return [{"port": port} for port in ports] + [{"uuid": net} for net in networks] or "none"
+
+
 class NovaAPI:
     """The part of ``Nova`` that needs nothing but the API. Servers and flavors go by their IDs."""
 
@@ -53,6 +57,13 @@ class NovaAPI:
         for host in hosts:
             reply = self.api("POST", path, {"add_host": {"host": host}})
         return reply["aggregate"]
+
+    def set_quota(self, project, **limits):
+        """Nova's own quotas, such as ``instances``, ``cores`` and ``ram``. All start unlimited."""
+        self.api("PUT", f"/os-quota-sets/{project}", {"quota_set": {"force": True, **limits}})
+
+    def reset_quota(self, project):
+        self.api("DELETE", f"/os-quota-sets/{project}")
 
     def update_service(self, host, **fields):
         self.api("PUT", f"/os-services/{self._service_id(host)}", fields)
@@ -109,6 +120,9 @@ class NovaAPI:
         zone=None,
         hints=None,
         from_volume=False,
+        volume=None,
+        ports=(),
+        networks=(),
         token=None,
         wait="ACTIVE",
         **fields,
@@ -116,11 +130,12 @@ class NovaAPI:
         """Returns the server's UUID. ``wait`` is the status to wait for, or None.
 
         ``from_volume`` is True, or "naming the image" for a server that shows one all the same.
+        ``volume`` is one of the real Cinder's. ``ports`` and ``networks`` are the real Neutron's.
         """
         server = {
             "name": name,
             "flavorRef": flavor,
-            "networks": "none",
+            "networks": _networks(ports, networks),
             "imageRef": image,
             **fields,
         }
@@ -128,15 +143,26 @@ class NovaAPI:
             server["availability_zone"] = zone
         if host:
             server["host"] = host
-        if from_volume:
+        if from_volume or volume:
             disk = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
-            server["block_device_mapping_v2"] = [{"uuid": str(uuid.uuid4()), **disk}]
+            server["block_device_mapping_v2"] = [{"uuid": volume or str(uuid.uuid4()), **disk}]
             server["imageRef"] = image if from_volume == "naming the image" else ""
         body = {"server": server, "os:scheduler_hints": hints or {}}
         created = self.api("POST", "/servers", body, token=token)["server"]["id"]
         if wait:
             self.wait_for_status(created, wait)
         return created
+
+    def boot_batch(self, flavor, count, *, name="vm", wait="ACTIVE", **options):
+        """``count`` servers by one request, all or none. Returns their UUIDs, in order."""
+        first = self.boot(flavor, name=name, wait=None, min_count=count, max_count=count, **options)
+        batch = self.server(first)["OS-EXT-SRV-ATTR:reservation_id"]
+        found = self.list("/servers/detail", "servers", all_tenants=1, reservation_id=batch)
+        found.sort(key=lambda server: server["OS-EXT-SRV-ATTR:launch_index"])
+        if wait:
+            for server in found:
+                self.wait_for_status(server["id"], wait)
+        return [server["id"] for server in found]
 
     def act(self, server, action, body=None, until=()):
         """Any server action; waits for one of the statuses in ``until``, if there are any."""

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import webob
 from keystone.cmd import cli
 
 from tests.integration.services.servers import web
@@ -49,7 +50,19 @@ def main():
     os.environ["OS_KEYSTONE_CONFIG_DIR"] = os.getcwd()
     from keystone.wsgi.api import application
 
-    web.serve(settings, lambda request: request.get_response(application))
+    # The real token for which each of another launcher's fixed tokens stands.
+    real_tokens = {}
+
+    def respond(request):
+        if request.path_info == "/v3/control/accept":
+            real_tokens.update(request.json)
+            return webob.Response(status=204)
+        for header in ("X-Auth-Token", "X-Subject-Token"):
+            if real := real_tokens.get(request.headers.get(header)):
+                request.headers[header] = real
+        return request.get_response(application)
+
+    web.serve(settings, respond)
 
 
 if __name__ == "__main__":

@@ -5,23 +5,9 @@ from tests.integration.services.servers.nova_cloud import Cloud  # patches, so i
 # isort: split
 import traceback
 
-import requests
 import webob
 
-from tests.integration.services.servers import web
-
-
-def identify(token, settings):
-    """The user, project and roles behind a token, or None. A system token has no project."""
-    if token in settings["tokens"] or not (token and settings["auth_url"]):
-        return settings["tokens"].get(token)
-    headers = {"X-Auth-Token": token, "X-Subject-Token": token}
-    reply = requests.get(f"{settings['auth_url']}/auth/tokens", headers=headers, timeout=60)
-    if not reply.ok:
-        return None
-    found = reply.json()["token"]
-    project = found["project"]["id"] if "project" in found else ""
-    return found["user"]["id"], project, [role["name"] for role in found["roles"]]
+from tests.integration.services.servers import tokens, web
 
 
 def control(cloud, name, arguments):
@@ -39,7 +25,7 @@ def main():
     def respond(request):
         if request.path_info == "/":
             return request.get_response(cloud.application)
-        identity = identify(request.headers.get("X-Auth-Token"), settings)
+        identity = tokens.identify(request.headers.get("X-Auth-Token"), settings)
         if not identity:
             return web.unauthorized()
         if request.path_info.startswith("/control/"):

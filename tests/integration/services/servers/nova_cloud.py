@@ -26,7 +26,7 @@ from nova.virt import fake
 from oslo_db import exception as database_errors
 from oslo_utils import timeutils
 
-from tests.integration.services.servers import nova_manage
+from tests.integration.services.servers import nova_manage, nova_neighbours
 
 _YEAR = 365 * 24 * 3600
 _PLACEMENT_CLIENT = "nova.scheduler.client.report.SchedulerReportClient"
@@ -104,9 +104,11 @@ class Cloud(test.TestCase):
         self.flags(instances=-1, cores=-1, ram=-1, group="quota")
         self.flags(notification_format="unversioned", group="notifications")
         self.policy = self.useFixture(nova_fixtures.RealPolicyFixture())
-        self.useFixture(nova_fixtures.NeutronFixture(self))
+        if not settings["neutron"]:
+            self.useFixture(nova_fixtures.NeutronFixture(self))
         self._images = self.useFixture(nova_fixtures.GlanceFixture(self))
-        self._cinder = self.useFixture(Cinder(self))
+        if not settings["cinder"]:
+            self._cinder = self.useFixture(Cinder(self))
         self.useFixture(nova_fixtures.ManilaFixture())
         self.useFixture(nova_fixtures.AllServicesCurrent())
         # Points Nova at the launcher's Placement; the fixture's own database stays empty.
@@ -116,6 +118,8 @@ class Cloud(test.TestCase):
         self.useFixture(placement).endpoint = settings["placement_url"]
         self.application = self.useFixture(nova_fixtures.OSAPIFixture()).app()
         self.stub_out("nova.api.auth.NovaKeystoneContext._create_context", _request_context)
+        if settings["neutron"] or settings["cinder"]:
+            self._pass_tokens_on()
         self._install_holds()
         self._install_kinds_of_host()
         self._hosts = {}
@@ -125,6 +129,16 @@ class Cloud(test.TestCase):
             self._install_cell_switch(name)
         self.start_service("conductor")
         self._scheduler = self.start_service("scheduler")
+
+    def _pass_tokens_on(self):
+        """Nova calls a real Neutron or Cinder with the user's own token."""
+
+        def with_token(environ, **options):
+            return _request_context(environ, auth_token=environ["HTTP_X_AUTH_TOKEN"], **options)
+
+        self.stub_out("nova.api.auth.NovaKeystoneContext._create_context", with_token)
+        # Given a token, the routes for quotas would look for Keystone in an empty catalog.
+        self.stub_out("nova.api.openstack.identity.verify_project_id", lambda *_: True)
 
     def _install_holds(self):
         holds = self._holds = Holds()
@@ -254,8 +268,9 @@ class Cloud(test.TestCase):
         self.computes.pop(host).stop()
         self._set_heartbeat(host, timeutils.utcnow() - datetime.timedelta(seconds=2 * _YEAR))
 
-    def control_run_periodic(self, task):
-        for host, service in self.computes.items():
+    def control_run_periodic(self, task, hosts):
+        for host in hosts or self.computes:
+            service = self.computes[host]
             with nova_fixtures.ConfPatcher(host=host):
                 getattr(service.manager, task)(self._context(self._hosts[host][1]))
 
@@ -294,6 +309,9 @@ class Cloud(test.TestCase):
         hosts = self._scheduler.manager.host_manager
         hosts.enabled_filters = hosts._choose_host_filters(hosts._load_filters())
         pci_request.get_alias_from_config.cache_clear()
+
+    def control_join(self, neighbour, **details):
+        getattr(nova_neighbours, f"join_{neighbour}")(self, **details)
 
     def control_add_image(self, image):
         self._images.create(None, {**self._images.image1, **image})
