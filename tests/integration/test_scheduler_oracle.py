@@ -1,145 +1,150 @@
-"""On random clouds, explain and fit must foresee what the real scheduler then does."""
+"""On random clouds, explain and fit must foresee what the real Nova then does."""
 
 import collections
 import os
 import random
 
-from tests.integration.scheduler_case import DEFAULT_FILTERS, SchedulerCase
-from tests.integration.services.nova import ADMIN_PROJECT, MEMBER_PROJECT
+from tests.integration.oracle_case import OracleCase
 
-CLOUDS = int(os.environ.get("PLACEMENT_TEST_CLOUDS", 8))
-BOOTS = 25
-GOLD = "CUSTOM_GOLD"
-OPTIONS = (
-    "limit_tenants_to_placement_aggregate",
-    "enable_isolated_aggregate_filtering",
-    "query_placement_for_image_type_support",
-    "image_metadata_prefilter",
-)
-FILTERS = (
-    "AggregateInstanceExtraSpecsFilter",
-    "AggregateMultiTenancyIsolation",
-    "AggregateImagePropertiesIsolation",
-    "AggregateTypeAffinityFilter",
-    "SameHostFilter",
-    "DifferentHostFilter",
-)
-SPECS = (
-    {},
-    {"hw_rng:allowed": "true"},
-    {f"trait:{GOLD}": "required"},
-    {f"trait:{GOLD}": "forbidden"},
-    {"aggregate_instance_extra_specs:ssd": "true"},
-    {"aggregate_instance_extra_specs:generation": ">= 3"},
-    {"resources1:VCPU": "1", "group_policy": "none"},
-)
+CLOUDS = int(os.environ.get("PLACEMENT_TEST_CLOUDS", 6))
+BOOTS, RESIZES = 25, 4
 
 
-class OracleTest(SchedulerCase):
-    hosts = tuple(f"cn{number}" for number in range(1, 6))
-
+class OracleTest(OracleCase):
     def test_random_clouds(self):
-        self.http("PUT", f"/traits/{GOLD}")
-        self.flavors = [
-            self.nova.create_flavor(f"f{n}", ram=(700, 2500)[n % 2], extra_specs=specs)
-            for n, specs in enumerate(SPECS)
-        ]
-        self.images = [
-            *[self.plain] * 4,
-            self.image("gold", properties={f"trait:{GOLD}": "required"}),
-            self.image("vhd", "vhd"),
-            self.image("windows", properties={"os_distro": "windows"}),
-            self.image("scsi", properties={"hw_disk_bus": "scsi"}),
-        ]
-        self.large = self.nova.create_flavor("large", ram=3000)
         self.seen = collections.Counter()
         for seed in range(CLOUDS):
             with self.subTest(seed=seed):
-                self.try_cloud(random.Random(seed))
+                self.try_cloud(random.Random(seed), seed)
             self.doCleanups()
             self.setUp()
-        # The clouds must keep reaching each way in which a boot can end.
-        self.assertGreaterEqual(self.seen["ACTIVE"] + self.seen["ERROR"], BOOTS * CLOUDS)
-        for outcome in ("ACTIVE", "no candidate", "filtered", "fitted"):
+        print(dict(sorted(self.seen.items())))
+        # The clouds must keep reaching each way in which a request can end.
+        for outcome in ("plain ACTIVE", "no candidate", "filtered", "fitted"):
             self.assertGreater(self.seen[outcome], CLOUDS, self.seen)
-        print(dict(self.seen))
+        for kind in ("batch", "port", "routed", "volume", "resize"):
+            self.assertTrue(self.seen[f"{kind} ACTIVE"] and self.seen[f"{kind} ERROR"], self.seen)
+        self.assertTrue(self.seen["over quota"] and self.seen["part of a batch fits"], self.seen)
 
-    def try_cloud(self, rng):
-        conf = self.build(rng)
-        tokens = {ADMIN_PROJECT: self.nova.token, MEMBER_PROJECT: self.nova.member_token}
+    def try_cloud(self, rng, number):
+        cloud = self.build(rng, number)
         groups = {
             project: [
                 self.group("affinity", token),
                 self.group("anti-affinity", token),
                 self.group("anti-affinity", token, max_server_per_host=2),
             ]
-            for project, token in tokens.items()
+            for project, token in self.tokens.items()
         }
-        self.check_fit(rng, conf, tokens)
-        running = []
-        for _ in range(BOOTS):
-            project, hints = rng.choice(sorted(tokens)), {}
-            if rng.random() < 0.45:
-                hints["group"] = rng.choice(groups[project])
-            if running and rng.random() < 0.2:
-                hints[rng.choice(["same_host", "different_host"])] = [rng.choice(running)]
-            server, answer, queries = self.explained_boot(
-                [conf],
-                rng.choice(self.flavors),
-                image=rng.choice(self.images),
-                zone=rng.choice([None, None, "az1", "az2"]),
-                token=tokens[project],
-                hints=hints,
+        self.check_fit(rng, cloud)
+        running = {}
+        for step in range(BOOTS):
+            boot, hints = self.random_boot(rng, cloud), {}
+            if rng.random() < 0.4:
+                hints["group"] = rng.choice(groups[boot.project])
+            if running and rng.random() < 0.15:
+                hints[rng.choice(["same_host", "different_host"])] = [rng.choice(list(running))]
+            boot.options["hints"] = hints
+            if server := self.check_boot(boot, cloud):
+                running[server] = boot.flavor
+            if running and (step + 1) % (BOOTS // RESIZES) == 0:
+                server = rng.choice(list(running))
+                others = [flavor for flavor in self.flavors if flavor != running[server]]
+                self.check_resize(server, rng.choice(others), cloud)
+
+    def check_boot(self, boot, cloud):
+        """Returns the server, if it runs."""
+        words, results = [cloud.conf, *boot.words], []
+        allowed = self.allowed(boot.flavor, boot.project, words) if cloud.has_quotas else None
+        is_taken = self.is_within_quota(
+            lambda: results.extend(
+                self.explained_boot(words, boot.flavor, boot.count, **boot.options)
             )
-            status = self.nova.server(server)["status"]
-            self.assertEqual([], answer["unjudged"])
-            self.assertEqual(status == "ACTIVE", answer["usable"] > 0, answer)
-            # It sends none where a project must have an aggregate, and has none.
-            self.assertEqual(queries, [answer["query"]] * len(queries))
-            self.assertTrue(queries or "before it asks Placement" in answer["summary"], answer)
-            self.seen[status] += 1
-            if status == "ACTIVE":
-                running.append(server)
-            else:
-                self.seen["filtered" if answer["matching"] else "no candidate"] += 1
-                self.assertEqual(0, self.explain("--server", server, conf)["usable"])
+        )
+        self.assertEqual(is_taken, allowed is None or allowed >= boot.count, boot)
+        if not is_taken:
+            self.seen["over quota"] += 1
+            return None
 
-    def build(self, rng):
-        hosts = rng.sample(self.hosts, len(self.hosts))
-        self.aggregate("east", hosts[:2], availability_zone="az1")
-        self.aggregate("west", hosts[2 : rng.choice([4, 5])], availability_zone="az2")
-        kinds = {
-            "tenant": {rng.choice(["filter_tenant_id", "filter_tenant_id2"]): MEMBER_PROJECT},
-            "isolated": {f"trait:{GOLD}": "required"},
-            "fast": {"ssd": "true", "generation": rng.choice(["2", "2,4"]), "group_policy": "none"},
-            "linux": {"os_distro": "ubuntu"},
-            "typed": {"instance_type": "f0, f1,large"},
-        }
-        for name, metadata in kinds.items():
-            if rng.random() < 0.7:
-                count = 3 if name in ("tenant", "fast") else 1
-                self.aggregate(name, rng.sample(hosts, count), **metadata)
-        for host in hosts:
-            if rng.random() < 0.5:
-                self.set_trait(host, GOLD)
-            self.set_state(host, down=rng.random() < 0.12, disabled=rng.random() < 0.12)
-        options = {option: rng.random() < 0.5 for option in OPTIONS}
-        options["placement_aggregate_required_for_tenants"] = rng.random() < 0.15
-        filters = [*DEFAULT_FILTERS, *(name for name in FILTERS if rng.random() < 0.6)]
-        return self.configure(scheduler=options, filter_scheduler={"enabled_filters": filters})
+        server, answer, queries = results
+        shown = self.nova.server(server)
+        status = shown["status"]
+        self.assertEqual(boot.count, answer["asked"])
+        self.assert_same_query(answer, queries)
+        if answer["unjudged"]:
+            self.assertEqual(["Nova puts the whole"], [text[:19] for text in answer["unjudged"]])
+        else:
+            self.assertEqual(status == "ACTIVE", answer["exit"] == 0, (boot, answer, shown))
+        self.seen[f"{boot.kind} {status}"] += 1
+        if status == "ACTIVE":
+            self.let_hosts_report(cloud, self.nova.host_of(server) if boot.count == 1 else None)
+            return server
+        if answer["usable"]:
+            self.seen["part of a batch fits"] += 1
+        else:
+            self.seen["filtered" if answer["matching"] else "no candidate"] += 1
+        # By now Nova shows its boot volume, but never its ports.
+        words = [cloud.conf] if boot.kind == "volume" else words
+        after = self.explain("--server", server, *words)
+        self.assertEqual([answer[key] for key in ("exit", "fits")], [after["exit"], after["fits"]])
+        self.assertIn("No valid host", after["fault"])
+        # Each server that stays makes Nova's lists slower.
+        batch = {"reservation_id": shown["OS-EXT-SRV-ATTR:reservation_id"], "all_tenants": 1}
+        for failed in self.nova.list("/servers", "servers", **batch):
+            self.nova.api("DELETE", f"/servers/{failed['id']}")
+        return None
 
-    def check_fit(self, rng, conf, tokens):
-        project, zone = rng.choice(sorted(tokens)), rng.choice([None, "az1", "az2"])
-        words = [conf, "--project", project, *(["--zone", zone] if zone else [])]
+    def allowed(self, flavor, project, words):
+        quota = self.cli("fit -f json --flavor", flavor, "--project", project, *words).json()[
+            "quota"
+        ]
+        return quota and quota["allows"]
+
+    def assert_same_query(self, answer, queries):
+        # It sends none where a project must have an aggregate, and has none.
+        self.assertEqual(queries, [answer["query"]] * len(queries))
+        self.assertTrue(queries or "before it asks Placement" in answer["summary"], answer)
+
+    def check_resize(self, server, flavor, cloud):
+        answer, results = self.explain("--server", server, "--flavor", flavor, cloud.conf), []
+        self.assertEqual([], answer["unjudged"])
+
+        def resize():
+            queries = self.queries_during(lambda: results.append(self.try_resize(server, flavor)))
+            self.assert_same_query(answer, queries)
+
+        if not self.is_within_quota(resize):
+            self.assertEqual(0, answer["quota"]["allows"], answer)
+        self.assertEqual(results == [True], answer["exit"] == 0, answer)
+        self.seen["resize ACTIVE" if results == [True] else "resize ERROR"] += 1
+        self.let_hosts_report(cloud)
+        # Until then, the scheduler has a reverted server on both hosts.
+        self.nova.run_periodic("_sync_scheduler_instance_info")
+
+    def let_hosts_report(self, cloud, only=None):
+        """Until then, Nova's counts still have the builds and the moves that have ended."""
+        if any("IoOps" in name or "NumInstances" in name for name in cloud.filters):
+            self.nova.run_periodic(hosts=[only] if only else ())
+
+    def check_fit(self, rng, cloud):
+        project, zone = rng.choice(sorted(self.tokens)), rng.choice([None, "az1", "az2"])
+        words = [cloud.conf, "--project", project, *(["--zone", zone] if zone else [])]
+        # Boots that come one after the other never reach a limit of I/O operations.
+        words += [f"--ignore-filter={name}" for name in cloud.filters if "IoOps" in name]
         answer = self.cli("fit --flavor large --image plain -f json", *words).json()
         self.assertEqual((True, []), (answer["exact"], answer["unjudged"]))
-        booted, status = [], "ACTIVE"
-        while status == "ACTIVE":
-            options = {"image": self.plain, "zone": zone, "token": tokens[project], "wait": None}
-            booted.append(self.nova.boot(self.large, **options))
+        booted, options = [], {"image": self.plain, "zone": zone, "token": self.tokens[project]}
+
+        def boot():
+            booted.append(self.nova.boot(self.large, wait=None, **options))
             self.nova.wait_for_status(booted[-1], "ACTIVE", "ERROR")
-            status = self.nova.server(booted[-1])["status"]
+
+        count = 0
+        while self.is_within_quota(boot) and self.nova.server(booted[-1])["status"] == "ACTIVE":
+            count += 1
+            self.let_hosts_report(cloud, self.nova.host_of(booted[-1]))
         for server in booted:
             self.nova.delete(server)
-        self.assertEqual(len(booted) - 1, answer["fits"], answer)
-        self.seen["fitted"] += answer["fits"]
+        allowed = answer["quota"]["allows"] if answer["quota"] else answer["fits"]
+        self.assertEqual(count, min(answer["fits"], allowed), answer)
+        self.seen["fitted"] += count
