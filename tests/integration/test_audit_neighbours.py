@@ -136,8 +136,13 @@ class TwoNovasTest(NovaAuditCase):
 
     def test_neither_the_repair_nor_a_remedy_touches_the_other_novas_host(self):
         leak = self.plant(cn1=SMALL)
+        # Neither has a hypervisor here, but only one is this Nova's.
+        self.nova.start_host("new", mapped=False)
+        self.addCleanup(self.nova.delete_service, "new")
+        self.addCleanup(self.nova.stop_host, "new")
         rows = self.fix(exit=3)
         expected = {(LEAK, self.theirs): "skipped", (STALE, "b1"): "skipped"}
+        expected["unmapped_host", "new"] = "unchanged"
         self.assertEqual(expected | {(LEAK, leak): "changed"}, results(rows))
         for row in rows[:2]:
             self.assertIn("may be another Nova's host", row["detail"])

@@ -72,15 +72,41 @@ class RepairTest(NovaAuditCase):
         self.assertEqual([("stale_share", "cn2", server)], kinds(self.fix()))
         self.assert_holds(server, cn1=SMALL)
 
-    def test_a_new_host_that_is_not_mapped_survives(self):
-        self.nova.start_host("new", mapped=False)
+    def test_a_new_host_that_is_not_mapped_survives_and_a_dead_one_beside_it_goes(self):
+        self.nova.start_host("new", cell="cell2", mapped=False)
         self.addCleanup(self.nova.delete_service, "new")
-        for selection in ([], ["--all"], ["--match", "new"], ["--required", "COMPUTE_NODE"]):
+        self.addCleanup(self.nova.stop_host, "new")
+        for selection in ([], ["--all"], ["new"]):
             rows = self.fix(*selection, exit=3)
-            self.assertEqual({("stale_provider", "new"): "skipped"}, results(rows))
-        self.through_nova_proxy(self.after_the_plan(lambda: self.nova.map_host("new")))
-        self.assertEqual({("stale_provider", "new"): "resolved"}, results(self.fix("new")))
-        self.assertIn("new", self.placement.providers())
+            self.assertEqual({("unmapped_host", "new"): "unchanged"}, results(rows))
+        with self.nova.policy({"os_compute_api:os-services:list": "!"}):
+            self.assertEqual([("unmapped_host", "new", None)], kinds(self.fix("new", exit=3)))
+        series = 'placement_audit_findings{kind="unmapped_host",severity="warning"} 1'
+        self.assertIn(series, self.ok("placement metrics --audit").stdout)
+
+        # A name proves nothing: this one could be the new host's, but for its UUID.
+        self.provider("new.example.com", None, ["COMPUTE_NODE"], VCPU=8)
+        claim = self.plant(new=SMALL)
+        expected = {
+            ("unmapped_host", "new"): "unchanged",
+            ("leaked_allocation", claim): "skipped",
+            ("stale_provider", "new.example.com"): "changed",
+        }
+        self.assertEqual(expected, results(self.fix("new", "new.example.com", exit=3)))
+        self.assert_holds(claim, new=SMALL)
+
+    def test_a_dead_host_that_comes_back_unmapped_after_the_plan_survives(self):
+        self.nova.start_host("back")
+        self.nova.stop_host("back")
+        with self.nova.broken("provider_deletion"):
+            self.nova.delete_service("back")
+        self.addCleanup(self.nova.delete_service, "back")
+        start = self.after_the_plan(lambda: self.nova.start_host("back", mapped=False))
+        self.through_nova_proxy(start)
+        (row,) = self.fix("back", exit=3)
+        self.assertEqual({("stale_provider", "back"): "skipped"}, results([row]))
+        self.assertIn("not mapped to a cell", row["detail"])
+        self.assertIn("back", self.placement.providers())
 
     def test_unmapped_hosts_do_not_hide_the_hypervisors_after_them(self):
         # Nova drops them from their page, which then has no link to the next.
@@ -92,7 +118,7 @@ class RepairTest(NovaAuditCase):
         listed = self.nova.list("/os-hypervisors/detail", "hypervisors")
         self.assertNotIn("far", [found["hypervisor_hostname"] for found in listed])
         self.boot("far")
-        self.assertEqual([("stale_provider", name, None) for name in names], kinds(self.audit()))
+        self.assertEqual([("unmapped_host", name, None) for name in names], kinds(self.audit()))
 
     def test_an_offloaded_server_and_an_ended_migration_leak(self):
         shelved, moved = self.boot(), self.boot()

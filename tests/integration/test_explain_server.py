@@ -191,7 +191,12 @@ class CausesTest(SchedulerCase):
             stored = self.cli(
                 f"{line} -f json --snapshot {path}", env=dict.fromkeys(["OS_TOKEN"], "")
             )
-            self.assertEqual(live[:2], stored[:2])
+            answer = live.json()
+            if line.startswith("explain"):
+                # A snapshot has no actions.
+                self.assertEqual("create", answer["failed_action"]["action"])
+                answer["failed_action"] = None
+            self.assertEqual((live.exit, answer), (stored.exit, stored.json()))
         self.assertEqual([], self.json(f"diff {path} --allocations --prune"))
 
 

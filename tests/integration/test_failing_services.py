@@ -86,8 +86,11 @@ class FailingTest(SchedulerCase):
                 faults.clear()
                 yield {"line": line, "request": target, "fault": name}, healthy, found
 
-    def sweep(self, *lines, names_only=()):
-        """Each gives one line of error, or its healthy answer. Only ``names_only`` may be lost."""
+    def sweep(self, *lines, names_only=(), extras=()):
+        """Each gives one line of error, or its healthy answer. Only ``names_only`` may be lost.
+
+        No verdict rests on the ``extras``. If one of them fails, ``assumed`` may say so.
+        """
         for trial, healthy, found in self.trials(lines):
             with self.subTest(**trial):
                 if found.exit == 1:
@@ -95,7 +98,11 @@ class FailingTest(SchedulerCase):
                     self.assertRegex(found.stderr, r"\A.*(Nova|Glance|Keystone|Ironic).*\n\Z")
                     continue
                 self.assertEqual(healthy.exit, found.exit, found.stderr)
-                if not any(part in trial["request"] for part in names_only):
+                if any(part in trial["request"] for part in extras):
+                    answer = found.json()
+                    answer["assumed"] = [s for s in answer["assumed"] if "Nova failed" not in s]
+                    self.assertEqual(healthy.json(), answer)
+                elif not any(part in trial["request"] for part in names_only):
                     self.assertEqual(steady(healthy.stdout), steady(found.stdout))
 
     def test_the_audit_repairs_no_more_and_ironic_fails_like_the_others(self):
@@ -126,6 +133,7 @@ class FailingTest(SchedulerCase):
             "explain --server on-cn1 -f json",
             "fit --flavor small --image plain --project web --zone az1 -f json",
             "allocation candidate list --flavor small --zone az1 -f value -c allocation",
+            extras=("os-instance-actions", "os-quota-sets"),
         )
 
     def test_sums_and_exports(self):

@@ -126,6 +126,12 @@ class NovaRemedyTest(RemedyCase):
         self.run_line(f"{host} --yes")
         self.assertEqual([], self.audit(exit=0))
 
+    def test_a_new_host_that_is_not_mapped(self):
+        self.nova.start_host("new", mapped=False)
+        self.addCleanup(self.nova.delete_service, "new")
+        self.addCleanup(self.nova.stop_host, "new")
+        self.assert_mended("unmapped_host", by="nova-manage cell_v2 discover_hosts")
+
     def test_a_misplaced_claim(self):
         server = self.boot()
         self.plant(server, cn2=SMALL)
