@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +33,8 @@ class Work(NamedTuple):
     target: Target = Target()
     service_seconds: float | None = None
     most_requests: Callable | None = None
+    #: The command that fills the cache first, with which the answer must stay the same.
+    warmed_by: str | None = None
 
 
 def run(bench):
@@ -51,12 +54,18 @@ def _realistic():
         return len(rows) == sum(len(state.inventories) for state in cloud.states.values())
 
     few = {"most_requests": lambda _: 100}
+    no_room = Work(
+        "`explain`, none has room", f"{_EXPLAIN} {_SERVER}262144", lambda a, _: a["blocking"]
+    )
+    warm = no_room._replace(most_requests=lambda _: 250)
     return [
         Work(
             "`explain`, some match", f"{_EXPLAIN} {_SERVER}16384", lambda a, _: a["matching"], **few
         ),
         Work("`fit`", f"fit {_SERVER}16384", has_room, **few),
-        Work("`explain`, none has room", f"{_EXPLAIN} {_SERVER}262144", lambda a, _: a["blocking"]),
+        no_room,
+        warm._replace(name=f"{no_room.name}, `--cache` after itself", warmed_by=no_room.line),
+        warm._replace(name=f"{no_room.name}, `--cache` after `failover`", warmed_by="failover"),
         Work("`capacity`", "capacity", is_whole),
     ]
 
@@ -111,11 +120,9 @@ def _on(bench, noun, hosts, kinds, works):
     for size in (hosts, 10 * hosts):
         sandbox = bench.holding(cloud := fleet.build(size, kinds))
         for work in works:
-            command = bench.placement(f"{work.line} -f json", sandbox.env, exits=(0, 3))
-            requests, before = len(bench.requests(command)), sandbox.cpu_seconds()
             runs = 3 if size == hosts and not bench.quick else 1
-            (timing,) = bench.time(command, runs=runs)
-            service = (sandbox.cpu_seconds() - before) / runs
+            measure = _measure_warm if work.warmed_by else _measure
+            timing, service, requests = measure(bench, sandbox, work, runs)
             if not work.is_right(json.loads(timing.stdout), cloud):
                 raise Failed(f"{work.name} gave a wrong answer on {size} {noun}")
             first = taken.setdefault(work.name, timing)
@@ -129,6 +136,37 @@ def _on(bench, noun, hosts, kinds, works):
                     "Target": "; ".join(targets) if size == hosts else _growth(first, timing),
                 }
             )
+
+
+def _measure(bench, sandbox, work, runs):
+    """Its ``Timing``, the service's CPU time, and the number of its requests."""
+    command = bench.placement(f"{work.line} -f json", sandbox.env, exits=(0, 3))
+    requests = len(bench.requests(command))
+    return *_time(bench, sandbox, command, runs), requests
+
+
+def _measure_warm(bench, sandbox, work, runs):
+    """The same with a warm cache. A cache belongs to one endpoint, so all runs pass one proxy."""
+    with bench.proxied(sandbox) as (proxy, env), tempfile.TemporaryDirectory() as folder:
+
+        def command(line):
+            return bench.placement(line, {**env, "XDG_CACHE_HOME": folder}, exits=(0, 3))
+
+        (fresh,) = bench.time(command(f"{work.line} -f json"), runs=1)
+        bench.time(command(f"{work.warmed_by} --cache"), runs=1)
+        warm = command(f"{work.line} -f json --cache")
+        proxy.seen.clear()
+        (first,) = bench.time(warm, runs=1)
+        requests = len(proxy.seen)
+        if first.stdout != fresh.stdout:
+            raise Failed("The cache changed the answer.")
+        return *_time(bench, sandbox, warm, runs), requests
+
+
+def _time(bench, sandbox, command, runs):
+    before = sandbox.cpu_seconds()
+    (timing,) = bench.time(command, runs=runs)
+    return timing, (sandbox.cpu_seconds() - before) / runs
 
 
 def _targets(work, cloud, timing, service, requests):
