@@ -45,3 +45,9 @@ def amount_of(resource_class: str, amount: int, *, is_need: bool = False) -> str
     """Such as "24 GiB of memory", or "2 VCPU"."""
     joint = " of " if _scale(resource_class) else " "
     return f"{quantity(resource_class, amount, is_need=is_need)}{joint}{noun(resource_class)}"
+
+
+def page_size(size_kb: int) -> str:
+    """Such as "4 KiB" or "2 MiB"."""
+    mb, rest = divmod(size_kb, 1024)
+    return f"{size_kb} KiB" if rest or not mb else quantity("MEMORY_MB", mb)
