@@ -21,7 +21,7 @@ install: $(INSTALLED)
 $(INSTALLED): setup.cfg setup.cfg-entrypoints constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=/path/to/python")'
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[sandbox,test]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[database,sandbox,test]'
 	@# Where PYTHONDONTWRITEBYTECODE is set, each process of each test would compile it again.
 	$(BIN)/python -m compileall -q osc_placement
 	@touch $@

@@ -19,6 +19,8 @@ _LOADING = threading.RLock()
 def missing_package(error: ModuleNotFoundError) -> str:
     """One line that names the package to install."""
     module = (error.name or "").partition(".")[0]
+    if module == "sqlalchemy":
+        return "Reading Nova's database needs the extra 'database': pip install SQLAlchemy PyMySQL"
     package = _PACKAGES.get(module) or module.replace("_", "-")
     return f"This needs the Python package {package}, which is missing: pip install {package}"
 

@@ -4,16 +4,18 @@ import copy
 import dataclasses
 import functools
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar, overload
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, overload
 
 from osc_placement.api import InvalidInput, Provider
 from osc_placement.model.attachments import Attachments, Port, Subnet, Volume
 from osc_placement.model.history import History
 from osc_placement.model.hypervisors import HypervisorIndex
 from osc_placement.model.migrations import MigrationIndex
+from osc_placement.model.numa.layouts import Layout
+from osc_placement.model.numa.needs import Footprint
 from osc_placement.model.overlays import overlay
 from osc_placement.model.records import (
     Aggregate,
@@ -26,6 +28,7 @@ from osc_placement.model.records import (
 )
 
 T = TypeVar("T")
+U = TypeVar("U", Layout, Footprint)
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,23 @@ class Records:
     subnets: Sequence[Subnet] | None = None
     #: The bootable ones.
     volumes: Sequence[Volume] | None = None
+    #: From the databases of Nova's cells: the inside of each host, and what servers hold of it.
+    layouts: Sequence[Layout] | None = None
+    footprints: Sequence[Footprint] | None = None
 
 
-PARTS = tuple(part.name for part in dataclasses.fields(Records))
+#: The parts that the services' APIs give.
+PARTS = tuple(
+    part.name for part in dataclasses.fields(Records) if part.name not in ("layouts", "footprints")
+)
+
+
+class Database(Protocol):
+    """The databases of Nova's cells. Each call reads anew."""
+
+    def layouts(self, hosts: Collection[str] | None = None) -> Sequence[Layout]: ...
+
+    def footprints(self) -> Sequence[Footprint]: ...
 
 
 class Sighting(NamedTuple):
@@ -102,6 +119,8 @@ class Context:
 
     #: Whether it is the services themselves that answer, so that asking again can tell more.
     is_live = False
+    #: Where the layouts are read from, in place of any that are stored.
+    database: Database | None = None
 
     nova_version = ContextPart[str]()
     flavors = ContextPart[Sequence[Flavor]]()
@@ -121,6 +140,34 @@ class Context:
         """As ``Records`` has it."""
         return getattr(self._load(), name, None)
 
+    @cached_property
+    def layouts(self) -> Mapping[str, Layout] | None:
+        """By the hypervisor's UUID. None unless a database or a snapshot gives them."""
+        if self.database:
+            return _by_uuid(self.database.layouts())
+        return None if self.is_live else _by_uuid(self._load().layouts)
+
+    @cached_property
+    def footprints(self) -> Mapping[str, Footprint] | None:
+        """By the server's UUID, for those that have cells or devices. A count needs none."""
+        if self.database:
+            return _by_uuid(self.database.footprints())
+        return None if self.is_live else _by_uuid(self._load().footprints)
+
+    def with_database(self, database: Database | None) -> "Context":
+        """A copy whose layouts come from there. A live context is made with its database."""
+        if database is None:
+            return self
+        other = Context(self._load)
+        other.database = database
+        return other
+
+    def with_layouts(self, layouts: Iterable[Layout]) -> "Context":
+        """A copy that has these too, each in place of any of the same host."""
+        other = copy.copy(self)
+        other.layouts = {**(self.layouts or {}), **{layout.uuid: layout for layout in layouts}}
+        return other
+
     @property
     def records(self) -> Records:
         """All of it, with any supposed hosts and moved servers."""
@@ -129,6 +176,8 @@ class Context:
             hypervisors=_as_list(self.hypervisors),
             aggregates=_as_list(self.aggregates),
             servers=_as_list(self.servers),
+            layouts=_as_list(self.layouts),
+            footprints=_as_list(self.footprints),
         )
 
     def missing(self, *parts: ContextPart[Any]) -> list[str]:
@@ -254,17 +303,27 @@ class Context:
         return other
 
     def editable_copy(self) -> "Context":
-        """A copy for ``put_server``. Making it costs nothing, once the servers are read."""
+        """A copy for the ``put`` methods. Making it costs nothing, once its parts are read."""
         if self.servers is None:
             return self
         other = copy.copy(self)
         other.servers = overlay(self.servers)
+        if self.layouts is not None:
+            other.layouts, other.footprints = overlay(self.layouts), overlay(self.footprints or {})
         return other
 
     def put_server(self, server: Server) -> None:
         """Change an editable copy, before anyone else sees it."""
         assert isinstance(self.servers, ChainMap)
         self.servers[server.uuid] = server
+
+    def put_layout(self, layout: Layout) -> None:
+        assert isinstance(self.layouts, ChainMap)
+        self.layouts[layout.uuid] = layout
+
+    def put_footprint(self, footprint: Footprint) -> None:
+        assert isinstance(self.footprints, ChainMap)
+        self.footprints[footprint.uuid] = footprint
 
     @cached_property
     def _images(self) -> Mapping[str, Image]:
@@ -293,6 +352,10 @@ class Context:
     @cached_property
     def migration_index(self) -> MigrationIndex:
         return MigrationIndex(self.migrations or ())
+
+
+def _by_uuid(items: Sequence[U] | None) -> dict[str, U] | None:
+    return None if items is None else {item.uuid: item for item in items}
 
 
 def _as_list(by_uuid: Mapping[str, T] | None) -> list[T] | None:

@@ -20,7 +20,7 @@ from osc_placement.api import (
     Version,
 )
 from osc_placement.api.transport import Transport
-from osc_placement.model.context import Context, Records, Sighting
+from osc_placement.model.context import Context, Database, Records, Sighting
 from osc_placement.model.failures import ServiceFailed, if_available
 from osc_placement.model.history import History
 from osc_placement.model.quotas import Limit
@@ -79,8 +79,11 @@ class LiveContext(Context):
 
     is_live = True
 
-    def __init__(self, reach: Reach, find_region: Callable[[], str | None]) -> None:
+    def __init__(
+        self, reach: Reach, find_region: Callable[[], str | None], database: Database | None = None
+    ) -> None:
         super().__init__(self._read_all)
+        self.database = database
         self.attachments: LiveAttachments = LiveAttachments(self._ask, lambda: self._is_admin)
         self._reach, self._find_region = functools.cache(reach), find_region
         self._peers: dict[type[Peer], Peer] = {}
@@ -110,7 +113,7 @@ class LiveContext(Context):
 
     def afresh(self) -> "LiveContext":
         """Another that has read nothing yet, and reaches the same endpoints."""
-        other = LiveContext(self._reach, self._find_region)
+        other = LiveContext(self._reach, self._find_region, self.database)
         other._peers = self._peers
         return other
 

@@ -1,0 +1,5 @@
+"""Reads layouts from the databases of Nova's cells, since its API shows none. It only selects.
+
+``urls`` keeps a password out of sight, ``database`` has the three statements, and ``objects``
+turns the JSON in their rows into our own values.
+"""
