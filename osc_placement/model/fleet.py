@@ -16,6 +16,9 @@ from osc_placement.model.cloud import Cloud
 from osc_placement.model.context import Context
 from osc_placement.model.host import Host
 from osc_placement.model.moves import Move, Way
+from osc_placement.model.numa import usage
+from osc_placement.model.numa.layouts import Layout
+from osc_placement.model.numa.needs import Footprint
 from osc_placement.model.overlays import overlay
 from osc_placement.model.records import Server
 from osc_placement.model.settings import Settings
@@ -120,7 +123,13 @@ class Fleet:
         """With that many more hosts like this one, all empty and usable."""
         cloud = self.cloud.with_copies(host, count)
         new = [cloud.topology[root] for root in cloud.topology.hosts if root not in self.topology]
-        return Fleet(cloud, self.context.with_copies(host, new), self.settings)
+        fleet = Fleet(cloud, self.context.with_copies(host, new), self.settings)
+        if layout := self.host(host).empty_layout:
+            return fleet.with_layouts(replace(layout, uuid=provider.uuid) for provider in new)
+        return fleet
+
+    def with_layouts(self, layouts: Iterable[Layout]) -> "Fleet":
+        return Fleet(self.cloud, self.context.with_layouts(layouts), self.settings)
 
     def after(
         self, moves: Iterable[M], *, only_if: Callable[["Fleet", M], bool] | None = None
@@ -135,6 +144,7 @@ class Fleet:
             if only_if is None or only_if(fleet, move):
                 fleet._move_claim(move)
                 fleet._move_server(move)
+                fleet._move_footprint(move)
                 fleet._whereabouts.clear()
         return fleet
 
@@ -174,6 +184,26 @@ class Fleet:
             listed[root] = [server for server in listed[root] if server is not old]
         for root in self._roots_on_record(new):
             listed[root] = [*listed.get(root, ()), new]
+
+    def _move_footprint(self, move: Move) -> None:
+        context, uuid = self.context, move.consumer.lower()
+        if context.layouts is None or context.servers is None:
+            return
+        old = (context.footprints or {}).get(uuid)
+        if not (old or move.needs):
+            return
+        origin, target = (self.host(root).known_layout for root in (move.origin, move.to))
+        if old and origin and move.way is not Way.EVACUATE:
+            context.put_layout(usage.leave(origin, old))
+        arrival = usage.arrive(target, move.needs, uuid) if target and move.needs else None
+        if arrival and (arrival.footprint.cells or not (old and old.cells)):
+            context.put_layout(arrival.layout)
+            context.put_footprint(arrival.footprint)
+            return
+        context.put_footprint(Footprint(uuid, fault="a plan has moved it"))
+        if target:
+            fault = "a plan has moved a server there whose place inside is not known"
+            context.put_layout(Layout(target.uuid, nova_cell=target.nova_cell, fault=fault))
 
     def _roots_on_record(self, server: Server) -> set[str]:
         if not server.needs_a_host:

@@ -9,6 +9,8 @@ from osc_placement.api import Consumer
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.cloud import ProviderState
 from osc_placement.model.image_properties import as_nova_compares
+from osc_placement.model.numa.layouts import Layout
+from osc_placement.model.numa.usage import emptied
 from osc_placement.model.ownership import is_cpu_feature, is_node
 from osc_placement.model.records import Aggregate, Hypervisor, Server, ServerGroup
 
@@ -110,6 +112,26 @@ class Host:
             traits = [trait for trait in self.traits if trait.startswith(_ARCHITECTURE_TRAIT)]
             name = traits[0].removeprefix(_ARCHITECTURE_TRAIT) if len(traits) == 1 else None
         return as_nova_compares("hw_architecture", name) if name else None
+
+    @property
+    def layout(self) -> Layout | None:
+        """None without layouts, and where no database has a row for it."""
+        layouts = self.fleet.context.layouts
+        return None if layouts is None else layouts.get(self.uuid)
+
+    @property
+    def known_layout(self) -> Layout | None:
+        """None also where its row could not be read."""
+        layout = self.layout
+        return layout if layout and not layout.fault else None
+
+    @property
+    def empty_layout(self) -> Layout | None:
+        """Its layout as it would be with no server on it."""
+        if (layout := self.layout) is None:
+            return None
+        held = self.fleet.context.footprints or {}
+        return emptied(layout, [held[one.uuid] for one in self.servers if one.uuid in held])
 
     @property
     def servers(self) -> Sequence[Server]:

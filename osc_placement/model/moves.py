@@ -1,8 +1,9 @@
 """One server's change of host, as a value."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from osc_placement.model.numa.needs import Needs
 from osc_placement.model.records import Server
 from osc_placement.model.topology import Claim
 
@@ -31,3 +32,5 @@ class Move:
     claim: Claim
     #: None where Nova is not known, so that only the claim moves.
     way: Way | None
+    #: What it needs inside its new host, if it needs something and that is known.
+    needs: Needs | None = field(default=None, kw_only=True)

@@ -29,6 +29,8 @@ class Remedy:
     stdin: str = ""
     #: Whether it only asks, and should ask under this run's nova.conf and what-ifs.
     is_question: bool = False
+    #: Whether it needs this run's --nova-db.
+    reads_layouts: bool = False
 
 
 class Blank(str):

@@ -42,6 +42,8 @@ class Settings:
     asks_zone: bool | None = None
     falls_back_to_vcpu: bool = True
     has_pci_in_placement: bool = False
+    #: Whether a host fills its fullest NUMA cell first. None is the default of the release.
+    packs_numa_cells: bool | None = None
     compares_versions: bool = True
     default_zone: str = DEFAULT_ZONE
     #: The zone of a boot that names none.

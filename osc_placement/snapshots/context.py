@@ -8,8 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from osc_placement.model.context import Context, Records
+from osc_placement.model.numa.layouts import Layout
+from osc_placement.model.numa.needs import Footprint
 from osc_placement.model.records import CHANGING_CAPABILITIES, Flavor, Hypervisor, Server
-from osc_placement.snapshots import Place, scalars
+from osc_placement.snapshots import Place, layouts, scalars
 from osc_placement.snapshots.context_checks import checked
 from osc_placement.snapshots.document import Document
 from osc_placement.snapshots.scalars import BadValue
@@ -27,18 +29,24 @@ _NEVER_STORED = (
     "source_host",
     "started_by",
     "provider",
+    "providers",
 )
 #: The keys that format 2 lacks, by the list whose records have them.
 _LATER_KEYS = {
     "hypervisors": {"architecture", "capabilities"},
     "servers": {"fault", "reservation", "volumes", "root_device"},
 }
-_LATER_LISTS = {"ports", "subnets", "networks", "volumes"}
+_LATER_LISTS = {"ports", "subnets", "networks", "volumes", "layouts", "footprints"}
 _LONGEST_TEXT = 65535
 
 
-def dump_context(value: object) -> Any:
+def dump_context(value: object, *, keeps_order: bool = False) -> Any:
     """``Records`` as plain data, in a fixed order. A field that has its default is left out."""
+    # The order of a host's cells and devices decides which of them Nova picks.
+    keeps_order |= isinstance(value, Layout | Footprint)
+    if keeps_order and (text := layouts.as_text(value)) is not None:
+        return text
+    dump = functools.partial(dump_context, keeps_order=True) if keeps_order else dump_context
     if isinstance(value, Records) and value.hypervisors:
         value = dataclasses.replace(value, hypervisors=_with_wanted_capabilities(value))
     if isinstance(value, Server) and value.hints:
@@ -47,11 +55,11 @@ def dump_context(value: object) -> Any:
     kind: Any = type(value)
     if hasattr(kind, "__dataclass_fields__"):
         pairs = ((name, getattr(value, name), usual) for name, usual in _fields(kind).items())
-        return {name: dump_context(part) for name, part, usual in pairs if part != usual}
+        return {name: dump(part) for name, part, usual in pairs if part != usual}
     if isinstance(value, Mapping):
-        return {key: dump_context(value[key]) for key in sorted(value)}
+        return {key: dump(value[key]) for key in sorted(value)}
     if isinstance(value, list | tuple | frozenset):
-        return [dump_context(item) for item in sorted(value, key=_identity)]
+        return list(map(dump, value if keeps_order else sorted(value, key=_identity)))
     return value
 
 
@@ -104,6 +112,8 @@ def _fields(kind: Any) -> dict[str, object]:
 
 @functools.cache
 def _reader(kind: Any) -> _Reader:
+    if kind in layouts.READERS:
+        return layouts.READERS[kind]
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         given = _reader(parts[0])
@@ -122,6 +132,8 @@ def _reader(kind: Any) -> _Reader:
         return functools.partial(scalars.text, longest=_LONGEST_TEXT, empty=True)
     if kind is int:
         return functools.partial(scalars.whole, least=0)
+    if kind is float:
+        return scalars.ratio
     return scalars.truth if kind is bool else _record_reader(kind)
 
 

@@ -11,7 +11,7 @@ from osc_placement.model.attachments import Port, Subnet, Volume
 from osc_placement.model.context import Records
 from osc_placement.model.phrases import either
 from osc_placement.model.records import POLICIES, Aggregate, Migration, Server, ServerGroup
-from osc_placement.snapshots import Place, scalars
+from osc_placement.snapshots import Place, layouts, scalars
 from osc_placement.snapshots.scalars import BadValue
 
 T = TypeVar("T")
@@ -44,8 +44,14 @@ def checked(records: Records, aggregates_in_use: Collection[str]) -> Records:
     groups = _each(records.groups, "groups", _group)
     if groups is not None:
         _refuse_unlisted_members(servers or (), groups)
+    known_layouts = _each(records.layouts, "layouts", layouts.checked_layout)
+    _refuse_repeats((found.uuid for found in known_layouts or ()), "layouts")
+    footprints = _each(records.footprints, "footprints", layouts.checked_footprint)
+    _refuse_repeats((found.uuid for found in footprints or ()), "footprints")
     return replace(
         records,
+        layouts=known_layouts,
+        footprints=footprints,
         hypervisors=hypervisors,
         aggregates=_each(records.aggregates, "aggregates", aggregate),
         groups=groups,
