@@ -36,6 +36,8 @@ class Cap(NamedTuple):
 
     most: int
     rules: frozenset[str]
+    #: Those of the rules that only count the same room more finely. In a tie the class is blamed.
+    finer_rules: frozenset[str] = frozenset()
 
 
 class ClaimCounter:
@@ -164,7 +166,8 @@ class ClaimCounter:
             if room.claims <= placed and lacking.isdisjoint(classes):
                 lacking |= classes
         if (cap := self._caps.get(root)) and placed == cap.most:
-            lacking |= cap.rules
+            is_a_tie = bool(lacking) and root not in self._below_their_room
+            lacking |= cap.rules - cap.finer_rules if is_a_tie else cap.rules
         if lacking:
             return frozenset(lacking)
         tied = [self._slots[index] for room in rooms for index in room.slots]

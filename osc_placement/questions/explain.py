@@ -254,6 +254,8 @@ class _Inquiry:
     def nearest(self, count: int, meeting: _Meeting, funnel: Funnel) -> list[NearHost]:
         """First the hosts that only Nova's filters refuse, and then those that miss least."""
         only_refused = sorted(funnel.offered - set(funnel.usable), key=self._topology.name_of)
+        # Those of Nova's second request for pinned CPUs seldom have any to give.
+        only_refused.sort(key=lambda root: root not in funnel.matching)
         near = [self.look_at(root, None) for root in only_refused[:count]]
         if len(near) == count:
             return near

@@ -21,6 +21,7 @@ from osc_placement.questions.matching import Matcher, service_may_find_fewer
 from osc_placement.questions.shapes import Cell
 from osc_placement.questions.ties import Slot
 from osc_placement.scheduler.filters.counts import CountingFilter, IoOpsFilter
+from osc_placement.scheduler.filters.layouts import LAYOUT_FILTERS, LayoutFilter
 from osc_placement.scheduler.filters.neighbours import GROUP_FILTERS
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.scheduling import Scheduling, removed_by_each
@@ -170,7 +171,7 @@ def _caps(source: Source, nova: Scheduling, roots: Iterable[str]) -> dict[str, C
         if by_filter := nova.caps_on(source.fleet.host(root)):
             lowest = min(by_filter.values())
             names = (name for name, most in by_filter.items() if most == lowest)
-            caps[root] = Cap(lowest, frozenset(names))
+            caps[root] = Cap(lowest, frozenset(names), finer_rules=frozenset(LAYOUT_FILTERS))
     return caps
 
 
@@ -178,7 +179,9 @@ def _with_counting_filters(found: Fit, nova: Scheduling, binding: Set[str]) -> F
     """``binding`` names the filters that keep hosts which pass from using all their room."""
     limited_by, remarks = list(found.limited_by), []
     for one in nova.filters or ():
-        has_filled_hosts = isinstance(one, CountingFilter) and one.name in dict(found.left_out)
+        has_filled_hosts = isinstance(one, CountingFilter | LayoutFilter) and one.name in dict(
+            found.left_out
+        )
         if has_filled_hosts or one.name in binding:
             limited_by.append(one.name)
         # The remark on hosts that are left out does not say that their room comes back.

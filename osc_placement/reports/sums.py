@@ -7,11 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from osc_placement.api import Request
-from osc_placement.model.records import UnusableFlavor
+from osc_placement.model.numa.fitting import choose_cells
+from osc_placement.model.numa.needs import Needs
+from osc_placement.model.records import Flavor, UnusableFlavor
 from osc_placement.questions.capacity import ClassUsage, capacity, percent, with_units_in_use
 from osc_placement.questions.groupings import HOST, HostGroup, group_hosts
 from osc_placement.questions.matching import Matcher
 from osc_placement.scheduler.flavor_request import translate
+from osc_placement.scheduler.layout_needs import with_needs
+from osc_placement.scheduler.order import Caveats, Order
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.selection import Selection
 
@@ -102,23 +106,34 @@ class Sums:
         left = set(self._source.hosts) - self.offline
         if not self.knows_flavors:
             return {root for root in left if self._is_used_up(root)}
-        for request in self._flavor_requests:
-            matcher = Matcher(self._source, request)
-            left = {root for root in left if not matcher.matches(root)}
+        for flavor, request in self._flavor_requests:
+            matcher, needs = Matcher(self._source, request), self._needs_of(flavor)
+            left -= {root for root in left if matcher.matches(root) and self._holds(root, needs)}
         return left
+
+    def _needs_of(self, flavor: Flavor) -> Needs | None:
+        source = self._source
+        if source.context.layouts is None:
+            return None
+        return with_needs(Order(flavor), source, Caveats(), needs_image=True).order.needs
+
+    def _holds(self, root: str, needs: Needs | None) -> bool:
+        """Whether the host's cells and devices take such a server, as far as they are known."""
+        layout = self._source.fleet.host(root).known_layout
+        return not (needs and layout) or choose_cells(layout, needs) is not None
 
     @property
     def knows_flavors(self) -> bool:
         return bool(self._flavor_requests)
 
     @functools.cached_property
-    def _flavor_requests(self) -> Sequence[Request]:
+    def _flavor_requests(self) -> Sequence[tuple[Flavor, Request]]:
         """The smallest first, since those settle most hosts."""
         source, requests = self._source, []
         for flavor in sorted(source.context.flavors or (), key=lambda found: found.ram_mb):
             with contextlib.suppress(UnusableFlavor):
-                requests.append(translate(flavor).request)
-        return [request for request in requests if not source.undefined_in(request)]
+                requests.append((flavor, translate(flavor).request))
+        return [pair for pair in requests if not source.undefined_in(pair[1])]
 
     def _is_used_up(self, root: str) -> bool:
         free: dict[str, int] = {}

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import re
+from collections.abc import Mapping
 
 from osc_placement.scheduler.draft import Rejected, RequestDraft, Specs
 
@@ -42,6 +43,18 @@ def add_cpu_policy(draft: RequestDraft, specs: Specs, vcpus: int) -> str:
     elif threads == "require":
         draft.main.required.add(_HYPERTHREADING)
     return policy
+
+
+def policy_of_classes(values: Mapping[str, str]) -> str:
+    """For extra specs that ``add_cpu_policy`` has accepted."""
+    specs = Specs(values)
+    return _implied_policy(specs, _total(specs, "PCPU"))
+
+
+def hyperthreading_trait(values: Mapping[str, str], image: Mapping[str, str]) -> str:
+    """Whether the flavor or the image has it "required" or "forbidden". An image can't forbid."""
+    of_image = "required" if image.get(f"trait:{_HYPERTHREADING}") == "required" else ""
+    return next(iter(_values_of(Specs(values), "trait", _HYPERTHREADING)), of_image)
 
 
 def _implied_policy(specs: Specs, pinned_cpus: int) -> str:

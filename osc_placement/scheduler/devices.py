@@ -40,16 +40,22 @@ class Held(NamedTuple):
 
 def alias_groups(order: Order, settings: Settings) -> list[RequestGroup] | None:
     """A group for each device. None where Placement is not asked, or an alias is not known."""
-    if not (wanted := order.specs.get(ALIAS_SPEC)):
-        return []
+    if (wanted := aliases_wanted(order)) is None:
+        return None
     groups = []
-    for part in wanted.split(","):
-        found = _ALIAS.fullmatch(part)
-        definitions = settings.aliases.get(found[1], []) if found else []
-        if not (found and settings.has_pci_in_placement and len(definitions) == 1):
+    for name, count in wanted:
+        definitions = settings.aliases.get(name, [])
+        if not (settings.has_pci_in_placement and len(definitions) == 1):
             return None
-        groups += [_alias_group(definitions[0])] * int(found[2])
+        groups += [alias_group(definitions[0])] * count
     return groups
+
+
+def aliases_wanted(order: Order) -> list[tuple[str, int]] | None:
+    """Each alias with its count. None if the extra spec is malformed."""
+    spec = order.specs.get(ALIAS_SPEC)
+    parts = [_ALIAS.fullmatch(part) for part in spec.split(",")] if spec else []
+    return [(part[1], int(part[2])) for part in parts if part] if all(parts) else None
 
 
 def alias_names(order: Order) -> list[str]:
@@ -61,13 +67,15 @@ def note_unknown_alias(order: Order, settings: Settings, caveats: Caveats) -> No
         why = "only nova.conf defines it; give that with --nova-conf"
     elif settings.has_pci_in_placement:
         why = "this nova.conf has no single definition of it"
+    elif not all(name in settings.aliases for name in alias_names(order)):
+        why = "this nova.conf does not define it"
     else:
-        why = "without pci_in_placement, only Nova knows the hosts' devices"
+        why = "without pci_in_placement, only Nova knows the hosts' devices; --nova-db reads them"
     text = "The PCI alias {alias} was not judged: {why}."
     caveats.unjudged.append(Phrase(text, alias=order.specs[ALIAS_SPEC], why=why))
 
 
-def _alias_group(alias: Mapping[str, str]) -> RequestGroup:
+def alias_group(alias: Mapping[str, str]) -> RequestGroup:
     import os_traits
 
     ids = f"PCI_{alias.get('vendor_id')}_{alias.get('product_id')}"

@@ -70,6 +70,7 @@ def read_settings(*paths: str) -> Settings:
         asks_zone=flag("scheduler", "query_placement_for_availability_zone", None),
         falls_back_to_vcpu=not flag("workarounds", "disable_fallback_pcpu_query"),
         has_pci_in_placement=flag("filter_scheduler", "pci_in_placement"),
+        packs_numa_cells=flag("compute", "packing_host_numa_cells_allocation_strategy", None),
         compares_versions=not flag("workarounds", "skip_hypervisor_version_check_on_lm"),
         default_zone=read("DEFAULT", "default_availability_zone", text, DEFAULT_ZONE),
         schedule_zone=read("DEFAULT", "default_schedule_zone", text, None) or None,

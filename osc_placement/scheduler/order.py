@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from osc_placement.model.attachments import Port
+from osc_placement.model.numa.needs import Needs
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import Flavor, Image, Server, ServerGroup
 from osc_placement.model.topology import Claim
@@ -44,6 +45,12 @@ class Order:
     keeps_segments: bool = False
     #: In a resize, the flavor that the server has now.
     resized_from: Flavor | None = None
+    #: Whether it is known to move by a live migration.
+    moves_live: bool = False
+    #: Where layouts are known, the scheduler adds these two: what it needs inside a host, and the
+    #: cell of Nova's that it must stay in.
+    needs: Needs | None = None
+    nova_cell: int | None = None
 
     def group(self, policy: str) -> ServerGroup | None:
         return next((group for group in self.groups or () if group.policy == policy), None)

@@ -42,7 +42,8 @@ def origins(ports: Sequence[Port]) -> dict[str, str]:
     return {name: f"the port {some_of(labels)}" for name, labels in askers.items()}
 
 
-def note_hidden_needs(order: Order, caveats: Caveats) -> None:
+def note_hidden_needs(order: Order, caveats: Caveats, *, knows_own_devices: bool) -> None:
+    """With ``knows_own_devices``, Nova's database has shown what the server's own ports need."""
     if order.port_fault:
         text = "What the ports and the networks ask for was not judged: {why}."
         caveats.unjudged.append(Phrase(text, why=order.port_fault))
@@ -50,8 +51,10 @@ def note_hidden_needs(order: Order, caveats: Caveats) -> None:
     if taken := [port.label for port in order.ports if port.server not in (None, own)]:
         text = "The server has a port like {names}, which is in use itself."
         caveats.assumed.append(Phrase(text, names=some_of(taken)))
-    if types := {port.vnic_type for port in order.ports if port.vnic_type in _DEVICE_TYPES}:
-        text = "The device of a port ({types}) was not judged: Nova does not show the hosts' own."
+    unknown = [port for port in order.ports if not (knows_own_devices and port.server == own)]
+    if types := {port.vnic_type for port in unknown if port.vnic_type in _DEVICE_TYPES}:
+        text = "The device of a port ({types}) was not judged: Nova does not show the hosts' own. "
+        text += "--nova-db judges it for a server that has the port."
         caveats.unjudged.append(Phrase(text, types=some_of(types)))
 
 

@@ -24,6 +24,7 @@ from osc_placement.scheduler.filters.neighbours import (
     unsupported_policy,
 )
 from osc_placement.scheduler.flavor_request import Translation, image_traits, translate
+from osc_placement.scheduler.layout_needs import Inside, with_needs
 from osc_placement.scheduler.order import Caveats, Order, Routine
 from osc_placement.scheduler.release import TRAIT_SINCE, Release
 from osc_placement.scheduler.request_filters import RequestFilters
@@ -41,6 +42,9 @@ _DEFAULTS = Routine(
 _HOSTS_SUIT = Routine(
     "Any host is in the server's cell, and has a CPU and storage that suit it.",
     in_short="hosts that suit the server",
+)
+_CPUS_SUIT = Routine(
+    "Any host has a CPU and storage that suit the server.", in_short=_HOSTS_SUIT.in_short
 )
 _PLAIN_PORTS = Routine(
     "The server names no host, and its ports need no bandwidth or device.",
@@ -75,7 +79,13 @@ class Scheduler:
         caveats = Caveats(assumed=list(_defaults_in_use(order, self.settings)))
 
         translation = translate(order.flavor, order.properties, boot_from_volume=order.from_volume)
-        for_devices = self._devices(order, translation.request, caveats)
+        inside, sees_inside = Inside(order), with_filters and self._has_layouts
+        if sees_inside:
+            inside = with_needs(
+                order, self.source, caveats, needs_image=bool(translation.image_needs)
+            )
+            order = inside.order
+        for_devices = self._devices(inside, translation.request, caveats)
         for_devices = combine(for_devices, ports.request_of(order.ports))
         request = combine(translation.request, for_devices)
         request, origins = self._as_released(order, request, caveats)
@@ -84,7 +94,9 @@ class Scheduler:
         additions = request_filters.additions(request, translation.clashes)
         fallback = self._fallback(order, translation, for_devices)
         _note_hidden_needs(order, translation, self.settings, caveats)
-        ports.note_hidden_needs(order, caveats)
+        if not sees_inside:
+            _note_hidden_layout(order, translation, caveats)
+        ports.note_hidden_needs(order, caveats, knows_own_devices=inside.has_ports)
 
         filters = filters_for(order, self.source.fleet, caveats) if with_filters else None
         caveats.assumed += _blind_spots(order)
@@ -99,7 +111,9 @@ class Scheduler:
             filters=filters,
             caveats=caveats.without_repeats(),
             origins=origins | ports.origins(order.ports) | request_filters.origins,
-            refusal=refusal or unsupported_policy(order.groups or (), self.settings),
+            refusal=refusal
+            or inside.refusal
+            or unsupported_policy(order.groups or (), self.settings),
             own_host=self._own_host(order),
             may_stay=order.resized_from is not None and self.settings.resizes_on_same_host,
             warnings=tuple(_warnings(order, translation)),
@@ -134,6 +148,10 @@ class Scheduler:
             reasons += " A cold migration, which restarts it, is allowed."
         return replace(found, refused_ways=reasons)
 
+    @property
+    def _has_layouts(self) -> bool:
+        return self.context.layouts is not None and self.context.hypervisors is not None
+
     def _fallback(self, order: Order, first: Translation, for_devices: Request) -> Request | None:
         """For pinned CPUs Nova asks a second time, with VCPU in place of PCPU."""
         if not (first.is_dedicated and self.settings.falls_back_to_vcpu) or order.holds("PCPU"):
@@ -144,14 +162,16 @@ class Scheduler:
         request, _ = self._as_released(order, combine(second.request, for_devices), Caveats())
         return request
 
-    def _devices(self, order: Order, request: Request, caveats: Caveats) -> Request:
+    def _devices(self, inside: Inside, request: Request, caveats: Caveats) -> Request:
         """The groups that the flavor's specs alone do not give."""
+        order = inside.order
         aliased = devices.alias_groups(order, self.settings)
         asked = {*classes_of(request), *(name for g in aliased or () for name in g.resources)}
         shares = devices.held_groups(order, asked, self.source)
         held = {f"_held{number}": share for number, share in enumerate(shares)}
         names = {name for share in held.values() for name in share.group.resources}
-        if aliased is None and all(name.startswith(devices.PORT_CLASSES) for name in names):
+        is_known = aliased is not None or inside.has_aliases
+        if not is_known and all(name.startswith(devices.PORT_CLASSES) for name in names):
             devices.note_unknown_alias(order, self.settings, caveats)
         if held:
             text = "A server needs as much {names} as it holds now, of any device that has it."
@@ -227,13 +247,6 @@ def _note_hidden_needs(
         text = "What the {root} asks for was not judged: {why}."
         root = "boot volume" if order.from_volume else "image"
         caveats.unjudged.append(Phrase(text, root=root, why=order.image_fault))
-    asked: Mapping[str, str] = {**order.properties, **order.specs}
-    numa = [key for key in asked if key[:3] in ("hw:", "hw_") and key[3:].startswith(_NUMA)]
-    if "PCPU" in classes_of(first.request):
-        numa.append("pinned CPUs")
-    if numa:
-        text = "The NUMA layout ({what}) was not judged: Nova does not show the hosts' own."
-        caveats.unjudged.append(Phrase(text, what=some_of(numa)))
     if profile := order.specs.get("accel:device_profile"):
         text = "The device profile {name} was not judged: only Cyborg knows what it asks for."
         caveats.unjudged.append(Phrase(text, name=profile))
@@ -246,13 +259,24 @@ def _note_hidden_needs(
         caveats.unjudged.append(Phrase(text, keys=some_of(loose)))
 
 
+def _note_hidden_layout(order: Order, first: Translation, caveats: Caveats) -> None:
+    asked: Mapping[str, str] = {**order.properties, **order.specs}
+    numa = [key for key in asked if key[:3] in ("hw:", "hw_") and key[3:].startswith(_NUMA)]
+    if "PCPU" in classes_of(first.request):
+        numa.append("pinned CPUs")
+    if numa:
+        text = "The NUMA layout ({what}) was not judged: Nova does not show the hosts' own. "
+        text += "--nova-db reads them for Nova's filters."
+        caveats.unjudged.append(Phrase(text, what=some_of(numa)))
+
+
 def _blind_spots(order: Order) -> Iterable[Words]:
     server = order.server
     if order.image is None and not order.image_fault:
         root_disk = "boot volume" if order.from_volume else "image"
         yield Routine(f"The {root_disk} asks for nothing.", in_short=f"a plain {root_disk}")
     if server and server.host:
-        yield _HOSTS_SUIT
+        yield _HOSTS_SUIT if order.nova_cell is None else _CPUS_SUIT
         if not order.has_own_ports:
             yield _UNREAD_PORTS
     else:

@@ -1,5 +1,6 @@
 """What Nova's scheduler makes of an order: a request for Placement, and filters for its answer."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -7,11 +8,11 @@ from typing import NamedTuple
 from osc_placement.api import Request
 from osc_placement.model.fleet import Fleet
 from osc_placement.model.host import Host
-from osc_placement.model.phrases import Phrase, Words
+from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import AFFINITY
 from osc_placement.model.remedy import DISCOVER_HOSTS, Remedy
 from osc_placement.scheduler.combining import combine
-from osc_placement.scheduler.filters.base import HostFilter, Objection
+from osc_placement.scheduler.filters.base import Doubt, HostFilter, Objection
 from osc_placement.scheduler.order import Caveats, Order
 
 #: The step before the filters. Nova starts no server on a host that is not mapped to a cell.
@@ -109,6 +110,8 @@ class Scheduling:
         for one in self.filters or ():
             left = [host for host in left if one.objection(self.order, host) is None]
             counts.append(FilterCount(one.name, len(left)))
+        doubts = doubts_about((self, host) for host in left) if self.order.needs else []
+        self.caveats.unjudged += [one for one in doubts if one not in self.caveats.unjudged]
         return [host.uuid for host in left], counts
 
     def caps_on(self, host: Host) -> dict[str, int]:
@@ -120,6 +123,16 @@ class Scheduling:
         """The first member of such a group may go anywhere, and the others must follow it."""
         group = self.order.group(AFFINITY) if self.filters else None
         return group is not None and not fleet.whereabouts(group.members).recorded
+
+
+def doubts_about(passed: Iterable[tuple[Scheduling, Host]]) -> list[Words]:
+    """What could not be judged of these hosts, each of which has passed those filters."""
+    names: dict[Doubt, set[str]] = defaultdict(set)
+    for nova, host in passed:
+        for doubt in filter(None, (one.doubt(nova.order, host) for one in nova.filters or ())):
+            names[doubt].add(host.name)
+    text = "On {hosts}, {it.subject} could not be judged: {it.why}."
+    return [Phrase(text, hosts=some_of(names[doubt]), it=doubt) for doubt in sorted(names)]
 
 
 def removed_by_each(hosts: int, counts: Iterable[FilterCount]) -> list[tuple[str, int]]:

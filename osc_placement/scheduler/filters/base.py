@@ -6,6 +6,7 @@ fleet. So the same filter serves the real cloud, a supposed one, and each step o
 
 import abc
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from osc_placement.model.context import Context
 from osc_placement.model.fleet import Fleet
@@ -32,6 +33,13 @@ class Objection:
         return not self.lifted_by
 
 
+class Doubt(NamedTuple):
+    """What a filter could not judge of one host, and why."""
+
+    subject: str
+    why: str
+
+
 class HostFilter(abc.ABC):
     """One of Nova's filters."""
 
@@ -50,6 +58,10 @@ class HostFilter(abc.ABC):
 
     def most_more(self, order: Order, host: Host) -> int | None:
         """How many such servers it lets onto a host that passes, at once. None for any number."""
+        return None
+
+    def doubt(self, order: Order, host: Host) -> Doubt | None:
+        """For a host that passes only because its own data cannot be seen."""
         return None
 
     def remark_on_cap(self) -> Words:

@@ -14,6 +14,7 @@ from osc_placement.scheduler.filters import (
     counts,
     image_support,
     isolation,
+    layouts,
     neighbours,
 )
 from osc_placement.scheduler.filters.base import HostFilter
@@ -48,13 +49,11 @@ FILTERS: dict[str, HostFilter] = {
     )
 }
 
-# What the flavor asks of these is noted whether or not they are on, since the host checks it too.
-_NOTED_ELSEWHERE = ("NUMATopologyFilter", "PciPassthroughFilter")
 #: Why each of these filters cannot be taken to pass every host.
 _NEVER_IGNORED = {
     "ComputeFilter": "a host that is down or disabled takes no server in any case",
     **dict.fromkeys(neighbours.GROUP_FILTERS.values(), "the host checks a server's group too"),
-    **dict.fromkeys(_NOTED_ELSEWHERE, "the host makes the same check when it claims"),
+    **dict.fromkeys(layouts.LAYOUT_FILTERS, "the host makes the same check when it claims"),
 }
 
 
@@ -88,7 +87,7 @@ def filters_for(order: Order, fleet: Fleet, caveats: Caveats) -> tuple[HostFilte
         why = fleet.context.why_unread("hypervisors")
         caveats.unjudged.append(Phrase("Nova's filters were not judged: {why}.", why=why))
         return None
-    judged = []
+    judged: list[HostFilter] = [] if order.nova_cell is None else [layouts.SameCell()]
     for name in _enabled_names(order, fleet, caveats):
         if name in fleet.settings.ignored_filters:
             text = "{name} passes every host, as --ignore-filter says."
@@ -96,10 +95,22 @@ def filters_for(order: Order, fleet: Fleet, caveats: Caveats) -> tuple[HostFilte
         elif name in FILTERS:
             if FILTERS[name].can_judge(order, fleet, caveats):
                 judged.append(FILTERS[name])
-        elif name not in _NOTED_ELSEWHERE:
+        elif name not in layouts.LAYOUT_FILTERS:
             caveats.unjudged.append(_unknown(name))
+    # These count whether or not they are on, since the host makes the same checks.
+    for found in layouts.filters_of(order.needs):
+        judged.append(found)
+        if fleet.settings.are_given and found.name not in fleet.settings.filters:
+            _note_that_it_is_off(found.name, order, caveats)
     # With no filter at all, the scheduler still knows only its own hypervisors.
     return tuple(judged) or (FILTERS["AllHostsFilter"],)
+
+
+def _note_that_it_is_off(name: str, order: Order, caveats: Caveats) -> None:
+    text = "nova.conf does not enable {name}, so Nova may pick a host that then refuses the server."
+    is_a_move = order.server and order.server.host and not order.resized_from
+    # A plan names its hosts, but a boot depends on Nova's pick.
+    (caveats.assumed if is_a_move else caveats.unjudged).append(Phrase(text, name=name))
 
 
 def server_limits(fleet: Fleet) -> list[counts.NumInstancesFilter]:
