@@ -54,6 +54,9 @@ def _seen_afresh(move: PlannedMove, planned: Fleet, now: LiveSource, nova: Nova)
     context.hypervisors = {found.uuid: found for found in known if found}
     if hypervisor and _counts_servers(move):
         context.servers = _servers_on(hypervisor.host, planned.host(move.to).servers, nova)
+    if context.database:
+        # Its cell of Nova's is told by the database that has it, so all are asked.
+        context.layouts = {found.uuid: found for found in context.database.layouts([move.to])}
     context.nova_version = planned.context.nova_version
     context.aggregates = planned.context.aggregates
     its_groups = (

@@ -36,6 +36,8 @@ class Route:
     group: str | None = None
     #: What its hints name, such as the servers that it must keep away from.
     hinted: Set[str] = frozenset()
+    #: Whether it takes NUMA cells or devices. Nova picks those by what the host holds just then.
+    has_needs: bool = False
 
 
 def route_of(transfer: Transfer, fleet: Fleet) -> Route:
@@ -53,6 +55,7 @@ def route_of(transfer: Transfer, fleet: Fleet) -> Route:
         },
         group=next((group.uuid for group in groups if group.policy == ANTI_AFFINITY), None),
         hinted=frozenset(value for values in (server.hints or {}).values() for value in values),
+        has_needs=transfer.has_needs,
     )
 
 
@@ -109,6 +112,7 @@ class _MovesAhead:
     def __init__(self, routes: Iterable[Route]) -> None:
         self._servers, self._origins, self._hinted = set[str](), set[str](), set[str]()
         self._has_named_host = False
+        self._entered_inside: set[str | None] = set()
         for route in routes:
             self.add(route)
 
@@ -117,10 +121,14 @@ class _MovesAhead:
         self._origins.add(route.origin)
         self._hinted.update(route.hinted)
         self._has_named_host |= route.to is not None
+        if route.has_needs and route.to:
+            self._entered_inside.add(route.to)
 
     def hold_up(self, route: Route) -> bool:
         """Whether the move depends on one of them."""
         if route.server in self._hinted or not self._servers.isdisjoint(route.hinted):
+            return True
+        if route.has_needs and not self._entered_inside.isdisjoint((route.origin, route.to)):
             return True
         if route.to is None:
             # Nova might give it the room that one of them counts on.

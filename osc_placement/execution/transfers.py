@@ -66,6 +66,8 @@ class Transfer:
     asked_host: str | None = None
     #: Whether it was under way already, and is only followed.
     is_adopted: bool = False
+    #: Whether the plan has judged its NUMA cells or devices.
+    has_needs: bool = False
     result: MoveResult = MoveResult.NOT_STARTED
     detail: str = ""
 
@@ -80,6 +82,7 @@ class Transfer:
             to=to,
             claim=fleet.cloud.in_real_terms(move.claim, move.to),
             asked_host=None if move.is_forecast else to.service,
+            has_needs=move.needs is not None,
         )
 
     @property

@@ -18,8 +18,10 @@ from osc_placement.model.host import Host
 from osc_placement.model.records import AFFINITY
 from osc_placement.planning.demands import (
     Option,
+    by_cell,
     counts_servers,
     with_a_place,
+    without_layout_filters,
     without_server_limits,
 )
 from osc_placement.planning.rearranging.board import Board, allowance_cell, places_cell
@@ -114,7 +116,7 @@ class RoomFor(Aim):
         nova = without_server_limits(self.nova) if self.nova else None
         if nova:
             roots, _ = nova.sift(map(destinations.hosts.__getitem__, roots))
-        targets, are_all = [], True
+        targets, are_all, needs = [], True, nova.order.needs if nova else None
         for root in roots:
             if (providers := matcher.choices(root)) is None:
                 continue
@@ -122,9 +124,11 @@ class RoomFor(Aim):
             are_all &= has_every_shape
             if counts_servers(self.nova):
                 every_shape = [with_a_place(shape, root) for shape in every_shape]
-            options = [Option.of(shape, room) for shape in every_shape]
+            options: Sequence[Option] = [Option.of(shape, room) for shape in every_shape]
             most = sum(shapes.bound(one.shape, shapes.ENDLESS, room) for one in options)
-            caps = nova.caps_on(destinations.hosts[root]) if nova else {}
+            caps = without_layout_filters(nova).caps_on(destinations.hosts[root]) if nova else {}
+            if not (options := by_cell(options, needs, root, destinations)):
+                continue
             if (cap := min(caps.values(), default=most)) < most:
                 targets.append(Target([root], options, cap, is_capped=True))
             elif most:

@@ -5,6 +5,7 @@ fleet one by one, and judges each by the rules that explain uses, so it sees the
 """
 
 import graphlib
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,9 +19,11 @@ def in_order(moves: Sequence[PlannedMove], fleet: Fleet) -> list[PlannedMove]:
     """Host by host, except that a server goes before any that its hint keeps it away from.
 
     Servers whose host Nova picks go last, so that they take no room that another counts on.
+    A host's NUMA cells depend on who came before, so its new servers keep their order.
     """
     name_of = fleet.topology.name_of
     ordered = sorted(moves, key=lambda m: (m.is_forecast, name_of(m.origin), m.consumer))
+    ordered = _with_arrivals_as_given(ordered, moves)
     by_uuid = {move.consumer: move for move in ordered}
     sorter = graphlib.TopologicalSorter(dict.fromkeys(by_uuid, ()))
     for uuid, move in by_uuid.items():
@@ -33,6 +36,17 @@ def in_order(moves: Sequence[PlannedMove], fleet: Fleet) -> list[PlannedMove]:
     except graphlib.CycleError:
         # A hint names older servers, so only an edited file has a cycle.
         return ordered
+
+
+def _with_arrivals_as_given(
+    ordered: Sequence[PlannedMove], given: Sequence[PlannedMove]
+) -> list[PlannedMove]:
+    """The servers that need something inside one host trade places, back to the given order."""
+    queues: dict[tuple[str, bool], deque[PlannedMove]] = defaultdict(deque)
+    for move in given:
+        if move.needs:
+            queues[move.to, move.is_forecast].append(move)
+    return [queues[one.to, one.is_forecast].popleft() if one.needs else one for one in ordered]
 
 
 def check(moves: Sequence[PlannedMove], fleet: Fleet) -> tuple[list[PlannedMove], list[Stuck]]:

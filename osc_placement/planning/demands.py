@@ -13,10 +13,12 @@ from typing import NamedTuple
 from osc_placement.api import Request
 from osc_placement.api.request import UNNUMBERED
 from osc_placement.model.host import Host
+from osc_placement.model.numa.needs import Needs
 from osc_placement.model.phrases import Phrase, Words
 from osc_placement.model.records import AFFINITY, Hypervisor
 from osc_placement.model.topology import Claim
 from osc_placement.model.units import SIZES
+from osc_placement.planning import cell_room
 from osc_placement.planning.destinations import (
     SERVERS,
     Condition,
@@ -27,7 +29,9 @@ from osc_placement.planning.destinations import (
 from osc_placement.questions.constraints import Constraint, ConstraintKind, constraints_of
 from osc_placement.questions.matching import Matcher
 from osc_placement.questions.shapes import ISOLATION, Cell, Need, Room, Shape, fill
+from osc_placement.scheduler.filters import layout_reasons
 from osc_placement.scheduler.filters.counts import NumInstancesFilter
+from osc_placement.scheduler.filters.layouts import LayoutFilter
 from osc_placement.scheduler.order import Caveats
 from osc_placement.scheduler.scheduling import Scheduling
 
@@ -77,6 +81,24 @@ def without_server_limits(nova: Scheduling) -> Scheduling:
     return replace(nova, filters=tuple(others))
 
 
+def without_layout_filters(nova: Scheduling) -> Scheduling:
+    """For a search that counts the inside of a host as room."""
+    if nova.order.needs is None:
+        return nova
+    others = (one for one in nova.filters or () if not isinstance(one, LayoutFilter))
+    return replace(nova, filters=tuple(others))
+
+
+def by_cell(
+    options: Sequence[Option], needs: Needs | None, root: str, destinations: Destinations
+) -> Sequence[Option]:
+    """The options for a solver: each also names the host's NUMA cells that the server takes."""
+    if needs is None or (layout := destinations.interiors.layout(root)) is None:
+        return options
+    every_shape = cell_room.shapes_by_cell([one.shape for one in options], layout, needs)
+    return [Option.of(shape, destinations.room) for shape in every_shape]
+
+
 def with_a_place(shape: Shape, root: str) -> Shape:
     """The shape that also takes one of the host's places for servers."""
     place = Need(amounts=((SERVERS, 1),), groups=1, providers=(root,))
@@ -105,9 +127,12 @@ class Demand:
         self.request, self.nova, self._live_from, self._zone = request, nova, live_from, zone
         #: Whether Nova must pick the host. To name one would shut the pool out of the request.
         self.nova_picks_host = bool(nova and pooled.keys() - set(self._source.stand_ins))
-        #: False if some host has too many options to list them all.
+        #: What it needs inside a host.
+        self.needs = nova.order.needs if nova else None
+        #: False if some host has too many options to list them all, or refuses it only by chance.
         self.is_whole = True
         self._options: dict[str, Sequence[Option]] = {}
+        self._options_by_cell: dict[str, Sequence[Option]] = {}
 
         self._pool_of = {name: pool for pool, amounts in pooled.items() for name in amounts}
         #: What it takes of the host, by class.
@@ -121,7 +146,7 @@ class Demand:
                     self.amounts[name] += amount
         if counts_servers(nova):
             self.amounts[SERVERS] = 1
-        self._nova_but_room = without_server_limits(nova) if nova else None
+        self._nova_but_places = without_server_limits(nova) if nova else None
         #: What it holds on pools afterwards.
         self.pooled: Claim = {p: {**held, **asked_of_pools[p]} for p, held in pooled.items()}
 
@@ -173,23 +198,47 @@ class Demand:
         if self.refusal:
             return []
         if (with_its_group := self._hosts_of_affinity_group()) is None:
-            return destinations.ranked(self.conditions)
+            ranked = destinations.ranked(self.conditions)
+            return sorted(ranked, key=self.is_blind_on) if self.needs else ranked
         roots = with_its_group & destinations.meeting(self.conditions)
         return sorted(roots, key=destinations.rank.__getitem__)
 
     def options(self, root: str) -> Sequence[Option]:
         if root not in self._options:
-            self._options[root] = [] if self.objection(root) else self._list_options(root)
+            self._options[root] = [] if self._is_refused(root) else self._list_options(root)
         return self._options[root]
+
+    def options_by_cell(self, root: str) -> Sequence[Option]:
+        if root not in self._options_by_cell:
+            options = by_cell(self.options(root), self.needs, root, self._destinations)
+            self._options_by_cell[root] = options
+        return self._options_by_cell[root]
+
+    def is_blind_on(self, root: str) -> bool:
+        """Whether it needs something inside this host, whose layout is not known."""
+        return self.needs is not None and self._destinations.interiors.layout(root) is None
+
+    def _is_refused(self, root: str) -> bool:
+        interiors = self._destinations.interiors
+        if (
+            self.needs
+            and (layout := interiors.layout(root))
+            and not interiors.takes(self.needs, root)
+        ):
+            # Nova may then take it after another server has arrived.
+            self.is_whole &= not layout_reasons.is_by_chance(layout, self.needs)
+            return True
+        return self.objection(root) is not None
 
     def objection(self, root: str) -> tuple[str, Phrase] | None:
         """The first thing that Nova has against the host: a filter's name, and its reason."""
         is_full = SERVERS in self.amounts and not self._destinations.room[root, SERVERS]
-        return self._first_objection(self.nova if is_full else self._nova_but_room, root)
+        return self._first_objection(self.nova if is_full else self._nova_but_places, root)
 
     def objection_but_room(self, root: str) -> tuple[str, Phrase] | None:
         """The same, if enough servers left the host."""
-        return self._first_objection(self._nova_but_room, root)
+        nova = self._nova_but_places
+        return self._first_objection(without_layout_filters(nova) if nova else None, root)
 
     def _first_objection(self, nova: Scheduling | None, root: str) -> tuple[str, Phrase] | None:
         host = self._destinations.hosts[root]
@@ -200,7 +249,7 @@ class Demand:
 
     def could_follow(self, leaving: Set[str]) -> bool:
         """Whether a host that refuses it might take it after one of these servers has moved."""
-        nova = self._nova_but_room
+        nova = self._nova_but_places
         if not (nova and nova.order.hints):
             return False
         for root in self.candidates:

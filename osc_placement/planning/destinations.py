@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from osc_placement.model.host import Host
 from osc_placement.model.units import SIZES
+from osc_placement.planning.interiors import Interiors
 from osc_placement.questions.constraints import Constraint, ConstraintKind
 from osc_placement.questions.shapes import Cell
 from osc_placement.scheduler import devices
@@ -49,7 +50,7 @@ class Destinations:
         self.hosts: dict[str, Host] = {host.uuid: host for host in self.fleet.hosts}
         self.usable = frozenset(uuid for uuid, host in self.hosts.items() if host.is_usable)
 
-        #: What is free of each provider's classes.
+        #: What is free of each provider's classes, and inside each host.
         self.room: Counter[Cell] = Counter()
         #: These two are summed over each tree, by class.
         self.free: dict[str, Counter[str]] = defaultdict(Counter)
@@ -60,6 +61,8 @@ class Destinations:
                 self.room[uuid, name] = free = state.free(name)
                 self.free[root][name] += free
                 self.capacity[root][name] += inventory.capacity
+        self.interiors = Interiors.of(self.fleet)
+        self.room.update({cell: free for cell, free in self.interiors.free().items() if free > 0})
         #: The filters that limit a host's servers.
         self.server_limits = server_limits(self.fleet)
         if self.server_limits:

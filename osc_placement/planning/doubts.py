@@ -1,6 +1,7 @@
 """What a plan could not see, as sentences. A yes needs Nova's servers, groups and aggregates."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from osc_placement.model.context import Context
@@ -10,6 +11,7 @@ from osc_placement.model.moves import Way
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.planning.plans import Mover, PlannedMove, Purpose
 from osc_placement.scheduler.order import Caveats
+from osc_placement.scheduler.scheduling import doubts_about
 
 _NEEDED = (Context.hypervisors, Context.servers, Context.groups, Context.aggregates)
 # Nova attaches a share only on a host that has this trait.
@@ -53,7 +55,7 @@ def of_movers(movers: Sequence[Mover], fleet: Fleet, purpose: Purpose) -> Caveat
 
 
 def of_destinations(moves: Sequence[PlannedMove], hosts: Mapping[str, Host]) -> list[Words]:
-    sentences: list[Words] = []
+    sentences = of_layouts(moves, hosts)
     if forecast := list({m.consumer: m.mover.label for m in moves if m.is_forecast}.values()):
         text = (
             "Nova picks the host of each server whose disk is on a pool ({names}), so that host "
@@ -73,6 +75,21 @@ def of_destinations(moves: Sequence[PlannedMove], hosts: Mapping[str, Host]) -> 
         )
         sentences.append(Phrase(text, names=some_of(names), traits=some_of(features)))
     return sentences
+
+
+def of_layouts(moves: Sequence[PlannedMove], hosts: Mapping[str, Host]) -> list[Words]:
+    """For the servers that need something inside a host whose layout cannot be judged."""
+    roots_by_demand = defaultdict(set)
+    for move in moves:
+        if move.needs and move.mover.demand:
+            roots_by_demand[move.mover.demand].add(move.to)
+    asked = [
+        (demand.nova, hosts[root])
+        for demand, roots in roots_by_demand.items()
+        for root in roots
+        if demand.nova
+    ]
+    return doubts_about(asked)
 
 
 def zone_changes(moves: Sequence[PlannedMove], fleet: Fleet) -> int | None:

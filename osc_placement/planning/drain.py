@@ -30,6 +30,10 @@ from osc_placement.sources.memory import MemorySource
 _OLDER_HYPERVISORS = Obstacle(
     "hypervisor", "Each host that has room has an older hypervisor than its own, or another type."
 )
+_OTHER_PAGES = Obstacle(
+    "page_size",
+    "Each host that has room would give it pages of another size, or has an older hypervisor.",
+)
 
 
 class Planner:
@@ -148,7 +152,7 @@ class _Attempt:
         return any(self._start.hosts_for(MoverKind(demand)))
 
     def _cold_if_it_must(self, mover: Mover) -> Mover:
-        """Only a live migration needs a hypervisor that is no older than its own."""
+        """Only a live migration needs a hypervisor that is no older, and pages of the same size."""
         if mover.way is not Way.LIVE or mover.demand is None or self._has_host(mover.demand):
             return mover
         cold = self._planner.movers.as_cold(mover)
@@ -156,7 +160,9 @@ class _Attempt:
             return mover
         if self._rules.allows_cold:
             return cold
-        return replace(mover, way=None, demand=None, obstacle=needing_cold(_OLDER_HYPERVISORS))
+        keeps_its_pages = mover.demand.needs and mover.demand.needs.kept_page_kb
+        against_live = _OTHER_PAGES if keeps_its_pages else _OLDER_HYPERVISORS
+        return replace(mover, way=None, demand=None, obstacle=needing_cold(against_live))
 
     def _home_of(self, mover: Mover) -> Home:
         if self._is_on_paper:
@@ -191,11 +197,14 @@ class _Attempt:
         return found._replace(seating=nearest_home(counts, found.seating))
 
     def _moves(self, seating: Seating) -> list[PlannedMove]:
-        return [
-            PlannedMove.of(mover, seat)
+        """In the order in which they were seated."""
+        seated = [
+            pair
             for kind, seats in seating.seats.items()
-            for mover, seat in zip(self._kinds[kind], seats, strict=False)
+            for pair in zip(self._kinds[kind], seats, strict=False)
         ]
+        seated.sort(key=lambda pair: pair[1].turn)
+        return [PlannedMove.of(mover, seat) for mover, seat in seated]
 
     def _unseated(
         self, seating: Seating, hopeless: Mapping[MoverKind, StuckReason]
@@ -212,5 +221,5 @@ class _Attempt:
     def _caveats(self, moves: Sequence[PlannedMove], unseen: Sequence[Words]) -> Caveats:
         caveats = doubts.of_movers(self._movers, self._fleet, self._planner.purpose)
         # A failover only asks whether there is room. It promises no server a certain host.
-        of_hosts = [] if self._is_on_paper else doubts.of_destinations(moves, self._hosts)
-        return Caveats(caveats.assumed, [*unseen, *caveats.unjudged, *of_hosts])
+        of_hosts = doubts.of_layouts if self._is_on_paper else doubts.of_destinations
+        return Caveats(caveats.assumed, [*unseen, *caveats.unjudged, *of_hosts(moves, self._hosts)])

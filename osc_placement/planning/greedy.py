@@ -53,7 +53,8 @@ def spread(seating: Seating, counts: Counts) -> Seating:
         free, amounts = seating.free_on(root), kind.demand.amounts
         shares_left = [(free[name] - amounts[name]) / capacity[root][name] for name in amounts]
         is_waste = seating.destinations.wastes_devices(amounts, root)
-        return seating.losses(kind.home, root), is_waste, -min(shares_left, default=0)
+        is_blind, losses = kind.demand.is_blind_on(root), seating.losses(kind.home, root)
+        return is_blind, losses, is_waste, -min(shares_left, default=0)
 
     return seat_by_cost(seating, counts, cost)
 

@@ -76,5 +76,4 @@ def _solved(counts: Counts, found: Seating) -> Seating:
         losses = found.losses(kind.home, root)
         return seat_weight - (zone_weight if losses.zone else 0) - (1 if losses.cpu else 0)
 
-    seating, _ = solve(found, counts, gain)
-    return seating
+    return solve(found, counts, gain).seating

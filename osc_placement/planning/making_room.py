@@ -8,8 +8,12 @@ from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import replace
 
+from osc_placement.model.host import Host
+from osc_placement.model.numa.fitting import choose_cells
+from osc_placement.model.numa.needs import Needs
 from osc_placement.model.phrases import Words
 from osc_placement.planning import doubts
+from osc_placement.planning.cell_room import outside
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import Destinations
 from osc_placement.planning.drain import Planner
@@ -56,9 +60,15 @@ def _has_a_host_but_for_room(demand: Demand, destinations: Destinations, others:
     for root in others & destinations.meeting(demand.conditions_but_room):
         capacity = destinations.capacity[root]
         is_large_enough = all(capacity[name] >= n for name, n in demand.amounts.items())
+        is_large_enough &= _has_cells_large_enough(destinations.hosts[root], demand.needs)
         if is_large_enough and not demand.objection_but_room(root):
             return True
     return False
+
+
+def _has_cells_large_enough(host: Host, needs: Needs | None) -> bool:
+    layout = host.empty_layout if needs and host.known_layout else None
+    return not (needs and layout) or choose_cells(layout, needs) is not None
 
 
 def plan_with_room(
@@ -125,7 +135,7 @@ def _task(choices: Choices, drained: Sequence[Mover]) -> Task:
     """Its one target is the room that the drained servers hold. Those set aside keep theirs."""
     board = choices.board({}, drained)
     roots = list(dict.fromkeys(mover.root for mover in drained))
-    cells = {cell for root in roots for g in board.guests[root] for cell in g.seat.takes}
+    cells = {cell for root in roots for g in board.guests[root] for cell in outside(g.seat.takes)}
     takes = {cell: board.most_free[cell] for cell in sorted(cells)}
     can_all_leave = all(map(choices.has_a_host, drained))
     targets = [Target.of_cells(roots, takes)] if can_all_leave else []

@@ -221,9 +221,11 @@ class Movers:
             (live_from.driver, live_from.version) if live_from else None,
             None if server.has_image else told_by_host(server, self._fleet),
             affinity,
+            self._outline_inside(server, way),
         )
         if key not in self._demands:
-            nova = self._scheduler.schedule(self._shared_order(server, claim, hints, affinity))
+            order = self._shared_order(server, claim, hints, affinity)
+            nova = self._scheduler.schedule(replace(order, moves_live=way is Way.LIVE))
             # There is a fallback only for a pinned server that holds VCPU, and so needs it again.
             request = nova.fallback or nova.request
             self._demands[key] = Demand(
@@ -269,6 +271,18 @@ class Movers:
                 place = f"child on {devices.network_of(states[uuid].traits)}"
             parts.append((place, *sorted(amounts.items())))
         return tuple(sorted(parts))
+
+    def _outline_inside(self, server: Server, way: Way) -> Hashable:
+        """Equal for servers of one of Nova's cells that need the same inside another host."""
+        if self._context.layouts is None:
+            return None
+        home = self._fleet.host_of(server)
+        nova_cell = home.layout.nova_cell if home and home.layout else server.node
+        if (held := (self._context.footprints or {}).get(server.uuid)) is None:
+            return nova_cell
+        cells = tuple((cell.cpus, cell.memory_mb, cell.page_kb) for cell in held.cells)
+        policies = held.cpu_policy, held.thread_policy, held.isolates_emulator
+        return nova_cell, cells, policies, held.requests, held.fault, way is Way.LIVE
 
     def _build_of(self, server: Server) -> Hashable:
         """Equal for servers that were built alike."""

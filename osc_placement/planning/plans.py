@@ -10,6 +10,7 @@ from osc_placement.model.moves import Move, Way
 from osc_placement.model.phrases import Words
 from osc_placement.model.records import Server, ServerGroup
 from osc_placement.model.topology import Claim
+from osc_placement.planning import cell_room
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import SERVERS
 from osc_placement.planning.seating import Seat
@@ -71,7 +72,7 @@ class PlannedMove(Move):
     def of(cls, mover: Mover, seat: Seat) -> "PlannedMove":
         assert mover.demand
         claim: dict[str, dict[str, int]] = defaultdict(dict)
-        for (uuid, name), amount in sorted(seat.takes.items()):
+        for (uuid, name), amount in sorted(cell_room.outside(seat.takes).items()):
             if name != SERVERS:
                 claim[uuid][name] = amount
         return cls(
@@ -81,6 +82,7 @@ class PlannedMove(Move):
             claim={**claim, **mover.demand.pooled},
             way=mover.way,
             mover=mover,
+            needs=mover.demand.needs,
         )
 
     @property

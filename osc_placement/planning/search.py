@@ -112,11 +112,10 @@ class _Search:
             hard |= {kind: counts[kind] for kind in seating.left_of(counts)}
             if pairs_in(hard) > (FEW_PAIRS // 10 if self._has_its_verdict else _MOST_PAIRS):
                 return False
-            seating, exact = solve(self._start, hard)
-            if exact and seating.left_of(hard):
-                self._is_short = True
+            seating, exact, is_short = solve(self._start, hard)
+            self._is_short |= is_short
             others = {kind: count for kind, count in counts.items() if kind not in hard}
             self._consider(self._greedily(seating, others))
             if not seating.left_of(others):
-                return exact
+                return exact or self._seats_all
         return False

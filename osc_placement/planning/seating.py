@@ -58,6 +58,8 @@ class Seat(NamedTuple):
 
     root: str
     takes: Mapping[Cell, int]
+    #: In a drain, how many were seated before it. Nova's choice of NUMA cells depends on that.
+    turn: int = 0
 
 
 class _Room(dict[Cell, int]):
@@ -87,6 +89,9 @@ class Seating:
         self.destinations, self.tolerated = destinations, tolerated
         self._drained, self._barred = drained, barred
         self.room = _Room(destinations.room)
+        self.interiors = destinations.interiors.copy()
+        #: How many have a seat.
+        self.count = 0
         self.seats: dict[MoverKind, list[Seat]] = {}
         #: By a group's UUID and a host.
         self._new_members: Counter[tuple[str, str]] = Counter()
@@ -96,10 +101,6 @@ class Seating:
     def empty(self) -> "Seating":
         """Another seating on the same terms, with no seats yet."""
         return Seating(self.destinations, self._drained, self._barred, self.tolerated)
-
-    @property
-    def count(self) -> int:
-        return sum(map(len, self.seats.values()))
 
     def left_of(self, counts: Counts) -> dict[MoverKind, int]:
         """The movers that have no seat."""
@@ -146,12 +147,16 @@ class Seating:
             return False
         for option in kind.demand.options(root):
             if (takes := option.fitted_into(self.room)) is not None:
+                if not self.interiors.takes(kind.demand.needs, root):
+                    return False
                 self.add(kind, Seat(root, takes))
                 return True
         return False
 
     def add(self, kind: MoverKind, seat: Seat) -> None:
-        self.seats.setdefault(kind, []).append(seat)
+        self.seats.setdefault(kind, []).append(Seat(seat.root, seat.takes, turn=self.count))
+        self.count += 1
+        self.interiors.add(kind.demand.needs, seat.root)
         if seat.root not in self._free:
             self._free[seat.root] = self.destinations.free[seat.root].copy()
         for (provider, name), amount in seat.takes.items():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.api.request import UNNUMBERED
+from osc_placement.model.numa.fitting import choose_cells
 from osc_placement.model.phrases import Phrase, Words, some_of
 from osc_placement.model.records import AFFINITY
 from osc_placement.planning.demands import Demand
@@ -19,7 +20,9 @@ from osc_placement.planning.destinations import (
 )
 from osc_placement.planning.seating import MoverKind, Seating
 from osc_placement.questions.constraints import Constraint, ConstraintKind
+from osc_placement.scheduler.filters import layout_reasons
 from osc_placement.scheduler.filters.enabled import FILTERS
+from osc_placement.scheduler.filters.layouts import LAYOUT_FILTERS, filters_of
 from osc_placement.scheduler.filters.neighbours import GROUP_FILTERS
 
 # So many hosts are enough to tell why hosts refuse.
@@ -62,6 +65,8 @@ def of_crowding(kind: MoverKind, seating: Seating) -> StuckReason:
     for root in itertools.islice(seating.hosts_for(kind), _SAMPLE):
         if not seating.group_allows(kind, root):
             continue
+        if not (seating.lacks(kind, root) or seating.interiors.takes(kind.demand.needs, root)):
+            return _of_layout(kind.demand, root, seating)
         lacks = seating.lacks(kind, root) or _classes_of(kind.demand)
         if list(lacks) == [SERVERS]:
             return _of_server_limit(root, seating.destinations)
@@ -77,6 +82,22 @@ def of_crowding(kind: MoverKind, seating: Seating) -> StuckReason:
     text = "Once the other servers have moved, no host that it may use has room for {share}. "
     words = Phrase(text + "Free that much on one, or add a host.", share=share)
     return StuckReason("no_room", words, tuple(share))
+
+
+def _of_layout(demand: Demand, root: str, seating: Seating) -> StuckReason:
+    """For a host that has room as a whole, but not inside."""
+    layout, needs = seating.interiors.layout(root), demand.needs
+    assert layout and needs
+    refusing = (
+        one for one in filters_of(needs) if choose_cells(layout, one.part_of(needs)) is None
+    )
+    name = next(refusing).name
+    text = (
+        "Once the other servers have moved, {name} refuses the hosts that have room, such as "
+        "{host}: {detail}."
+    )
+    host, detail = seating.destinations.topology[root], layout_reasons.why_not(layout, needs)
+    return StuckReason("filter", Phrase(text, name=name, host=host, detail=detail), (name,))
 
 
 def _classes_of(demand: Demand) -> tuple[str, ...]:
@@ -158,7 +179,7 @@ def _of_hosts_with_room(demand: Demand, seating: Seating) -> StuckReason:
         if objection := demand.objection(root):
             name, detail = objection
             text = "{who} refuses the hosts that have room, such as {host}: {detail}."
-            is_named = name in FILTERS and name not in GROUP_FILTERS.values()
+            is_named = name in (*FILTERS, *LAYOUT_FILTERS) and name not in GROUP_FILTERS.values()
             if name == GROUP_FILTERS[AFFINITY]:
                 text += " Hard affinity blocks every move; only a forced one gets past it."
             words = Phrase(

@@ -8,4 +8,5 @@ should be free at the end, each for one point. So one search serves them all.
 3. ``bounds``: what no plan can beat. A greedy plan that meets them is the best.
 4. ``program``: otherwise HiGHS looks for a better plan, on counts of like servers.
 5. ``ordering``: an order in which each move has room when its turn comes.
+6. ``landing``: the solver's plan, with the NUMA cells that Nova would pick.
 """

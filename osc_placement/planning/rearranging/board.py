@@ -2,18 +2,21 @@
 
 Rules other than capacity become room too. Each host has so many places for the members of a group,
 and so much of a class before it passes a limit. These cells have classes that Placement has not.
+So has the inside of a host, as ``cell_room`` counts it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from osc_placement.model.moves import Way, is_cold_restart
 from osc_placement.model.records import AFFINITY, ServerGroup
+from osc_placement.planning import cell_room
 from osc_placement.planning.demands import Demand, Option
 from osc_placement.planning.destinations import Destinations
+from osc_placement.planning.interiors import Interiors
 from osc_placement.planning.plans import Mover
 from osc_placement.planning.seating import MoverKind, Seat
 from osc_placement.questions.shapes import Cell
@@ -115,11 +118,15 @@ class Guest:
         size = amounts["MEMORY_MB"] + amounts["VCPU"] + amounts["PCPU"]
         return cls(mover, kind, seat, Cost(trouble, size))
 
+    def move_inside(self, interiors: Interiors, origin: str, to: str) -> Callable[[], None]:
+        """Returns what takes that back."""
+        return interiors.move(self.mover.consumer, self.kind.demand.needs, origin, to)
+
     @property
     def surplus(self) -> dict[str, int]:
         """By class, what it holds beyond what it would take of another host."""
         held: dict[str, int] = {}
-        for (_, name), amount in self.seat.takes.items():
+        for (_, name), amount in cell_room.outside(self.seat.takes).items():
             held[name] = held.get(name, 0) + amount
         needs = self.kind.demand.amounts
         return {
@@ -144,6 +151,8 @@ class Board:
     #: Those that take servers.
     open: Set[str]
     free: Free
+    #: The layouts as they are, where ``destinations`` has them empty.
+    interiors: Interiors
     #: The classes that have an allowance on each host.
     limited: Sequence[str] = ()
     #: Whether the guests and their options are all that Nova would allow. No proof holds otherwise.
@@ -162,18 +171,21 @@ class Board:
         return {}
 
     def options(self, kind: MoverKind, root: str) -> Sequence[Option]:
-        """The ways in which the host would take such a guest, if it had room."""
-        return kind.demand.options(root) if root in self.hosts_for(kind.demand) else ()
+        """The ways in which the host would take such a guest, if it had room on those cells."""
+        return kind.demand.options_by_cell(root) if root in self.hosts_for(kind.demand) else ()
 
     def beside(self, kind: MoverKind, root: str) -> dict[Cell, int]:
         """What such a guest takes of a host, beside what Placement counts."""
         return other_cells(root, group_of(kind), kind.demand.amounts, self.limited)
 
     def seat_for(self, kind: MoverKind, root: str, free: Free) -> Seat | None:
+        """What it takes inside the host is left out, since that depends on the earlier moves."""
         beside = self.beside(kind, root)
+        if root not in self.hosts_for(kind.demand):
+            return None
         if any(free[cell] < amount for cell, amount in beside.items()):
             return None
-        for option in self.options(kind, root):
+        for option in kind.demand.options(root):
             if (takes := option.fitted_into(Unsigned(free))) is not None:
                 return Seat(root, {**takes, **beside})
         return None
@@ -188,7 +200,7 @@ class Board:
         return Cost(trouble, sum(guest.cost.size for guest in steps))
 
     def host_of(self, cell: Cell) -> str:
-        return self.destinations.topology.root_of(cell[0])
+        return self.destinations.topology.root_of(cell_room.provider_of(cell))
 
     def cells_of(self, root: str) -> list[Cell]:
         """Its inventories and its allowances."""
@@ -209,8 +221,9 @@ class Board:
 
     def after(self, steps: Steps) -> "Board":
         """Those that have moved are new guests of their new hosts, and may move again."""
-        free, arrivals = self.free.copy(), defaultdict(list)
+        free, interiors, arrivals = self.free.copy(), self.interiors.copy(), defaultdict(list)
         for guest, seat in steps.items():
+            guest.move_inside(interiors, guest.seat.root, seat.root)
             free.give(guest.seat.takes)
             free.take(seat.takes)
             arrivals[seat.root].append(replace(guest, seat=seat))
@@ -218,7 +231,7 @@ class Board:
         for root in {guest.seat.root for guest in steps} | arrivals.keys():
             staying = [guest for guest in guests.get(root, ()) if guest not in steps]
             guests[root] = cheapest_first([*staying, *arrivals[root]])
-        return replace(self, guests=guests, free=free)
+        return replace(self, guests=guests, free=free, interiors=interiors)
 
     def without(self, consumers: Set[str]) -> "Board":
         """With these held where they are."""

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from osc_placement.planning.cell_room import is_inside
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.rearranging.board import Board, Guest, is_places
 from osc_placement.planning.rearranging.targets import Target, Task
@@ -129,7 +130,7 @@ def _needs_by_class(target: Target) -> dict[str, tuple[set[Cell], int]]:
     every_shape = [option.shape for option in target.options]
     cells = defaultdict(set)
     for cell in shapes.steps_of(every_shape):
-        if cell[1] != ISOLATION:
+        if cell[1] != ISOLATION and not is_inside(cell):
             cells[cell[1]].add(cell)
     totals = every_shape[0].totals()
     return {name: (some, totals[name]) for name, some in cells.items()}

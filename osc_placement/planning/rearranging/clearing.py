@@ -242,8 +242,13 @@ class Clearing:
             mark = ledger.mark()
             if self._clear(clearance, may_push=False):
                 ledger.release(clearance.takes)
-                ledger.move(guest, Seat(root, clearance.takes))
-                return True
+                seat: Seat | None = Seat(root, clearance.takes)
+                if guest.kind.demand.needs:
+                    # Nova may not pick the cell that was cleared.
+                    seat = ledger.seat_on(guest.kind, root)
+                if seat:
+                    ledger.move(guest, seat)
+                    return True
             ledger.go_back(mark)
             self._hosts_to_push_on[guest.kind.demand].remove(root)
         return False

@@ -12,7 +12,7 @@ from osc_placement.planning.seating import Home, MoverKind, Seat
 from osc_placement.questions.shapes import Cell
 
 #: What sorts a host among the destinations.
-_Rank = tuple[bool, int, bool, bool, float, int]
+_Rank = tuple[bool, bool, int, bool, bool, float, int]
 #: A host's rank, its root, and how often it had changed by then.
 _Entry = tuple[_Rank, str, int]
 
@@ -37,8 +37,13 @@ class Ledger:
         *,
         spreads: bool,
         reluctance: Callable[[Demand, str], int] = lambda demand, root: 0,
+        is_a_sketch: bool = False,
     ) -> None:
-        """Within its zone, a guest goes to a host of the least ``reluctance``."""
+        """Within its zone, a guest goes to a host of the least ``reluctance``.
+
+        The moves of a sketch are planned once more, so their NUMA cells need not be exact.
+        """
+        self.interiors, self._is_a_sketch = board.interiors.copy(), is_a_sketch
         self.board, self._spreads, self._reluctance = board, spreads, reluctance
         #: Less the room that is kept free for targets.
         self.free = board.free.copy()
@@ -65,9 +70,12 @@ class Ledger:
     def able_to_leave(self, root: str) -> list[Guest]:
         """The cheapest first. One that has just arrived can go elsewhere instead, for nothing.
 
-        That makes its move a later one, so nobody must have taken the room that it left.
+        That makes its move a later one, so nobody must have taken the room that it left. And it
+        must need nothing inside a host, since the cells of those who followed it would change.
         """
         arrived = [guest for guest in self._arrivals[root] if not self._arrivals[guest.seat.root]]
+        if not self._is_a_sketch:
+            arrived = [guest for guest in arrived if not guest.kind.demand.needs]
         return arrived + [guest for guest in self.board.guests[root] if guest not in self.steps]
 
     def sums_on(self, root: str) -> Counter[str]:
@@ -99,6 +107,16 @@ class Ledger:
     def best_seat(self, guest: Guest) -> Seat | None:
         return self._best_seat(guest.kind, self._barred_for(guest))
 
+    def seat_on(self, kind: MoverKind, root: str) -> Seat | None:
+        """On the cells that Nova would pick. None also if their room is kept for a target."""
+        seat = self.board.seat_for(kind, root, self.free)
+        if seat is None or kind.demand.needs is None:
+            return seat
+        needed = self.interiors.needed_by(kind.demand.needs, root)
+        if needed is None or any(self.free[cell] < amount for cell, amount in needed.items()):
+            return None
+        return Seat(root, {**seat.takes, **needed})
+
     def _barred_for(self, guest: Guest) -> tuple[str, str]:
         """The hosts that it comes from and is on."""
         return guest.seat.root, self.seat_of(guest).root
@@ -111,7 +129,7 @@ class Ledger:
                 heapq.heappop(heap)
             elif root in barred:
                 passed_over.append(heapq.heappop(heap))
-            elif (seat := self.board.seat_for(kind, root, self.free)) is None:
+            elif (seat := self.seat_on(kind, root)) is None:
                 entry = heapq.heappop(heap)
                 # It may be only this guest's group that has no place there.
                 if kind.group:
@@ -122,6 +140,10 @@ class Ledger:
 
     def move(self, guest: Guest, seat: Seat) -> None:
         old_seat, old_turn = self.steps.get(guest), self._turns.get(guest, 0)
+        if guest.kind.demand.needs:
+            self._undo.append(
+                guest.move_inside(self.interiors, self.seat_of(guest).root, seat.root)
+            )
         self._turn += 1
         self._put(guest, seat, self._turn)
         self._undo.append(lambda: self._put(guest, old_seat, old_turn))
@@ -182,6 +204,7 @@ class Ledger:
         destinations, share = self.board.destinations, self.share_free(root)
         losses = kind.home.losses_on(destinations.hosts[root])
         return (
+            kind.demand.is_blind_on(root),
             losses.zone,
             self._reluctance(kind.demand, root),
             losses.cpu,

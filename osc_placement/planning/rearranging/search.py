@@ -11,6 +11,7 @@ from osc_placement.planning.rearranging import parts
 from osc_placement.planning.rearranging.board import Guest, Steps
 from osc_placement.planning.rearranging.bounds import Bounds
 from osc_placement.planning.rearranging.clearing import Clearing
+from osc_placement.planning.rearranging.landing import as_nova_lands
 from osc_placement.planning.rearranging.ordering import put_in_order
 from osc_placement.planning.rearranging.program import NO_STAGES, Program, size_of
 from osc_placement.planning.rearranging.targets import Score, Task
@@ -54,8 +55,10 @@ def _improved(task: Task, best: Score) -> Score:
                 return best
             # Where the two plans have no order as one, those that have moved must stay put.
             if (steps := _joined(best.steps, further.steps, task)) is not None:
-                best = Score(further.points, steps)
-                break
+                landed = as_nova_lands(task, Score(further.points, steps))
+                if landed.points > best.points:
+                    best = landed
+                    break
         else:
             break
     return best
@@ -96,6 +99,11 @@ class _Round:
         if score and score.rank(self.task) < self.best.rank(self.task):
             self.best = score
 
+    def _consider_solved(self, score: Score | None) -> None:
+        """The solver picks NUMA cells, and Nova may pick others."""
+        if score and score.rank(self.task) < self.best.rank(self.task):
+            self.consider(as_nova_lands(self.task, score))
+
     def run(self, start: Steps | None = None) -> Score:
         self._try_greedy_plans(start)
         if not self.is_exact and self._size <= _MOST_IN_ONE_STAGE:
@@ -112,7 +120,7 @@ class _Round:
         task = replace(self.task, wanted=min(points, self.task.wanted), most_moves=len(steps))
         for stages in dict.fromkeys([NO_STAGES, self._most_stages(len(steps))]):
             if score := Program(task, self._bounds.ladders, stages).solve_for_cost():
-                self.consider(score)
+                self._consider_solved(score)
                 return
 
     def _try_greedy_plans(self, start: Steps | None) -> None:
@@ -142,7 +150,7 @@ class _Round:
         task = replace(self.task, most_moves=moves)
         program = Program(task, self._bounds.ladders, stages)
         solved = program.bound() if bound_only else program.solve()
-        self.consider(solved.score)
+        self._consider_solved(solved.score)
         # With a stage for each move, every order is possible.
         if task.board.is_whole and (stages == NO_STAGES or stages >= moves):
             self._learn(solved.most_points, solved.least_moves, within=moves)
@@ -170,6 +178,6 @@ class _Round:
     def _solve_parts(self) -> None:
         for part in parts.promising(self.task, self._at_start, self._bounds.ladders, self.best):
             before = self.best
-            self.consider(parts.solve(part))
+            self._consider_solved(parts.solve(part))
             if self.best is not before:
                 return

@@ -12,6 +12,7 @@ from osc_placement.model.records import AFFINITY, ANTI_AFFINITY, ServerGroup
 from osc_placement.model.topology import Claim
 from osc_placement.planning.demands import Demand
 from osc_placement.planning.destinations import SERVERS, Destinations
+from osc_placement.planning.interiors import Interiors
 from osc_placement.planning.movers import Movers
 from osc_placement.planning.plans import Mover, MoveRules, PlannedMove, Purpose
 from osc_placement.planning.rearranging.board import (
@@ -35,6 +36,11 @@ SET_ASIDE = Obstacle("set_aside", "This run has moved it already, or has tried t
 _ON_A_POOL = Obstacle(
     "nova_picks_host",
     "Its disk is on a pool, so Nova cannot be told its host, and it is never chosen.",
+)
+_UNJUDGED_INSIDE = Obstacle(
+    "unseen",
+    "Which NUMA cells it would take cannot be judged, so it is never chosen.",
+    is_sure=False,
 )
 
 #: By a host and a class, the most that may be in use when the plan ends.
@@ -61,6 +67,7 @@ class Choices:
         self.fleet, self._rules, self._keeps_back = fleet, rules, keeps_back
         self.destinations = Destinations(MemorySource.of(_emptied(fleet)), are_emptied=True)
         self.open = self.destinations.usable - rules.barred
+        self._interiors, self._as_a_drain = Interiors.of(fleet), as_a_drain
         self._pools_that_hold: Set[str] = frozenset()
         if not as_a_drain:
             self.open &= frozenset(roots)
@@ -81,11 +88,21 @@ class Choices:
         """With an obstacle, if it must not be chosen."""
         if mover.obstacle is None and not self._pools_that_hold.isdisjoint(mover.claim):
             return replace(mover, demand=None, obstacle=_ON_A_POOL)
+        if not self._as_a_drain and self._is_unjudged_inside(mover):
+            return replace(mover, demand=None, obstacle=_UNJUDGED_INSIDE)
         if obstacle := self._keeps_back(mover):
             return replace(mover, demand=None, obstacle=obstacle)
         if self._rules.allows_cold and mover.way is Way.LIVE and not self.has_a_host(mover):
             return self._finder.as_cold(mover) or mover
         return mover
+
+    def _is_unjudged_inside(self, mover: Mover) -> bool:
+        """Whether it holds something inside its host that its demand does not ask for."""
+        held = self._interiors.footprint(mover.consumer)
+        if held is None or mover.demand is None:
+            return False
+        needs = mover.demand.needs
+        return needs is None or bool(held.cells and not needs.cells)
 
     def with_shares(self, chosen: Sequence[Mover], runner: Runner) -> list[Mover]:
         """The same movers, once their Manila shares are looked up. Later boards know those too."""
@@ -113,6 +130,7 @@ class Choices:
             guests={root: cheapest_first(some) for root, some in guests.items()},
             open=self.open,
             free=self._free(allowances),
+            interiors=self._interiors,
             limited=limited,
             is_whole=self._is_all_tried(every_mover),
             keeps_zones=not must_leave,
@@ -157,10 +175,11 @@ class Choices:
         for (_, name), amount in takes.items():
             by_class[name] += amount
         takes.update(other_cells(mover.root, group_of(kind), by_class, limited))
+        takes.update(self._interiors.held_by(mover.consumer, mover.root))
         return Guest.of(mover, kind, Seat(mover.root, takes))
 
     def _free(self, allowances: Allowances) -> Free:
-        fleet, free, unlisted = self.fleet, dict[Cell, int](), {}
+        fleet, free, unlisted = self.fleet, self._interiors.free(), {}
         for uuid, state in fleet.cloud.states.items():
             for name, inventory in state.inventories.items():
                 free[uuid, name] = inventory.capacity - state.usage[name]
@@ -188,16 +207,20 @@ class Choices:
             return False
         leaving = {mover.consumer for mover in movers if mover.demand}
         demands = {mover.demand for mover in movers if mover.demand}
-        return not any(demand.could_follow(leaving) for demand in demands)
+        if self._rules.allows_cold and any(one.needs and one.needs.kept_page_kb for one in demands):
+            return False
+        return all(demand.is_whole and not demand.could_follow(leaving) for demand in demands)
 
 
 def steps_of(moves: Iterable[PlannedMove], board: Board) -> Steps:
     """The moves of a drain, as far as the board has their movers."""
     guests = {guest.mover.consumer: guest for some in board.guests.values() for guest in some}
-    pools, steps = board.destinations.topology.pools, {}
+    pools, interiors, steps = board.destinations.topology.pools, board.interiors.copy(), {}
     for move in moves:
         if guest := guests.get(move.consumer):
             takes = _cells_on_the_host(move.claim, pools) | _place_of(guest.mover, move.to)
+            takes |= interiors.needed_by(guest.kind.demand.needs, move.to) or {}
+            guest.move_inside(interiors, move.origin, move.to)
             steps[guest] = Seat(move.to, takes | board.beside(guest.kind, move.to))
     return steps
 
@@ -237,4 +260,7 @@ def _emptied(fleet: Fleet) -> Fleet:
         uuid: state if uuid in pools else replace(state, shares={})
         for uuid, state in cloud.states.items()
     }
-    return fleet.with_cloud(replace(cloud, states=states))
+    emptied = fleet.with_cloud(replace(cloud, states=states))
+    if fleet.context.layouts is None:
+        return emptied
+    return emptied.with_layouts(filter(None, (host.empty_layout for host in fleet.hosts)))

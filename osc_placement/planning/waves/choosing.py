@@ -77,7 +77,7 @@ class _Trial:
         demands = {guest.kind.demand for root in waiting for guest in board.guests[root]}
         #: Plain servers would fill these for good, and leave no room for a later wave.
         self._kept = set[str]().union(*map(board.hosts_for, filter(_needs_devices, demands)))
-        self._ledger = Ledger(board, spreads=False, reluctance=self._reluctance)
+        self._ledger = Ledger(board, spreads=False, reluctance=self._reluctance, is_a_sketch=True)
         self._hosts: list[str] = []
 
     def fill(self, order: Sequence[str], *, is_choosy: bool = True) -> Choice:
