@@ -52,6 +52,7 @@ from osc_placement.questions.groupings import AGGREGATE, HOST, ZONE
 from osc_placement.questions.reasons import Reason
 from osc_placement.scheduler.combining import combine
 from osc_placement.services import endpoints
+from osc_placement.services.nova_db.urls import DatabaseUrl
 from osc_placement.sources.live import LiveSource
 from osc_placement.sources.memory import MemorySource, read_snapshot
 from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
@@ -94,6 +95,7 @@ class Questions:
         self._open_source = open_source
         self._pasting = Pasting()
         self._nova_conf: Sequence[str] = ()
+        self._nova_db: Sequence[DatabaseUrl] = ()
 
     def explain(
         self,
@@ -232,6 +234,7 @@ class Questions:
             same_zone=same_zone,
             placement_only=placement_only,
             nova_conf=self._nova_conf,
+            nova_db=self._nova_db,
             what_ifs=what_ifs,
         )
         return waves.plan_maintenance(source, selection, options, _warn).result(self._pasting)
@@ -244,6 +247,7 @@ class Questions:
         moved = afterwards.after(whole, planned)
         questions = Questions(lambda: moved)
         questions._pasting, questions._nova_conf = self._pasting, self._nova_conf
+        questions._nova_db = self._nova_db
         return questions
 
     def failover(
@@ -359,30 +363,40 @@ class Questions:
 
 
 def connect(
-    cloud: str | None = None, *, nova_conf: keywords.FilePaths = (), ignore_filter: Texts = ()
+    cloud: str | None = None,
+    *,
+    nova_conf: keywords.FilePaths = (),
+    nova_db: Texts = (),
+    ignore_filter: Texts = (),
 ) -> Questions:
     """Ask a cloud of clouds.yaml, or that of the OS_* variables. Each question reads it anew."""
     keywords.refuse_empty(cloud=cloud)
     conf_paths = keywords.as_paths(nova_conf)
     read_settings = contexts.settings_reader(conf_paths, keywords.as_list(ignore_filter))
+    urls = keywords.as_urls(nova_db)
+    database = contexts.open_database(urls)
     login = endpoints.CloudLogin(cloud)
     api = _at_newest(endpoints.placement_client(login))
     api.transport.allow_connections(DEFAULT_PARALLEL)
 
     def open_context() -> Context:
         if (name := contexts.file_of_variable()) is None:
-            return contexts.live(login)
+            return contexts.live(login, database)
         told = f"Nova's side is from the file ${contexts.VARIABLE}, not from Nova."
-        return contexts.from_file(name, lambda: _warn(told))
+        return contexts.stored_with_database(contexts.from_file(name, lambda: _warn(told)), urls)
 
     questions = Questions(lambda: LiveSource(api, Runner(), open_context(), read_settings))
     questions._pasting = Pasting(flags={CLOUD_FLAG: cloud} if cloud else {}, login=login)
-    questions._nova_conf = conf_paths
+    questions._nova_conf, questions._nova_db = conf_paths, urls
     return questions
 
 
 def load(
-    path: keywords.FilePath, *, nova_conf: keywords.FilePaths = (), ignore_filter: Texts = ()
+    path: keywords.FilePath,
+    *,
+    nova_conf: keywords.FilePaths = (),
+    nova_db: Texts = (),
+    ignore_filter: Texts = (),
 ) -> Questions:
     """Ask a snapshot file, which is read once, now."""
     conf_paths = keywords.as_paths(nova_conf)
@@ -390,10 +404,12 @@ def load(
     stored = read_snapshot(os.fspath(path))
     for warning in stored.warnings:
         _warn(warning)
+    urls = keywords.as_urls(nova_db)
+    context = contexts.stored_with_database(stored.context, urls)
     questions = Questions(
-        lambda: MemorySource(stored.cloud, stored.version, stored.context, read_settings)
+        lambda: MemorySource(stored.cloud, stored.version, context, read_settings)
     )
-    questions._nova_conf = conf_paths
+    questions._nova_conf, questions._nova_db = conf_paths, urls
     return questions
 
 

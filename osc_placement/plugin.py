@@ -1,8 +1,11 @@
-"""What ``openstack`` loads on every run, so it imports only the standard library."""
+"""What ``openstack`` loads on every run, so it imports no other package."""
 
 import argparse
+import logging
 import os
 from typing import TYPE_CHECKING, Any
+
+from osc_placement.passwords import hide_passwords
 
 if TYPE_CHECKING:
     from osc_placement.api import Client
@@ -15,6 +18,8 @@ API_VERSION_OPTION = "os_placement_command_group"
 
 
 def build_option_parser(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    # With --debug, openstack logs its command line, where --nova-db may have a password.
+    logging.getLogger("osc_lib.shell").addFilter(hide_passwords)
     parser.add_argument(
         "--os-placement-api-version",
         metavar="<placement-api-version>",

@@ -6,11 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput
+from osc_placement.imports import missing_package
 from osc_placement.model.phrases import refusal
 from osc_placement.services import endpoints
+from osc_placement.services.nova_db import urls
+from osc_placement.services.nova_db.urls import DatabaseUrl
 
 if TYPE_CHECKING:
-    from osc_placement.model.context import Context, Records
+    from osc_placement.model.context import Context, Database, Records
     from osc_placement.model.settings import Settings
 
 VARIABLE = "PLACEMENT_CONTEXT"
@@ -39,13 +42,38 @@ def from_file(name: str, on_use: Callable[[], None]) -> "Context":
     return Context(load)
 
 
-def live(manager: endpoints.Login) -> "Context":
+def live(manager: endpoints.Login, database: "Database | None" = None) -> "Context":
     from osc_placement.services.live_context import LiveContext
 
     return LiveContext(
         functools.partial(endpoints.peer_transport, manager),
         functools.partial(endpoints.placement_region, manager),
+        database,
     )
+
+
+def open_database(given: Sequence[DatabaseUrl]) -> "Database | None":
+    """These, or else those of the variable. It does not connect yet."""
+    origin = "--nova-db"
+    if not given and (text := os.environ.get(urls.VARIABLE, "").strip()):
+        given, origin = [DatabaseUrl(text)], f"${urls.VARIABLE}"
+    if not given:
+        return None
+    if not all(url.text.strip() for url in given):
+        raise refusal(origin, "", "it is empty")
+    try:
+        from osc_placement.services.nova_db.database import CellDatabases
+    except ModuleNotFoundError as error:
+        raise InvalidInput(missing_package(error)) from error
+    return CellDatabases([text for url in given for text in url.split()], origin)
+
+
+def stored_with_database(stored: "Context", given: Sequence[DatabaseUrl]) -> "Context":
+    """A file's own layouts are of its moment, so the variable does not replace them."""
+    has_variable = bool(os.environ.get(urls.VARIABLE))
+    if given or (has_variable and stored.layouts is None):
+        return stored.with_database(open_database(given))
+    return stored
 
 
 def read_settings(paths: Sequence[str], ignored_filters: Sequence[str] = ()) -> "Settings":

@@ -10,6 +10,7 @@ from osc_placement.asking.what_ifs import SupposedValue, WhatIfs
 from osc_placement.model import lookup
 from osc_placement.model.phrases import either, refusal
 from osc_placement.model.topology import Topology
+from osc_placement.services.nova_db.urls import DatabaseUrl
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
@@ -61,6 +62,10 @@ def as_list(texts: Texts) -> list[str]:
 def as_paths(given: FilePaths) -> list[str]:
     paths = [given] if isinstance(given, str | os.PathLike) else given
     return [os.fspath(path) for path in paths]
+
+
+def as_urls(texts: Texts) -> list[DatabaseUrl]:
+    return [DatabaseUrl(text) for text in as_list(texts)]
 
 
 def one_of(name: str, value: str | None, choices: Sequence[str | None]) -> None:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from osc_placement.model.remedy import Blank, Remedy
 from osc_placement.services import endpoints
@@ -32,12 +32,15 @@ class Pasting:
     login: endpoints.Login | None = None
     #: The options that gave this run its nova.conf and its what-ifs.
     suppositions: Sequence[str] = ()
+    #: Those of them that named Nova's databases.
+    databases: Sequence[str] = ()
 
     def line(self, remedy: Remedy) -> str:
         if not remedy.argv:
             return ""
         program, *words = remedy.argv
         words += self.suppositions if remedy.is_question else ()
+        words += self.databases if remedy.reads_layouts else ()
         # A line that names a cloud of its own keeps it.
         is_addressed = program not in ("placement", "openstack") or words[0] == CLOUD_FLAG
         flags = [] if is_addressed else self.flags_for(_PEERS.get(words[0]))
@@ -57,7 +60,7 @@ class Pasting:
         # Left to itself, openstack takes the catalog's first, which may be another region's.
         if peer and self.login and (region := endpoints.region_to_name(self.login, peer)):
             flags[REGION_FLAG] = region
-        return Pasting(self.program, flags, suppositions=self.suppositions)
+        return replace(self, flags=flags, login=None)
 
 
 def _in_openstack(words: list[str]) -> list[str]:

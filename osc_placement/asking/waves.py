@@ -21,6 +21,7 @@ from osc_placement.planning.plans import MoveRules
 from osc_placement.planning.waves.plan import Waves, plan_waves
 from osc_placement.planning.waves.scheduling import Wave
 from osc_placement.scheduler.filters.enabled import overruled
+from osc_placement.services.nova_db.urls import DatabaseUrl, for_pasting
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 
@@ -32,8 +33,9 @@ class WaveOptions(MoveOptions):
     max_hosts: int | None = None
     done: Sequence[str] = ()
     allow_cold: bool = False
-    #: The files that Nova's options were read from. Each wave's drain must read them too.
+    #: Where Nova's options and layouts were read from. Each wave's drain must read them too.
     nova_conf: Sequence[str] = ()
+    nova_db: Sequence[DatabaseUrl] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,6 +75,7 @@ class PlannedWaves:
             "--to": [topology.name_of(root) for root in wave.to],
             "--shared-disk": options.what_ifs.shared_disk,
             "--nova-conf": options.nova_conf,
+            "--nova-db": for_pasting(options.nova_db),
             "--ignore-filter": ignored,
             "--allow-cold": options.allow_cold,
             "--same-zone": options.same_zone,

@@ -91,6 +91,7 @@ class Supposition:
         """The part of it that could be made real, and so could be saved as a snapshot."""
         if self.what_ifs.suppose:
             fleet = fleet.with_cloud(_with_values(fleet.cloud, self.what_ifs.suppose))
+            fleet = _with_ratios_by_cell(fleet, self.what_ifs.suppose)
         for root, count in self._copies:
             fleet = fleet.with_copies(root, count)
         return fleet
@@ -155,6 +156,21 @@ def with_their_copies(cloud: Cloud, providers: Collection[str]) -> set[str]:
 
 def without(whole: MemorySource, roots: Set[str]) -> MemorySource:
     return MemorySource.of(whole.fleet.without(roots), whole.version) if roots else whole
+
+
+def _with_ratios_by_cell(fleet: Fleet, values: Sequence[SupposedValue]) -> Fleet:
+    """Nova applies a host's ratios to each of its NUMA cells too."""
+    ratios = {one.resource_class: one.value for one in values if one.field == "allocation_ratio"}
+    if not (ratios and fleet.context.layouts):
+        return fleet
+    return fleet.with_layouts(
+        replace(
+            layout,
+            cpu_ratio=ratios.get("VCPU", layout.cpu_ratio),
+            ram_ratio=ratios.get("MEMORY_MB", layout.ram_ratio),
+        )
+        for layout in fleet.context.layouts.values()
+    )
 
 
 def _with_values(cloud: Cloud, values: Sequence[SupposedValue]) -> Cloud:

@@ -23,6 +23,7 @@ from osc_placement.commands.output.progress import progress_on
 from osc_placement.commands.output.table import simple_table
 from osc_placement.imports import missing_package
 from osc_placement.model.failures import ServiceFailed
+from osc_placement.passwords import without_passwords
 from osc_placement.services import endpoints
 from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner
 
@@ -84,6 +85,9 @@ class Command(command.Command):
     def get_parser(self, prog_name: str) -> Parser:
         self._parser = parser = super().get_parser(prog_name)
         parser.formatter_class = _keeping_layout(cast(type, parser.formatter_class))
+        refuse = parser.error
+        # argparse repeats the arguments that it does not know, and one may be a database's URL.
+        parser.error = lambda message: refuse(without_passwords(message))  # type: ignore[method-assign]
         self.add_arguments(parser)
         return parser
 
@@ -136,9 +140,19 @@ class Command(command.Command):
     @functools.cached_property
     def context(self) -> "Context":
         """The other services' side. Nothing is read until some of it is needed."""
+        stored, urls = self.stored_context, getattr(self.parsed_args, "nova_db", ())
         if (name := self.context_file) is not None:
-            return contexts.from_file(name, lambda: setattr(self, "_has_context_to_tell", True))
-        return self.stored_context or contexts.live(self.manager)
+            stored = contexts.from_file(name, lambda: setattr(self, "_has_context_to_tell", True))
+        if not self.reads_layouts:
+            return stored or contexts.live(self.manager)
+        if stored:
+            return contexts.stored_with_database(stored, urls)
+        return contexts.live(self.manager, contexts.open_database(urls))
+
+    @property
+    def reads_layouts(self) -> bool:
+        """Whether it has a use for Nova's database."""
+        return "nova_db" in self.parsed_args
 
     @functools.cached_property
     def settings(self) -> "Settings":

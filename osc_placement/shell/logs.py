@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import TextIO
 
+from osc_placement.passwords import without_passwords
+
 Secrets = Callable[[], Iterable[str]]
 
 _LEVELS = (logging.ERROR, logging.WARNING, logging.INFO, logging.DEBUG)
@@ -56,4 +58,4 @@ class _Discreet(logging.Formatter):
         for word in re.split(r"\s+", " ".join(self._secrets())):
             if len(word) >= _SHORTEST_HIDDEN:
                 text = text.replace(word, "***")
-        return text
+        return without_passwords(text)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import InvalidInput, Since
 from osc_placement.commands.base import EXIT_FOUND, Args, Drawn, Lister, Parser, Table
-from osc_placement.commands.options import names, selection, values, what_ifs
+from osc_placement.commands.options import names, nova_options, selection, values, what_ifs
 from osc_placement.commands.output.cells import blank_in_a_table
 from osc_placement.model.phrases import first_few
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _COLUMNS = ("name", "uuid", "resource_class", "capacity", "used", "free", "percent")
 _APART = ("offline", "stranded")
 _MOST_NAMES = 3
+_NO_LAYOUTS = "--numa needs --nova-db, or a snapshot that was taken with it."
 _NOTHING = "No selected provider has such an inventory."
 
 
@@ -46,6 +47,7 @@ class Capacity(Drawn, Lister):
         selection.add_selection(parser)
         selection.add_snapshot(parser)
         names.add_context(parser)
+        nova_options.add_nova_db(parser)
         parser.add_argument(
             "--resource-class",
             metavar="<resource_class>",
@@ -70,6 +72,11 @@ class Capacity(Drawn, Lister):
             help="Exit with 3 if any row is fuller than this.",
         )
         what_ifs.add_what_ifs(parser)
+
+    @property
+    def reads_layouts(self) -> bool:
+        """For the stranded room."""
+        return bool(self.parsed_args.by)
 
     def take_action(self, args: Args) -> Table:
         selection.check_selection(self, args, required=False)
@@ -173,7 +180,11 @@ class Tree(Drawn, Lister):
     uses_newest = True
     auth_required = False
     only_reads = True
-    examples = ("resource provider tree", "resource provider tree gpu1")
+    examples = (
+        "resource provider tree",
+        "resource provider tree gpu1",
+        "resource provider tree --numa nfv1",
+    )
 
     def add_arguments(self, parser: Parser) -> None:
         parser.add_argument(
@@ -182,16 +193,30 @@ class Tree(Drawn, Lister):
             nargs="?",
             help="Only the tree that this provider is in, by name or UUID.",
         )
+        parser.add_argument(
+            "--numa",
+            action="store_true",
+            help="Also show each host's NUMA cells, with their free CPUs, pages and PCI devices.",
+        )
+        nova_options.add_nova_db(parser)
         selection.add_match(parser)
         what_ifs.add_what_ifs(parser)
         selection.add_snapshot(parser)
         names.add_context(parser)
         selection.add_parallel(parser)
 
+    @property
+    def reads_layouts(self) -> bool:
+        return bool(self.parsed_args.numa)
+
     def take_action(self, args: Args) -> Table:
         from osc_placement.questions.capacity import branches
 
+        if args.nova_db and not args.numa:
+            self.usage_error("--nova-db needs --numa")
         source = selection.open_source(self, args)
+        if args.numa and source.context.layouts is None:
+            raise InvalidInput(_NO_LAYOUTS)
         if supposed := what_ifs.parse(args):
             from osc_placement.asking.capacity import supposed_providers
             from osc_placement.sources.selection import Selection
@@ -205,7 +230,8 @@ class Tree(Drawn, Lister):
         if self.is_drawn(args):
             shown = {uuid for root in self._trees for uuid in source.topology.trees[root]}
             source.read_links(source.topology.pools & shown, self._trees)
-        return ("name", "uuid", "parent", "depth", "resources", "traits"), [
+        columns = ("name", "uuid", "parent", "depth", "resources", "traits")
+        rows: list[tuple[Any, ...]] = [
             (
                 branch.provider.name,
                 branch.provider.uuid,
@@ -220,6 +246,12 @@ class Tree(Drawn, Lister):
             for tree in self._trees.values()
             for branch in tree
         ]
+        if not args.numa:
+            return columns, rows
+        from osc_placement.commands.output.layouts import as_data
+
+        layouts = source.context.layouts or {}
+        return (*columns, "numa"), [(*row, as_data(layouts.get(row[1]))) for row in rows]
 
     def is_drawn(self, args: Args) -> bool:
         return super().is_drawn(args) and not args.sort_columns
@@ -228,4 +260,5 @@ class Tree(Drawn, Lister):
         from osc_placement.commands.output.trees import draw_trees
         from osc_placement.model.naming import Names
 
-        draw_trees(canvas, self._trees, self._source, Names(self.context, self._source.topology))
+        named = Names(self.context, self._source.topology)
+        draw_trees(canvas, self._trees, self._source, named, with_layouts=args.numa)

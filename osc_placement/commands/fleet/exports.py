@@ -32,7 +32,7 @@ class _Export(Command):
 
     def add_arguments(self, parser: Parser) -> None:
         selection.add_selection(parser)
-        nova_options.add_ignore_filter(parser)
+        nova_options.add_filter_options(parser)
         what_ifs.add_what_ifs(parser)
         selection.add_snapshot(parser)
         names.add_context(parser)

@@ -33,7 +33,7 @@ def _add_request(parser: Parser) -> None:
         help="Ignored, so that a candidate list's options can be kept.",
     )
     nova_options.add_placement_only(parser)
-    nova_options.add_ignore_filter(parser)
+    nova_options.add_filter_options(parser)
     what_ifs.add_what_ifs(parser)
     selection.add_snapshot(parser)
     selection.add_parallel(parser)

@@ -50,7 +50,7 @@ class Headroom(Drawn, Lister):
         parser.add_argument("--by", choices=["zone", "aggregate"], help="Count in each of these.")
         nova_options.add_boot_options(parser)
         nova_options.add_placement_only(parser)
-        nova_options.add_ignore_filter(parser)
+        nova_options.add_filter_options(parser)
         selection.add_selection(parser, with_zone=False)
         what_ifs.add_what_ifs(parser)
         selection.add_snapshot(parser)

@@ -17,7 +17,7 @@ from osc_placement.commands.fleet.plans import (
     check_undo_file,
     confirm,
 )
-from osc_placement.commands.options import caching, values
+from osc_placement.commands.options import caching, nova_options, values
 from osc_placement.commands.options.selection import STANDARD_STREAM, add_parallel, provenance_of
 from osc_placement.commands.output.pasting import command_line, worded
 from osc_placement.model.phrases import either, listed
@@ -56,17 +56,25 @@ class Snapshot(Command):
             "--context",
             action="store_true",
             help="Also save what the other services know: flavors, zones, hosts' states, groups, "
-            "names, and the scheduling fields of servers, images, ports and volumes. The file "
-            "then also says when it was taken, and from which region.",
+            "names, and the scheduling fields of servers, images, ports and volumes. With "
+            "--nova-db it saves hosts' layouts too, but not the URL. "
+            "The file then also says when it was taken, and from which region.",
         )
+        nova_options.add_nova_db(parser)
         caching.add_cache(parser)
         add_parallel(parser)
+
+    @property
+    def reads_layouts(self) -> bool:
+        return bool(self.parsed_args.context)
 
     def take_action(self, args: Args) -> None:
         from osc_placement.snapshots import writing
         from osc_placement.sources.capture import capture
 
         values.not_empty("<file>", args.file)
+        if args.nova_db and not args.context:
+            self.usage_error("--nova-db needs --context")
         if args.file != STANDARD_STREAM:
             writing.check_destination(Path(args.file))
         source = self.live_source(self.connect(), args.parallel)

@@ -60,6 +60,7 @@ class PlanWaves(Drawn, ShowOne):
             same_zone=args.same_zone,
             placement_only=args.placement_only,
             nova_conf=args.nova_conf,
+            nova_db=args.nova_db,
             what_ifs=what_ifs.parse(args),
         )
         source = selection.open_source(self, args)

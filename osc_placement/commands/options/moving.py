@@ -16,7 +16,7 @@ def add_cloud_options(parser: Parser) -> None:
         action="store_true",
         help="Judge by the claims alone, without Nova's servers, groups and filters.",
     )
-    nova_options.add_ignore_filter(parser)
+    nova_options.add_filter_options(parser)
     what_ifs.add_what_ifs(parser)
     selection.add_snapshot(parser)
     names.add_context(parser)

@@ -8,6 +8,7 @@ from osc_placement.asking import contexts
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import names, values
 from osc_placement.model.phrases import refusal
+from osc_placement.services.nova_db import urls
 
 if TYPE_CHECKING:
     from osc_placement.asking.orders import Boot
@@ -94,7 +95,21 @@ def add_nova_conf(parser: Parser) -> None:
     )
 
 
-def add_ignore_filter(parser: Parser) -> None:
+def add_nova_db(parser: Parser) -> None:
+    parser.add_argument(
+        "--nova-db",
+        metavar="<url>",
+        type=urls.DatabaseUrl,
+        action="append",
+        default=[],
+        help="Read hosts' NUMA cells and PCI devices from this database of a Nova cell, given as "
+        f"a SQLAlchemy URL; repeat for each cell (default: ${urls.VARIABLE}). It only selects.",
+    )
+
+
+def add_filter_options(parser: Parser) -> None:
+    """For a command that judges Nova's filters."""
+    add_nova_db(parser)
     parser.add_argument(
         "--ignore-filter",
         metavar="<name>",

@@ -36,6 +36,7 @@ _PASSED_ON = {
     "--network": "network",
     "--volume": "volume",
     "--nova-conf": "nova_conf",
+    "--nova-db": "nova_db",
     "--ignore-filter": "ignore_filter",
     "--placement-only": "placement_only",
     "--boot-from-volume": "boot_from_volume",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from osc_placement.asking.pasting import CLOUD_FLAG, REGION_FLAG, Pasting
 from osc_placement.model.remedy import Remedy, option_words
+from osc_placement.services.nova_db.urls import for_pasting
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Args, Command
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 # Not --snapshot or --context: a remedy is for the cloud itself.
 _SUPPOSITIONS = {
     "--nova-conf": "nova_conf",
+    "--nova-db": "nova_db",
     "--ignore-filter": "ignore_filter",
     "--placement-only": "placement_only",
     "--exclude": "exclude",
@@ -25,7 +27,10 @@ _SUPPOSITIONS = {
 
 def passed_on(args: "Args", options: Mapping[str, str]) -> list[str]:
     """Those of these options that were given, as words. Each comes with its name in ``args``."""
-    return option_words({option: getattr(args, name, None) for option, name in options.items()})
+    given = {option: getattr(args, name, None) for option, name in options.items()}
+    if databases := given.get("--nova-db"):
+        given["--nova-db"] = for_pasting(databases)
+    return option_words(given)
 
 
 def pasting_of(command: "Command") -> Pasting:
@@ -36,7 +41,14 @@ def pasting_of(command: "Command") -> Pasting:
         if value and value != os.environ.get(f"OS_{setting.upper()}"):
             flags[flag] = value
     login = command.manager if command.auth_required else None
-    return Pasting(command.app.NAME, flags, login, passed_on(command.parsed_args, _SUPPOSITIONS))
+    args = command.parsed_args
+    return Pasting(
+        command.app.NAME,
+        flags,
+        login,
+        suppositions=passed_on(args, _SUPPOSITIONS),
+        databases=passed_on(args, {"--nova-db": "nova_db"}),
+    )
 
 
 def command_line(command: "Command", remedy: Remedy) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from osc_placement.api import Usage
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.commands.output.canvas import Canvas, Styled
+from osc_placement.commands.output.layouts import draw_layout
 from osc_placement.model import ownership, units
 from osc_placement.model.naming import Names
 from osc_placement.model.phrases import counted, first_few
@@ -19,7 +20,12 @@ _FEW_TRAITS = 3
 
 
 def draw_trees(
-    canvas: Canvas, trees: Mapping[str, Sequence[Branch]], source: Source, names: Names
+    canvas: Canvas,
+    trees: Mapping[str, Sequence[Branch]],
+    source: Source,
+    names: Names,
+    *,
+    with_layouts: bool = False,
 ) -> None:
     links = source.links
     users: dict[str, list[str]] = {pool: [] for pool in source.topology.pools}
@@ -34,6 +40,9 @@ def draw_trees(
         _draw_tree(
             canvas, trees[root], [names.of(pool) for pool in links.get(root, ())], users, names
         )
+        is_host = root not in source.topology.pools and not ownership.is_node(source.topology[root])
+        if with_layouts and is_host:
+            draw_layout(canvas, (source.context.layouts or {}).get(root))
 
 
 def _draw_tree(
