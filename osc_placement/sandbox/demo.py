@@ -1,6 +1,5 @@
 """The demo cloud. Its UUIDs are fixed, so that the manual's examples can be pasted."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 
 from osc_placement.api import Client, Consumer, Inventory
@@ -8,6 +7,8 @@ from osc_placement.api.models import DISABLED_TRAIT, SHARING_TRAIT
 
 GIB = 1024
 METAL = "CUSTOM_BAREMETAL_LARGE"
+#: The number of a server that only Nova has.
+FAILED_SERVER = 11
 _HOST = ("COMPUTE_NODE", "HW_CPU_X86_AVX2")
 
 
@@ -26,17 +27,21 @@ def _memory(gib: int) -> dict[str, Inventory]:
     return {"MEMORY_MB": Inventory(gib * GIB, reserved=4 * GIB, max_unit=gib * GIB)}
 
 
+def _pinned_cpus(total: int) -> dict[str, Inventory]:
+    return {"PCPU": Inventory(total, max_unit=total)}
+
+
 def _disk(total: int) -> dict[str, Inventory]:
     return {"DISK_GB": Inventory(total, max_unit=total)}
 
 
-class _DemoCloud:
+class DemoCloud:
     """Creates the demo's providers and consumers."""
 
     def __init__(self, api: Client) -> None:
         self._api = api
         self.uuids: dict[str, str] = {}
-        self._servers = itertools.count(1)
+        self.inventories: dict[str, Mapping[str, Inventory]] = {}
         self.consumers: list[Consumer] = []
 
     def provider(
@@ -50,6 +55,7 @@ class _DemoCloud:
     ) -> None:
         api = self._api
         uuid = self.uuids[name] = uuid or fixed_uuid("c0", len(self.uuids) + 1)
+        self.inventories[name] = inventories
         made = api.providers.create(name, uuid=uuid, parent=self.uuids.get(parent))
         generation: int | None = made.generation
         if inventories:
@@ -61,18 +67,18 @@ class _DemoCloud:
 
     def server(self, project: str, shares: Mapping[str, Mapping[str, int]]) -> None:
         held = {self.uuids[name]: amounts for name, amounts in shares.items()}
-        self.consumers.append(
-            Consumer(fixed_uuid("5e", next(self._servers)), held, project, "deploy")
-        )
+        number = len(self.consumers) + 1
+        if number >= FAILED_SERVER:
+            number += 1
+        self.consumers.append(Consumer(fixed_uuid("5e", number), held, project, "deploy"))
 
 
-def build(api: Client) -> tuple[Mapping[str, str], Sequence[Consumer]]:
-    """Returns the providers' UUIDs by name, and the consumers."""
+def build(api: Client) -> DemoCloud:
     for name in (METAL, "CUSTOM_BAREMETAL_OLD"):
         api.resource_classes.ensure(name)
     for name in ("CUSTOM_GOLD", "CUSTOM_RAID1", "CUSTOM_RETIRED"):
         api.traits.ensure(name)
-    cloud = _DemoCloud(api)
+    cloud = DemoCloud(api)
     _add_providers(cloud)
     _add_servers(cloud)
     api.allocations.set_many(cloud.consumers)
@@ -80,10 +86,10 @@ def build(api: Client) -> tuple[Mapping[str, str], Sequence[Consumer]]:
     node = fixed_uuid("b3", 1)
     deployed = {METAL: Inventory(1, reserved=1, max_unit=1)}
     api.inventories.replace(node, deployed, api.providers.get(node).generation)
-    return cloud.uuids, cloud.consumers
+    return cloud
 
 
-def _add_providers(cloud: _DemoCloud) -> None:
+def _add_providers(cloud: DemoCloud) -> None:
     add = cloud.provider
     diskless = _cpus(32, 4.0) | _memory(128)
     add("cn1", diskless, [*_HOST, "CUSTOM_GOLD"], [RACK_1, STORAGE])
@@ -102,9 +108,11 @@ def _add_providers(cloud: _DemoCloud) -> None:
         node_uuid = fixed_uuid("b3", number)
         metal = {METAL: Inventory(1, max_unit=1)}
         add(node_uuid, metal, ["COMPUTE_NODE", "CUSTOM_RAID1"], uuid=node_uuid)
+    for name in ("nfv1", "nfv2"):
+        add(name, _pinned_cpus(16) | _memory(68) | _disk(400), _HOST, [RACK_2])
 
 
-def _add_servers(cloud: _DemoCloud) -> None:
+def _add_servers(cloud: DemoCloud) -> None:
     def flavor(cpus: int, gib: int, disk: int = 0) -> dict[str, int]:
         return {"VCPU": cpus, "MEMORY_MB": gib * GIB} | ({"DISK_GB": disk} if disk else {})
 
@@ -116,3 +124,5 @@ def _add_servers(cloud: _DemoCloud) -> None:
     root_share = {"MEMORY_MB": 64 * GIB, "DISK_GB": 200}
     cloud.server("ml", {"gpu1": root_share, "gpu1_numa0": {"VCPU": 12}, "gpu1_gpu0": {"VGPU": 1}})
     cloud.server("analytics", {fixed_uuid("b3", 1): {METAL: 1}})
+    for host in ("nfv1", "nfv1", "nfv2", "nfv2"):
+        cloud.server("web", {host: {"PCPU": 2, "MEMORY_MB": 4 * GIB, "DISK_GB": 20}})

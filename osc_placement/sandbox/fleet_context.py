@@ -1,7 +1,7 @@
 """What Nova and Keystone would know of a realistic fleet."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,6 +9,8 @@ from osc_placement.api import Consumer
 from osc_placement.api.models import DISABLED_TRAIT
 from osc_placement.model.cloud import Cloud, members_by_aggregate
 from osc_placement.model.context import Records
+from osc_placement.model.numa.layouts import Layout
+from osc_placement.model.numa.needs import Footprint
 from osc_placement.model.ownership import is_node
 from osc_placement.model.records import (
     ANTI_AFFINITY,
@@ -22,6 +24,7 @@ from osc_placement.model.records import (
 from osc_placement.sandbox.demo import GIB, fixed_uuid
 from osc_placement.sandbox.demo_context import NOVA_VERSION, zone
 from osc_placement.sandbox.fleet import RACK_SIZE, ZONES, rack_uuid, zone_uuid
+from osc_placement.sandbox.layouts import empty_layout, filled
 
 _IMAGE = Image(fixed_uuid("1a", 1), "ubuntu-24.04", "qcow2")
 _GROUP_SIZE = 3
@@ -68,6 +71,7 @@ def records(cloud: Cloud) -> Records:
         )
     projects = sorted({server.project_id or "" for server in servers})
     nodes = [root for root in hypervisors if hypervisors[root].bare_metal]
+    layouts, footprints = _layouts(cloud, servers)
     return Records(
         NOVA_VERSION,
         [replace(flavors[name], id=name) for name in sorted(flavors)],
@@ -79,7 +83,22 @@ def records(cloud: Cloud) -> Records:
         [_IMAGE],
         {project: f"team-{project[-2:]}" for project in projects},
         {uuid: f"metal-{number:04d}" for number, uuid in enumerate(nodes, start=1)},
+        layouts=layouts,
+        footprints=footprints,
     )
+
+
+def _layouts(cloud: Cloud, servers: Sequence[Server]) -> tuple[list[Layout], list[Footprint]]:
+    by_node = defaultdict(list)
+    for server in servers:
+        by_node[server.node].append(server)
+    layouts, footprints = [], []
+    for root in cloud.topology.hosts:
+        state = cloud.states[root]
+        layout, held = filled(empty_layout(root, state.inventories), by_node[state.provider.name])
+        layouts.append(layout)
+        footprints += held
+    return layouts, footprints
 
 
 def _hypervisor(cloud: Cloud, root: str) -> Hypervisor:

@@ -33,7 +33,7 @@ from osc_placement.sources.parallel import Runner
 
 def seed_demo(endpoint: str, token: str) -> Records:
     with _empty_service(endpoint, token, "--demo") as api:
-        return demo_context.records(*demo.build(api))
+        return demo_context.records(demo.build(api))
 
 
 def seed_fleet(hosts: int, endpoint: str, token: str) -> Records:
