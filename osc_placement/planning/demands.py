@@ -23,6 +23,7 @@ from osc_placement.planning.destinations import (
     SERVERS,
     Condition,
     Destinations,
+    InNovaCell,
     InZone,
     ReachesPool,
 )
@@ -154,9 +155,11 @@ class Demand:
     def conditions_but_room(self) -> tuple[Condition, ...]:
         """What a destination must meet, however empty it is."""
         constraints = constraints_of(self.request, self._source.topology)
+        nova_cell = self.nova.order.nova_cell if self.nova else None
+        cells = [] if nova_cell is None else [InNovaCell(nova_cell)]
         zones = [InZone(self._zone)] if self._zone else []
         pools = map(ReachesPool, sorted(self.pooled))
-        return (*zones, *pools, *filter(_rules_out_hosts, constraints))
+        return (*cells, *zones, *pools, *filter(_rules_out_hosts, constraints))
 
     @functools.cached_property
     def conditions(self) -> tuple[Condition, ...]:

@@ -31,6 +31,13 @@ class InZone:
 
 
 @dataclass(frozen=True)
+class InNovaCell:
+    """Nova moves the server only within this cell of its own."""
+
+    number: int
+
+
+@dataclass(frozen=True)
 class ReachesPool:
     """The server's share stays on this pool, so its new host must draw on the pool too."""
 
@@ -38,7 +45,7 @@ class ReachesPool:
 
 
 #: Something that a destination must meet.
-Condition = Constraint | InZone | ReachesPool
+Condition = Constraint | InNovaCell | InZone | ReachesPool
 
 
 class Destinations:
@@ -130,6 +137,9 @@ class Destinations:
         source = self.source
         if isinstance(condition, ReachesPool):
             return {root for root in self.usable if condition.uuid in source.reach(root)}
+        if isinstance(condition, InNovaCell):
+            layouts = filter(None, (self.hosts[root].layout for root in self.usable))
+            return {layout.uuid for layout in layouts if layout.nova_cell == condition.number}
         if isinstance(condition, InZone):
             return {root for root in self.usable if self.hosts[root].zone == condition.name}
         if condition.kind is ConstraintKind.FORBIDDEN:

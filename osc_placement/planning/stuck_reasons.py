@@ -15,6 +15,7 @@ from osc_placement.planning.destinations import (
     SERVERS,
     Condition,
     Destinations,
+    InNovaCell,
     InZone,
     ReachesPool,
 )
@@ -136,6 +137,9 @@ def of_novas_choice(unwanted: Iterable[str]) -> StuckReason:
 
 def _of_condition(demand: Demand, condition: Condition, destinations: Destinations) -> StuckReason:
     """``condition`` is the first one that leaves no host."""
+    if isinstance(condition, InNovaCell):
+        text = "No other host of its Nova cell may be used, and Nova moves no server to another."
+        return StuckReason("nova_cell", text, ("Nova cell",))
     if isinstance(condition, InZone):
         text = "No other host of its zone {zone} may be used. Add one, or leave --same-zone out."
         return StuckReason("zone", Phrase(text, zone=condition.name), ("zone",))
