@@ -159,6 +159,8 @@ class Board:
     is_whole: bool = True
     #: Whether every guest must stay in its zone.
     keeps_zones: bool = True
+    #: Whether a host offers only the NUMA cells that Nova would give its first new guest.
+    has_novas_cells: bool = False
 
     def hosts_for(self, demand: Demand) -> Set[str]:
         """Every host that has an option for it is among these."""
@@ -172,7 +174,15 @@ class Board:
 
     def options(self, kind: MoverKind, root: str) -> Sequence[Option]:
         """The ways in which the host would take such a guest, if it had room on those cells."""
-        return kind.demand.options_by_cell(root) if root in self.hosts_for(kind.demand) else ()
+        if root not in self.hosts_for(kind.demand):
+            return ()
+        options = kind.demand.options_by_cell(root)
+        if not (self.has_novas_cells and kind.demand.needs):
+            return options
+        picked = self.interiors.needed_by(kind.demand.needs, root)
+        if picked is None:
+            return ()
+        return [one for one in options if cell_room.inside(one.takes or {}) in ({}, picked)]
 
     def beside(self, kind: MoverKind, root: str) -> dict[Cell, int]:
         """What such a guest takes of a host, beside what Placement counts."""

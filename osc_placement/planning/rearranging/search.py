@@ -142,6 +142,17 @@ class _Round:
             return
         self._solve(NO_STAGES)
         self._solve(self._most_stages(self._moves_of_a_better_plan()))
+        self._solve_on_novas_cells()
+
+    def _solve_on_novas_cells(self) -> None:
+        """This leaves out plans, and so proves nothing. But what it finds is likelier to land."""
+        board = self.task.board
+        guests = (guest for some in board.guests.values() for guest in some)
+        if self.is_exact or not any(guest.kind.demand.needs for guest in guests):
+            return
+        narrower = replace(board, has_novas_cells=True)
+        task = replace(self.task, board=narrower, most_moves=self._moves_of_a_better_plan())
+        self._consider_solved(Program(task, self._bounds.ladders, stages=1).solve().score)
 
     def _solve(self, stages: int, *, bound_only: bool = False) -> None:
         if self.is_exact:
