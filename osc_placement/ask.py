@@ -22,6 +22,7 @@ from osc_placement.asking import (
 )
 from osc_placement.asking.audit import audit_rows
 from osc_placement.asking.capacity import supposed_providers
+from osc_placement.asking.database_urls import DatabaseUrl
 from osc_placement.asking.keywords import ReportKeywords, SelectionKeywords, Texts, WhatIfKeywords
 from osc_placement.asking.pasting import CLOUD_FLAG, Pasting
 from osc_placement.asking.requests import Question
@@ -52,7 +53,6 @@ from osc_placement.questions.groupings import AGGREGATE, HOST, ZONE
 from osc_placement.questions.reasons import Reason
 from osc_placement.scheduler.combining import combine
 from osc_placement.services import endpoints
-from osc_placement.services.nova_db.urls import DatabaseUrl
 from osc_placement.sources.live import LiveSource
 from osc_placement.sources.memory import MemorySource, read_snapshot
 from osc_placement.sources.parallel import DEFAULT_PARALLEL, Runner

@@ -1,10 +1,10 @@
-"""Hides the passwords in URLs. ``openstack`` loads this on every run, so it imports little."""
+"""Hides the passwords of databases. ``openstack`` loads this on every run, so it imports little."""
 
 import logging
 import re
 
-# Up to the last @ of the word, since a password may have one that was not escaped.
-_BEFORE_THE_HOST = re.compile(r"(://[^\s:/@]*:)\S*@")
+# A password may have an @ or a space that was not escaped. In a service's URL it is a port.
+_BEFORE_THE_HOST = re.compile(r"(?<!http)(?<!https)(://[^\s:/@]*:)[^@]*(?:@\S*)?@")
 _IN_THE_QUERY = re.compile(r"([?&](?:password|passwd|pwd)=)[^\s&]*", re.IGNORECASE)
 
 

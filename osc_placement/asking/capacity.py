@@ -15,7 +15,7 @@ from osc_placement.sources.source import Source
 
 
 def supposed_providers(
-    source: Source, selection: Selection, what_ifs: WhatIfs
+    source: Source, selection: Selection, what_ifs: WhatIfs, *, asks_nova: bool = False
 ) -> tuple[Source, Selection]:
     """The supposed cloud, and the selection in it: with copies, and with disks that are shared."""
     if not what_ifs:
@@ -23,7 +23,7 @@ def supposed_providers(
     selected = {provider.uuid for provider in source.select(selection)}
     supposition = Supposition(source, what_ifs)
     supposition.insist_on_any_of(set(map(source.topology.root_of, selected)))
-    whole = without(supposition.read_whole(asks_nova=False), supposition.excluded)
+    whole = without(supposition.read_whole(asks_nova=asks_nova), supposition.excluded)
     selected = with_their_copies(whole.cloud, selected) & whole.topology.keys()
     for pool, disks in whole.cloud.stand_ins.items():
         if not selected.isdisjoint(disks.values()):

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from osc_placement.api import InvalidInput
+from osc_placement.asking import database_urls
+from osc_placement.asking.database_urls import DatabaseUrl
 from osc_placement.imports import missing_package
 from osc_placement.model.phrases import refusal
 from osc_placement.services import endpoints
-from osc_placement.services.nova_db import urls
-from osc_placement.services.nova_db.urls import DatabaseUrl
 
 if TYPE_CHECKING:
     from osc_placement.model.context import Context, Database, Records
@@ -55,8 +55,8 @@ def live(manager: endpoints.Login, database: "Database | None" = None) -> "Conte
 def open_database(given: Sequence[DatabaseUrl]) -> "Database | None":
     """These, or else those of the variable. It does not connect yet."""
     origin = "--nova-db"
-    if not given and (text := os.environ.get(urls.VARIABLE, "").strip()):
-        given, origin = [DatabaseUrl(text)], f"${urls.VARIABLE}"
+    if not given and (text := os.environ.get(database_urls.VARIABLE, "").strip()):
+        given, origin = [DatabaseUrl(text)], f"${database_urls.VARIABLE}"
     if not given:
         return None
     if not all(url.text.strip() for url in given):
@@ -70,7 +70,7 @@ def open_database(given: Sequence[DatabaseUrl]) -> "Database | None":
 
 def stored_with_database(stored: "Context", given: Sequence[DatabaseUrl]) -> "Context":
     """A file's own layouts are of its moment, so the variable does not replace them."""
-    has_variable = bool(os.environ.get(urls.VARIABLE))
+    has_variable = bool(os.environ.get(database_urls.VARIABLE))
     if given or (has_variable and stored.layouts is None):
         return stored.with_database(open_database(given))
     return stored

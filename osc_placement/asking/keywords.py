@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from osc_placement.api import InvalidInput, RequestGroup
+from osc_placement.asking.database_urls import DatabaseUrl
 from osc_placement.asking.orders import Boot
 from osc_placement.asking.what_ifs import SupposedValue, WhatIfs
 from osc_placement.model import lookup
 from osc_placement.model.phrases import either, refusal
 from osc_placement.model.topology import Topology
-from osc_placement.services.nova_db.urls import DatabaseUrl
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 

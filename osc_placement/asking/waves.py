@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from osc_placement.api import InvalidInput
 from osc_placement.asking import Warn
 from osc_placement.asking.consumer_details import with_details_on
+from osc_placement.asking.database_urls import DatabaseUrl, for_pasting
 from osc_placement.asking.hosts import hosts_matching, selected_hosts
 from osc_placement.asking.maintenance import MoveOptions, move_result, stuck_result
 from osc_placement.asking.pasting import Pasting
@@ -21,7 +22,6 @@ from osc_placement.planning.plans import MoveRules
 from osc_placement.planning.waves.plan import Waves, plan_waves
 from osc_placement.planning.waves.scheduling import Wave
 from osc_placement.scheduler.filters.enabled import overruled
-from osc_placement.services.nova_db.urls import DatabaseUrl, for_pasting
 from osc_placement.sources.selection import Selection
 from osc_placement.sources.source import Source
 

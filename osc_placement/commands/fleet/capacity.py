@@ -222,7 +222,8 @@ class Tree(Drawn, Lister):
             from osc_placement.sources.selection import Selection
 
             asked = () if args.provider is None else (glob.escape(args.provider),)
-            source, _ = supposed_providers(source, Selection(patterns=asked), supposed)
+            chosen = Selection(patterns=asked)
+            source, _ = supposed_providers(source, chosen, supposed, asks_nova=args.numa)
         self._source = source
         named = args.provider
         named = named if named is None else names.provider_in(self, source.topology, named).uuid

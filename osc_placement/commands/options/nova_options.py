@@ -4,11 +4,10 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from osc_placement.api import Request, Since
-from osc_placement.asking import contexts
+from osc_placement.asking import contexts, database_urls
 from osc_placement.commands.base import Args, Command, Parser
 from osc_placement.commands.options import names, values
 from osc_placement.model.phrases import refusal
-from osc_placement.services.nova_db import urls
 
 if TYPE_CHECKING:
     from osc_placement.asking.orders import Boot
@@ -99,11 +98,12 @@ def add_nova_db(parser: Parser) -> None:
     parser.add_argument(
         "--nova-db",
         metavar="<url>",
-        type=urls.DatabaseUrl,
+        type=database_urls.DatabaseUrl,
         action="append",
         default=[],
         help="Read hosts' NUMA cells and PCI devices from this database of a Nova cell, given as "
-        f"a SQLAlchemy URL; repeat for each cell (default: ${urls.VARIABLE}). It only selects.",
+        f"a SQLAlchemy URL; repeat for each cell (default: ${database_urls.VARIABLE}). "
+        "It only selects.",
     )
 
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from osc_placement.asking.database_urls import for_pasting
 from osc_placement.asking.pasting import CLOUD_FLAG, REGION_FLAG, Pasting
 from osc_placement.model.remedy import Remedy, option_words
-from osc_placement.services.nova_db.urls import for_pasting
 
 if TYPE_CHECKING:
     from osc_placement.commands.base import Args, Command

@@ -13,6 +13,8 @@ from osc_placement.reports.projects import ProjectUsage, sizes_in_use
 _GAP = 2
 # The columns that are kept for the limits. Most names of classes and filters fit in them.
 _LEAST_LIMIT = 30
+# One group with a long name can leave fewer.
+_NARROWEST_LIMIT = 20
 
 
 def _runs(widths: Sequence[int], room: int) -> Iterator[tuple[int, int]]:
@@ -38,7 +40,9 @@ def draw_headroom(
     flavor_width = max(map(len, ["flavor", *flavors])) + _GAP
     for start, end in _runs(widths, canvas.full_width - flavor_width - _LEAST_LIMIT):
         shown = titles[start:end]
-        limit_width = max(_LEAST_LIMIT, canvas.full_width - flavor_width - sum(widths[start:end]))
+        limit_width = max(
+            _NARROWEST_LIMIT, canvas.full_width - flavor_width - sum(widths[start:end])
+        )
         rows: list[Sequence[object]] = [canvas.heading("flavor", *shown, "limit")]
         for flavor, its_rooms in flavors.items():
             some = its_rooms[start:end]

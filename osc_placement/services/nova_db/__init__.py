@@ -1,5 +1,4 @@
 """Reads layouts from the databases of Nova's cells, since its API shows none. It only selects.
 
-``urls`` keeps a password out of sight, ``database`` has the three statements, and ``objects``
-turns the JSON in their rows into our own values.
+``database`` has the three statements, and ``objects`` turns the JSON in their rows into our values.
 """
