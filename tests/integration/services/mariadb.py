@@ -34,7 +34,8 @@ class MariaDB(Service):
         ]
         self._run([installer, *options, "--skip-test-db"])
         (self.folder / "init.sql").write_text(
-            f"GRANT ALL ON *.* TO tests@'{LOOPBACK}' IDENTIFIED BY '{self._password}';\n"
+            f"GRANT ALL ON *.* TO tests@'{LOOPBACK}' IDENTIFIED BY '{self._password}' "
+            "WITH GRANT OPTION;\n"
         )
         self._spawn(
             [

@@ -16,6 +16,7 @@ from tests.support.shell import Result
 ADMIN_PROJECT = "a" * 32
 MEMBER_PROJECT = "b" * 32
 _SERVICE_PROJECT = "5" * 32
+LIBVIRT = "libvirt.LibvirtDriver"
 HIDE_EXTRA_SPECS = {"os_compute_api:os-flavor-extra-specs:index": "!"}
 HIDE_HOST_FIELDS = {"os_compute_api:os-extended-server-attributes": "!"}
 
@@ -173,6 +174,23 @@ class Nova(Service, NovaAPI):
         self._control("start_host", host=host, cell=cell, mapped=mapped, **kind)
         if self.neutron:
             self.neutron.connect(host)
+
+    def start_libvirt_host(
+        self, host, *, gib, cores, threads=1, shared=(), devices=(), cell="cell1"
+    ):
+        """For a Nova with the driver ``LIBVIRT``. Each NUMA cell is a socket with so many cores.
+
+        ``gib`` has each NUMA cell's memory in small and in huge pages. The CPUs that are not
+        ``shared`` are dedicated. ``devices`` has the NUMA cell of each PCI device.
+        """
+        hardware = {"cells": len(gib), "gib": gib, "cores": cores, "threads": threads}
+        hardware |= {"shared": list(shared), "devices": list(devices)}
+        self._control("start_libvirt_host", host=host, cell=cell, hardware=hardware)
+
+    def copy_database(self, cell, path):
+        """Write the cell's database as it is now to a SQLite file. Returns the file's URL."""
+        self._control("copy_database", cell=cell, path=str(path))
+        return f"sqlite:///{path}"
 
     def read_limits_from(self, auth, endpoint_id):
         """Set ``[oslo_limit]``. Tests use ``limits.Limits``, which calls this."""

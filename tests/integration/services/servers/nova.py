@@ -19,7 +19,12 @@ def control(cloud, name, arguments):
 
 def main():
     settings = web.read_settings()
-    cloud = Cloud()
+    if settings["driver"] == "libvirt.LibvirtDriver":
+        from tests.integration.services.servers.nova_libvirt import LibvirtCloud
+
+        cloud = LibvirtCloud()
+    else:
+        cloud = Cloud()
     cloud.start(settings)
 
     def respond(request):
