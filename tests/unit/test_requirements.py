@@ -13,10 +13,13 @@ from tests.stacks.build import RELEASED, pins
 from tests.support.environments import ROOT
 
 
-def requirements():
+def requirements(extra=None):
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
-    found = map(Requirement, setup["options"]["install_requires"].split())
+    listed = (
+        setup["options.extras_require"][extra] if extra else setup["options"]["install_requires"]
+    )
+    found = map(Requirement, listed.split())
     return {canonicalize_name(each.name): each.specifier for each in found}
 
 
@@ -42,8 +45,8 @@ class RequirementsTest(unittest.TestCase):
 
     def test_whatever_the_client_imports_is_declared(self):
         sources = (ROOT / "osc_placement").rglob("*.py")
-        client = (path for path in sources if path.parent.name != "sandbox")
-        modules = {name for path in client for name in imported_modules(path)}
-        packages = metadata.packages_distributions()
-        for module in modules - sys.stdlib_module_names - {"osc_placement"}:
-            self.assertIn(canonicalize_name(packages[module][0]), requirements())
+        packages, declared = metadata.packages_distributions(), requirements()
+        for path in (path for path in sources if path.parent.name != "sandbox"):
+            extra = requirements("database") if path.match("nova_db/database.py") else {}
+            for module in set(imported_modules(path)) - sys.stdlib_module_names - {"osc_placement"}:
+                self.assertIn(canonicalize_name(packages[module][0]), declared | extra, path)

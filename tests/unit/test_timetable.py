@@ -105,3 +105,11 @@ class OrderTest(unittest.TestCase):
         for hosts, expected in (("xy", ["12"]), ("xx", ["1", "2"]), ([None] * 2, ["1", "2"])):
             routes = [route(n, f"h{n}", to, group="g") for n, to in zip("12", hosts, strict=True)]
             self.assertEqual(expected, servers_by_round(routes, limits_of(4, 4)))
+
+
+class CellsTest(unittest.TestCase):
+    def test_servers_with_numa_cells_enter_and_leave_a_host_in_the_plans_order(self):
+        moves = [("a", "old1", "new"), ("b", "old2", "new"), ("c", "new", "other")]
+        for has_needs, rounds in ((False, ["abc"]), (True, ["a", "b", "c"])):
+            routes = [route(*move, has_needs=has_needs) for move in moves]
+            self.assertEqual(rounds, servers_by_round(routes, limits_of(per_host=3)))

@@ -126,7 +126,7 @@ class DemoTest(DemoCase):
     def test_failover_lists_the_worst_first_and_leaves_bare_metal_out(self):
         result = self.cli("failover -f csv")
         rows = list(csv.DictReader(io.StringIO(result.stdout)))
-        self.assertEqual((3, 7), (result.exit, len(rows)))
+        self.assertEqual((3, 9), (result.exit, len(rows)))
         self.assertEqual(sorted(row["survives"] for row in rows), [row["survives"] for row in rows])
         self.assertIn("VGPU", [row["limited_by"] for row in rows])
         self.assertIn("Left out 2 bare-metal nodes", result.stderr)

@@ -93,7 +93,7 @@ class ReportTest(DemoCase):
         opening = path.read_text().partition("How full each zone is")[0]
         for sentence in (
             "a failure would leave some servers with nowhere to go",
-            "No zone has room for 1 flavor: r1.xlarge.",
+            "No zone has room for 2 flavors: p1.large, r1.xlarge.",
             "1 host is disabled: cn5.",
         ):
             self.assertIn(sentence, opening)
@@ -101,7 +101,7 @@ class ReportTest(DemoCase):
     def test_a_selection_or_a_what_if_is_told_before_any_figure(self):
         page = self.ok("report - cn1 cn2 --add-like cn1=1").stdout
         opening = page.partition("<section")[0]
-        self.assertIn("only 3 hosts, out of 8 hosts and 2 bare-metal nodes.", opening)
+        self.assertIn("only 3 hosts, out of 10 hosts and 2 bare-metal nodes.", opening)
         self.assertIn("This is not the real cloud: it supposes 1 more host like cn1.", opening)
         self.assertIn("No selected host has room for", page)
 

@@ -71,7 +71,7 @@ class ServerTest(DemoCase):
 
     def test_a_placed_server_is_never_offered_its_own_host(self):
         answer = self.json("explain --server train-1", exit=3)
-        self.assertEqual((8, ["VGPU=1"]), (answer["hosts"], answer["blocking"]))
+        self.assertEqual((10, ["VGPU=1"]), (answer["hosts"], answer["blocking"]))
         self.assertEqual([], self.json("allocation candidate list --server train-1"))
         self.assertIn("own host", self.fails("explain --server train-1 --provider gpu1"))
 
@@ -111,7 +111,8 @@ class ServerTest(DemoCase):
         def rename(context):
             for entry in (*context["groups"], *context["servers"][:2], *context["aggregates"]):
                 entry["name"] = odd
-            context["hypervisors"][-1].update(host=odd, up=False)
+            (gpu1,) = (found for found in context["hypervisors"] if found["name"] == "gpu1")
+            gpu1.update(host=odd, up=False)
 
         self.edit_context(rename)
         for line in ("explain --server web-3", "resource provider allocation list --names"):

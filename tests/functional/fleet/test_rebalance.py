@@ -179,7 +179,7 @@ class DemoTest(DemoCase):
     def test_the_keys_are_drains_and_then_the_counts(self):
         plan = self.json("rebalance --empty max")
         keys = [*self.json("drain cn3"), "before", "after", "bound", "empty_hosts"]
-        self.assertEqual((keys, ["cn3"]), (list(plan), plan["empty_hosts"]))
+        self.assertEqual((keys, ["cn3", "nfv1"]), (list(plan), plan["empty_hosts"]))
 
     def test_room_for_a_flavor_is_there_after_the_plan(self):
         self.json("fit --flavor r1.xlarge", exit=3)
@@ -209,7 +209,8 @@ class DemoTest(DemoCase):
         plan = result.json()
         self.assertEqual((3, False), (result.exit, plan["possible"]))
         self.assertIn("Left out 2 bare-metal nodes", result.stderr)
-        self.assertEqual([["cn-new", "cn3", "cn5"]], [wave["hosts"] for wave in plan["waves"]])
+        waves = [wave["hosts"] for wave in plan["waves"]]
+        self.assertEqual([["cn-new", "cn3", "cn5", "nfv1"], ["nfv2"]], waves)
         self.assertEqual({"cn1", "cn2", "cn4", "gpu1"}, {one["from"] for one in plan["stuck"]})
 
     def test_a_waves_command_has_the_options_that_its_plan_needs(self):

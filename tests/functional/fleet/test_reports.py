@@ -208,7 +208,9 @@ class DemoTest(DemoCase):
             self.assertEqual((answer["fits"], answer["exact"]), (row["fits"], row["exact"]))
         for line in ("headroom", "headroom --by zone"):
             self.assertRegex(self.ok(line).stdout, r"g1.large .*MultiTenancy")
-        self.assertIn("No zone has room for 1 flavor: r1.xlarge.", self.ok("report -").stdout)
+        self.assertIn(
+            "No zone has room for 2 flavors: p1.large, r1.xlarge.", self.ok("report -").stdout
+        )
 
     def test_the_drawing_gives_each_zones_own_limit(self):
         def drawn(columns):
@@ -247,7 +249,7 @@ class DemoTest(DemoCase):
             result = self.cli(line, str(limit))
             self.assertEqual((code, bool(code)), (result.exit, "MEMORY_MB of az2" in result.stderr))
         self.assertIn(
-            "nothing to check", self.fails("capacity --resource-class PCPU --fail-above 1")
+            "nothing to check", self.fails("capacity --resource-class FPGA --fail-above 1")
         )
 
     def test_cells_are_plain_and_no_table_says_none(self):

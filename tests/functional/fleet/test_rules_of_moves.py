@@ -16,6 +16,7 @@ def named(context, part, name):
 class PlanTest(DemoCase):
     def test_a_server_with_a_device_moves_only_cold_and_only_if_allowed(self):
         def give_it_a_card(context):
+            del context["layouts"]
             specs = {"pci_passthrough:alias": "card:1"}
             named(context, "servers", "cache-1")["flavor"]["extra_specs"] = specs
 

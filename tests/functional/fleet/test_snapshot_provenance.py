@@ -80,7 +80,7 @@ class ProvenanceTest(DemoCase):
         context = json.loads(self.snapshot_with().read_text())["context"]
         saved = self.saved_plan("drain cn3 --snapshot", self.snapshot_with(context=context))
         self.assertEqual((3, "context"), (saved["format"], list(saved)[-1]))
-        for part in ("ports", "networks", "subnets", "volumes"):
+        for part in ("ports", "networks", "subnets", "volumes", "layouts", "footprints"):
             del context[part]
         for server in context["servers"]:
             server.pop("fault", None)

@@ -74,7 +74,7 @@ class SupposeTest(DemoCase):
             ("VCPU:total=1.5", "whole number"),
             ("VCPU:allocation_ratio=nan", "allocation_ratio"),
             ("VCPU:reserved=9999", "reserved"),
-            ("PCPU:total=3", "no provider has PCPU"),
+            ("FPGA:total=3", "no provider has FPGA"),
             ("VCPU:total=3 --suppose VCPU:total=4", "already given"),
         ):
             with self.subTest(words):
@@ -175,6 +175,7 @@ class CaveatTest(DemoCase):
 
     def test_a_doubt_comes_before_them(self):
         def add_huge_pages(context):
+            del context["layouts"]
             for flavor in context["flavors"]:
                 flavor["extra_specs"] = {"hw:mem_page_size": "large"}
 
@@ -183,7 +184,8 @@ class CaveatTest(DemoCase):
         self.assertRegex(text, r"(?s)Not judged:\n  The NUMA layout.*\nAssumed: ")
 
     def test_a_table_that_says_nothing_is_left_out(self):
-        others = [word for host in ("b3*", "cn-new", "cn4", "cn5") for word in ("--exclude", host)]
+        unfit = ("b3*", "cn-new", "cn4", "cn5", "nfv*")
+        others = [word for host in unfit for word in ("--exclude", host)]
         text = self.ok("explain --flavor m1.small", *others).stdout
         self.assertIn("Placement offers 4 of 4 hosts", text)
         self.assertNotRegex(text, "hosts with it|hosts left")
