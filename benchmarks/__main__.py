@@ -23,7 +23,7 @@ def main():
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(known)}")
     parser.add_argument("--quick", action="store_true", help="small fleets, one run of each")
-    parser.add_argument("--clusters", type=Path, metavar="FILE", help="ByteDance's, for rebalance")
+    parser.add_argument("--clusters", type=Path, metavar="FILE", help="ByteDance's two")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"no benchmark is named {unknown[0]!r}; there are: {', '.join(known)}")

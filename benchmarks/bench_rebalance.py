@@ -1,11 +1,10 @@
 """Rebalance, from snapshots."""
 
-import json
 import re
 import shutil
 from collections import Counter
 
-from benchmarks import ganeti
+from benchmarks import ganeti, published
 from benchmarks.harness import Command, Target
 from benchmarks.process import Failed
 from benchmarks.report import cost, verdict
@@ -20,10 +19,6 @@ _PROVED_BEST = {
     ("cluster2", 10): 32,
     ("cluster2", 50): 40,
 }
-_CREDIT = (
-    "The clusters are ByteDance's (Apache-2.0), from the work behind 'Towards VM Rescheduling "
-    "Optimization Through Deep Reinforcement Learning' by Ding, Zhang and others, EuroSys 2025."
-)
 
 
 def run(bench):
@@ -49,28 +44,17 @@ def _report(bench, work, timing, plan, target):
 
 def _published_clusters(bench):
     if bench.clusters is None:
-        bench.report.note("ByteDance's clusters were not tried: --clusters names their file.")
+        bench.report.note(published.NOT_GIVEN)
         return
-    published = json.loads(bench.clusters.read_bytes())
-    sizes = {
-        one["vm_type"]: (one["request_cpu"], int(one["request_mem_mb"]))
-        for one in published["vm_type_list"]
-    }
-    for cluster in published["cluster_list"]:
-        hosts = {
-            host["node_id"]: ((host["node_cpu"], int(host["node_mem_mb"])), [])
-            for host in cluster["host_info"]
-        }
-        for server in cluster["vm_instance"]:
-            hosts[server["host_id"]][1].append(sizes[server["instance_type"]])
-        path, name = bench.snapshot(*plain_clouds.build(hosts)), cluster["cluster_name"]
+    for name, cloud, records in published.clusters(bench.clusters, by_cell=False):
+        path = bench.snapshot(cloud, records)
         for moves in (10, 50):
             goal = f"--room-for VCPU=16,MEMORY_MB=32768 --count max --max-moves {moves}"
             timing, plan = bench.ask(f"rebalance {goal}", path, runs=3)
             best = _PROVED_BEST[name, moves]
             targets = verdict(best, plan["after"] == best), Target(seconds=5).verdict(timing)
             _report(bench, f"room on {name}, in {moves} moves", timing, plan, "; ".join(targets))
-    bench.report.note(_CREDIT)
+    bench.report.note(published.CREDIT)
 
 
 def _realistic_fleet(bench):
