@@ -13,7 +13,8 @@ from osc_placement.api import InvalidInput
 from osc_placement.snapshots import Malformed, Place, json_text, yaml_text
 
 STANDARD_INPUT = "-"
-MOST_MEBIBYTES = 256
+# 10,000 hosts of pinned servers, with their layouts, take about 300.
+MOST_MEBIBYTES = 512
 _MOST_BYTES = MOST_MEBIBYTES << 20
 
 
