@@ -34,15 +34,15 @@ class DemoTest(PageCase):
 
     def test_the_counts_of_hosts_agree_and_say_what_they_leave_out(self):
         self.assert_says(
-            "7 hosts and 2 bare-metal nodes, with 10 servers",
-            "For 3 of 7 hosts, every server would fit on the other hosts. That includes 2 empty",
+            "9 hosts and 2 bare-metal nodes, with 14 servers",
+            "For 5 of 9 hosts, every server would fit on the other hosts. That includes 2 empty",
             "the worst first. It leaves out the 2 bare-metal nodes.",
             "cn-new unknown to Nova, no inventory",
             "1 host is disabled: cn5.",
         )
         for survey in self.page.surveys.values():
             counts = [len(survey["rows"][section]) for section in ("hosts", "failover")]
-            self.assertEqual([7, 7], counts)
+            self.assertEqual([9, 9], counts)
             self.assertNotRegex(survey["text"], r"\b1 (hosts|servers|bare-metal nodes)")
 
     def test_a_projects_share_has_its_number(self):

@@ -27,7 +27,7 @@ VIEWS = {
     "drain --member-of rack001": 80,
     "failover": 60,
     "aggregate list": 9,
-    "headroom --by aggregate": 80,
+    "headroom --by aggregate": 85,
     "resource provider allocation list --match '*r001-n03.*' --names": 100,
 }
 PASTED = re.compile(r"[ $]*(placement|openstack) ")
