@@ -46,13 +46,13 @@ class DemoTest(PageCase):
             self.assertNotRegex(survey["text"], r"\b1 (hosts|servers|bare-metal nodes)")
 
     def test_a_projects_share_has_its_number(self):
-        self.assert_says("web 38 124 GiB 950 GiB 27.9%")
+        self.assert_says("web 38 8 140 GiB 1 TiB 30.4%")
 
     def test_sizes_sort_by_value(self):
         probe = """page.heading("zone-details", "Free").click();
             return page.rows()["zone-details"].slice(0, 4).map(row => row[2])"""
         for free in self.page.ask(probe).values():
-            self.assertEqual(["3.7 TiB", "348 GiB", "268", "7"], free)
+            self.assertEqual(["4.4 TiB", "460 GiB", "268", "24"], free)
 
     def test_nothing_is_lost(self):
         self.assert_nothing_is_lost()
