@@ -1,7 +1,10 @@
 """Plans for pinned servers on small random clouds, beside a search of every order of moves."""
 
 import functools
+import os
 import random
+import subprocess
+import sys
 import unittest
 from collections import Counter
 
@@ -17,6 +20,7 @@ from osc_placement.scheduler.scheduler import Scheduler
 from osc_placement.sources.memory import MemorySource
 from osc_placement.sources.parallel import Runner
 from tests.support import numa_clouds
+from tests.support.environments import ROOT
 from tests.support.plain_clouds import fleet_of
 
 CELL_CPUS, WANTED = 8, 6
@@ -107,6 +111,13 @@ def rebalancer_of(fleet):
     return Rebalancer(fleet=fleet, roots=roots, rules=MoveRules(), runner=RUNNER)
 
 
+def print_one_of_several_best_plans():
+    fleet = random_fleet(random.Random(1), hosts=6, tries=6)
+    nova = Scheduler(MemorySource.of(fleet)).schedule(Order(numa_clouds.pinned_flavor(WANTED)))
+    plan = rebalancer_of(fleet).plan(RoomFor(nova.request, nova, enough=None), 4)
+    sys.stdout.write(str([(move.consumer, move.to) for move in plan.moves]))
+
+
 class DrainTest(unittest.TestCase):
     def test_a_yes_holds_and_a_no_is_right(self):
         verdicts = Counter()
@@ -173,6 +184,13 @@ class RebalanceTest(unittest.TestCase):
                 missed += best - plan.after.number
         self.assertGreater(gained, 60)
         self.assertLess(missed, gained / 10)
+
+    def test_every_process_makes_the_same_plan(self):
+        code = "from tests.unit import test_numa_plans as t; t.print_one_of_several_best_plans()"
+        envs = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "123")
+        argv = [sys.executable, "-c", code]
+        plans = {subprocess.check_output(argv, env=env, cwd=ROOT) for env in envs}
+        self.assertEqual(1, len(plans), plans)
 
     def test_the_hosts_that_it_empties_are_empty(self):
         emptied = 0

@@ -195,7 +195,7 @@ class Program:
             for lot in some:
                 self._add_departures(lot, takes, stage)
         moved: dict[Hashable, int] = {leave: -1, enter: -1, (*leave, "all"): 1, (*enter, "all"): 1}
-        moved.update({(kind, stage, root): -1 for root in watched})
+        moved.update({(kind, stage, root): -1 for root in origins if root in watched})
         self._columns.append(Column(0, count, moved))
 
     def _may_reshuffle(self, lots: Sequence[_Lot], root: str) -> bool:
@@ -255,9 +255,8 @@ class Program:
     def _over_time(self, column: Column, cells: set[Cell], stage: int | None) -> Column:
         """What it takes of a cell, it takes at each moment from its stage on."""
         takes: dict[Hashable, int] = {key: n for key, n in column.takes.items() if key not in cells}
-        for cell in cells:
-            if cell not in column.takes:
-                continue
+        # The order of the rows decides between equal plans, and a set's differs in each process.
+        for cell in sorted(cell for cell in cells if cell in column.takes):
             moments = [_END] if stage is None else self._moments(cell, stage)
             takes.update({self._row(cell, moment): column.takes[cell] for moment in moments})
             if self._board.free[cell] < 0:
