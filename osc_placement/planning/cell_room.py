@@ -72,10 +72,15 @@ def held_in(layout: Layout, footprint: Footprint) -> dict[Cell, int]:
 def shapes_by_cell(shapes: Sequence[Shape], layout: Layout, needs: Needs) -> list[Shape]:
     """Each shape, once for each way to put the server on the host's cells."""
     wanted = len(needs.cells)
-    is_even = len(set(needs.cells)) <= 1 and not needs.isolates_emulator
-    if (math.comb if is_even else math.perm)(len(layout.cells), wanted) > _MOST_WAYS:
+    choices: Iterator[tuple[NumaCell, ...]]
+    if needs.has_like_cells:
+        count = math.comb(len(layout.cells), wanted)
+        choices = itertools.combinations(layout.cells, wanted)
+    else:
+        count = math.perm(len(layout.cells), wanted)
+        choices = itertools.permutations(layout.cells, wanted)
+    if count > _MOST_WAYS:
         return list(shapes)
-    choices = (itertools.combinations if is_even else itertools.permutations)(layout.cells, wanted)
     ways = [way for cells in choices for way in _ways_on(cells, layout, needs)]
     return [shape._replace(needs=(*shape.needs, *way)) for shape in shapes for way in ways]
 

@@ -13,8 +13,7 @@ def most_servers(layout: Layout, needs: Needs) -> int:
     # In these two cases Nova's choice of cell makes no difference.
     if len(needs.cells) == 1:
         return sum(_most_on(layout, cell, needs) for cell in layout.cells)
-    is_even = len(set(needs.cells)) == 1 and not needs.isolates_emulator
-    if is_even and len(needs.cells) == len(layout.cells):
+    if needs.has_like_cells and len(needs.cells) == len(layout.cells):
         return min(_most_on(layout, cell, needs) for cell in layout.cells)
     return _one_by_one(layout, needs)
 

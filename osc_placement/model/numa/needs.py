@@ -54,6 +54,11 @@ class Needs:
     #: Whether the hosts fill their fullest cell first, and not their emptiest.
     packs: bool = False
 
+    @property
+    def has_like_cells(self) -> bool:
+        """Whether each of the server's cells takes the same of a host cell."""
+        return len(set(self.cells)) <= 1 and not self.isolates_emulator
+
     def emulator_cpus(self, index: int) -> int:
         """For the server's cell with that index."""
         return 1 if self.isolates_emulator and index == 0 else 0
@@ -83,5 +88,5 @@ class Footprint:
     isolates_emulator: bool = False
     requests: tuple[DeviceRequest, ...] = ()
     devices: tuple[DevicePool, ...] = ()
-    #: Why all that is not known.
+    #: Why its cells and devices are not known.
     fault: str | None = None
