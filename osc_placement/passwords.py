@@ -3,7 +3,8 @@
 import logging
 import re
 
-# A password may have an @ or a space that was not escaped. In a service's URL it is a port.
+# A password may have an @ or a space that was not escaped. HTTP URLs are left alone, since
+# what follows their colon is a port.
 _BEFORE_THE_HOST = re.compile(r"(?<!http)(?<!https)(://[^\s:/@]*:)[^@]*(?:@\S*)?@")
 _IN_THE_QUERY = re.compile(r"([?&](?:password|passwd|pwd)=)[^\s&]*", re.IGNORECASE)
 

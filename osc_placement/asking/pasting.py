@@ -32,7 +32,7 @@ class Pasting:
     login: endpoints.Login | None = None
     #: The options that gave this run its nova.conf and its what-ifs.
     suppositions: Sequence[str] = ()
-    #: Those of them that named Nova's databases.
+    #: The options that named Nova's databases.
     databases: Sequence[str] = ()
 
     def line(self, remedy: Remedy) -> str:
